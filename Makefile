@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test lint pins
+
+setup: .venv/.installed
+	@sh scripts/ensure_java.sh
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv -c constraints.txt -e '.[airflow,dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/scorehouse demo
+
+test: setup
+	$(BIN)/pytest
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# Rewrites constraints.txt after a change to the dependencies, keeping the pins that still fit.
+pins:
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra airflow --extra dev --universal \
+		--python-version 3.11 --no-header --no-annotate -o constraints.txt

@@ -1,0 +1,1 @@
+"""The mathematics of credit scoring, on NumPy arrays and pandas frames."""

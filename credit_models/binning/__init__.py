@@ -1,0 +1,1 @@
+"""Fine counts, the bins made from them, and the statistics of both."""

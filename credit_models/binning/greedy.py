@@ -1,0 +1,97 @@
+"""The classic binning methods. Each takes cells in order and gives the cells at which later bins start."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import chdtri
+
+# Says, for weights of bins by classes, which bins are large enough.
+SizeCheck = Callable[[np.ndarray], np.ndarray]
+
+
+def _merged(weights: np.ndarray, starts: list[int]) -> np.ndarray:
+    return np.add.reduceat(weights, [0, *starts], axis=0)
+
+
+def _neighbour_chi_squares(table: np.ndarray) -> np.ndarray:
+    pairs = np.stack([table[:-1], table[1:]], axis=1)
+    by_bin, by_class = pairs.sum(axis=2, keepdims=True), pairs.sum(axis=1, keepdims=True)
+    expected = by_bin * by_class / by_bin.sum(axis=1, keepdims=True)
+    terms = np.divide((pairs - expected) ** 2, expected, out=np.zeros_like(expected), where=expected > 0)
+    return terms.sum(axis=(1, 2))
+
+
+def chimerge_starts(weights: np.ndarray, max_bins: int) -> list[int]:
+    """Merge the most alike neighbours until all differ at the 5% level and few enough bins remain."""
+    critical = chdtri(weights.shape[1] - 1, 0.05)
+    starts = list(range(1, len(weights)))
+    while starts:
+        chi_squares = _neighbour_chi_squares(_merged(weights, starts))
+        if chi_squares.min() >= critical and len(starts) < max_bins:
+            break
+        del starts[chi_squares.argmin()]
+    return starts
+
+
+def best_ks_starts(weights: np.ndarray, max_bins: int, big_enough: SizeCheck) -> list[int]:
+    """Keep splitting the segment that offers the largest KS of its own."""
+
+    def best_split(start: int, stop: int) -> tuple[float, int]:
+        total = weights[start:stop].sum(axis=0)
+        left = np.cumsum(weights[start:stop], axis=0)[:-1]
+        right = total - left
+        legal = big_enough(left) & big_enough(right) & (left > 0).all(axis=1) & (right > 0).all(axis=1)
+        if not legal.any():
+            return 0.0, start
+        ks = np.where(legal, np.abs(left[:, 1] / total[1] - left[:, 0] / total[0]), 0.0)
+        return float(ks.max()), start + 1 + int(ks.argmax())
+
+    starts: list[int] = []
+    while len(starts) + 1 < max_bins:
+        splits = [best_split(start, stop) for start, stop in pairwise([0, *starts, len(weights)])]
+        ks, start = max(splits, key=lambda split: split[0])
+        if ks == 0:
+            break
+        starts = sorted([*starts, start])
+    return starts
+
+
+def equal_frequency_starts(totals: np.ndarray, bins: int) -> list[int]:
+    running = np.cumsum(totals)
+    starts = np.searchsorted(running, running[-1] * np.arange(1, bins) / bins) + 1
+    return np.unique(starts[starts < len(totals)]).tolist()
+
+
+def kmeans_starts(positions: np.ndarray, totals: np.ndarray, bins: int) -> list[int]:
+    """Cluster the cells' positions, weighted by their rows. Each cell joins its nearest centre."""
+    from sklearn.cluster import KMeans
+
+    clusters = KMeans(min(bins, len(np.unique(positions))), n_init=10, random_state=0)
+    clusters.fit(positions[:, None], sample_weight=totals)
+    return (np.flatnonzero(np.diff(clusters.labels_)) + 1).tolist()
+
+
+def absorb_small_bins(weights: np.ndarray, starts: list[int], big_enough: SizeCheck) -> list[int]:
+    """Merge each undersized bin, smallest first, into the neighbour that it resembles more."""
+    starts = list(starts)
+    while starts:
+        table = _merged(weights, starts)
+        small = ~big_enough(table)
+        if not small.any():
+            break
+        smallest = int(np.where(small, table.sum(axis=1), np.inf).argmin())
+        sides = np.pad(_neighbour_chi_squares(table), 1, constant_values=np.inf)[smallest : smallest + 2]
+        del starts[smallest - 1 + int(sides.argmin())]
+    return starts
+
+
+def pool_violators(weights: np.ndarray, starts: list[int], direction: int) -> list[int]:
+    """Merge neighbours until the bad rate strictly rises (direction 1) or falls (-1)."""
+    starts = list(starts)
+    while True:
+        table = _merged(weights, starts)
+        violations = np.flatnonzero(direction * np.diff(table[:, 1] / table.sum(axis=1)) <= 0)
+        if not len(violations):
+            return starts
+        del starts[violations[0]]

@@ -1,0 +1,95 @@
+"""The bins of highest IV under limits on count, size and trend, by dynamic programming."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import xlogy
+
+from credit_models.binning.rules import BinningRule
+from credit_models.binning.statistics import woe_and_iv
+
+# The directions in which the bad rate moves, in turn. 0 is either.
+_PHASES = {"ascending": (1,), "descending": (-1,), "peak": (1, -1), "valley": (-1, 1), "none": (0,)}
+# A turn always fits at least as well, so it must earn its place: twice the log-likelihood that it gains
+# must exceed this. Searching a few hundred cells of pure noise seldom gains as much.
+_TURN_EVIDENCE = 15.0
+
+
+@dataclass(frozen=True)
+class _Segments:
+    """The IV and bad rate of the bin from cell i up to cell j, at [i, j]. Forbidden bins have IV -inf."""
+
+    iv: np.ndarray
+    rate: np.ndarray
+
+
+def optimal_starts(
+    goods: np.ndarray, bads: np.ndarray, rule: BinningRule, all_goods: float, all_bads: float
+) -> list[int]:
+    """The cells at which the second and later bins start."""
+    segments = _segments(goods, bads, rule, all_goods, all_bads)
+
+    def best_of(*trends: str) -> list[int]:
+        solutions = [_solve(segments, _PHASES[trend], rule.max_bins) for trend in trends]
+        return max(solutions, key=lambda solution: solution[0])[1]
+
+    if rule.trend in _PHASES:
+        return best_of(rule.trend)
+    monotonic = best_of("ascending", "descending")
+    if rule.trend == "monotonic":
+        return monotonic
+    turning = best_of("peak", "valley")
+    gain = _log_likelihood(goods, bads, turning) - _log_likelihood(goods, bads, monotonic)
+    return turning if 2 * gain > _TURN_EVIDENCE else monotonic
+
+
+def _segments(
+    goods: np.ndarray, bads: np.ndarray, rule: BinningRule, all_goods: float, all_bads: float
+) -> _Segments:
+    running = np.cumsum(np.pad([goods, bads], ((0, 0), (1, 0))), axis=1)
+    good, bad = np.maximum(running[:, None, :] - running[:, :, None], 0)
+    allowed = rule.big_enough(good + bad, bad, all_goods + all_bads, all_bads)
+    iv = np.where(allowed, woe_and_iv(good, bad, all_goods, all_bads)[1], -np.inf)
+    rate = np.divide(bad, good + bad, out=np.zeros_like(bad), where=allowed)
+    return _Segments(iv, rate)
+
+
+def _solve(segments: _Segments, phases: tuple[int, ...], max_bins: int) -> tuple[float, list[int]]:
+    """`best[phase, k, i, j]` is the highest IV of k + 1 bins over the first j cells, the last from cell i."""
+    end = len(segments.iv) - 1
+    best = np.full((len(phases), min(max_bins, end), end + 1, end + 1), -np.inf)
+    best[0, 0, 0] = segments.iv[0]
+    for start in range(1, end):
+        before, after = segments.rate[:start, start], segments.rate[start, start + 1 :]
+        for phase, direction in enumerate(phases):
+            reachable = best[: phase + 1, :-1, :start, start].max(axis=0)
+            order = np.argsort(direction * before)
+            leading = np.maximum.accumulate(reachable[:, order], axis=1)
+            if direction:
+                usable = np.searchsorted(direction * before[order], direction * after, side="left")
+            else:
+                usable = np.full(len(after), start)
+            prefix = np.where(usable > 0, leading[:, usable - 1], -np.inf)
+            best[phase, 1:, start, start + 1 :] = prefix + segments.iv[start, start + 1 :]
+    return _trace_back(best, segments.rate, phases)
+
+
+def _trace_back(best: np.ndarray, rate: np.ndarray, phases: tuple[int, ...]) -> tuple[float, list[int]]:
+    stop = best.shape[-1] - 1
+    final = best[..., stop].swapaxes(0, 1)
+    # Rounding must not buy an extra bin, so take the fewest bins that reach the best IV.
+    count, phase, start = map(int, np.argwhere(final >= final.max() - 1e-12)[0])
+    starts = []
+    for earlier in range(count - 1, -1, -1):
+        starts.append(start)
+        direction = phases[phase]
+        follows = (direction * rate[:, start] < direction * rate[start, stop]) | (direction == 0)
+        options = np.where(follows, best[: phase + 1, earlier, :, start], -np.inf)
+        stop = start
+        phase, start = map(int, np.unravel_index(options.argmax(), options.shape))
+    return float(final.max()), starts[::-1]
+
+
+def _log_likelihood(goods: np.ndarray, bads: np.ndarray, starts: list[int]) -> float:
+    good, bad = np.add.reduceat([goods, bads], [0, *starts], axis=1)
+    return float((xlogy(good, good / (good + bad)) + xlogy(bad, bad / (good + bad))).sum())

@@ -1,0 +1,48 @@
+"""The settings that decide how a feature is binned."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+Method = Literal["optimal", "chimerge", "best_ks", "equal_frequency", "equal_width", "kmeans"]
+# How the bad rate moves as the value rises.
+Trend = Literal["auto", "monotonic", "ascending", "descending", "peak", "valley", "none"]
+
+
+@dataclass(frozen=True)
+class BinningRule:
+    """`manual` holds cuts for a numeric feature, or lists of categories, and overrides the rest."""
+
+    method: Method = "optimal"
+    max_bins: int = 10
+    min_share: float = 0.01
+    min_rows: float = 30
+    trend: Trend = "auto"
+    manual: Sequence[Any] | None = None
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("method", get_args(Method)), ("trend", get_args(Trend))):
+            if getattr(self, name) not in allowed:
+                raise ValueError(
+                    f"Binning {name} {getattr(self, name)!r} is not one of {', '.join(allowed)}."
+                )
+        if self.max_bins < 1:
+            raise ValueError(f"max_bins must be at least 1, not {self.max_bins}.")
+
+    def big_enough(self, rows: np.ndarray, bads: np.ndarray, all_rows: float, all_bads: float) -> np.ndarray:
+        """Whether bins of these sizes may stand alone.
+
+        A bin qualifies by its share of all rows or by its share of all bads. The second keeps rare but
+        telling values, such as three late payments, out of their harmless neighbours.
+        """
+        by_rows = rows >= max(self.min_share * all_rows, self.min_rows)
+        return (rows > 0) & (by_rows | (bads >= max(self.min_share * all_bads, self.min_rows)))
+
+
+def rule_for(
+    name: str, shared: Mapping[str, Any] | None, by_feature: Mapping[str, Mapping[str, Any]] | None
+) -> BinningRule:
+    """The shared settings, overridden by the feature's own."""
+    return BinningRule(**{**(shared or {}), **(by_feature or {}).get(name, {})})

@@ -1,0 +1,120 @@
+"""Turn a column into the numbers that every model reads.
+
+An encoded column is float64. A numeric value stays itself, special codes included. A category is its
+position in the feature's vocabulary, or UNSEEN. A missing value is NaN.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from credit_models.errors import DataError
+
+UNSEEN = -1
+MAX_CATEGORIES = 10_000
+# Infinities become this, which is past every cut and still fits the float32 that trees use.
+LARGEST = float(np.finfo(np.float32).max)
+_ZERO_FRACTION = re.compile(r"^([+-]?\d+)[.,]0+$")
+
+
+def category_label(value: object) -> str:
+    """A category as it is shown: `1`, `1.0` and ` 1` are all `1`."""
+    return _ZERO_FRACTION.sub(r"\1", str(value).strip())
+
+
+def category_key(value: object) -> str:
+    """A category as it is matched: its label in any letter case."""
+    return category_label(value).lower()
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One model input: its type, its special codes if numeric, its vocabulary if categorical."""
+
+    name: str
+    categorical: bool = False
+    special_codes: tuple[float, ...] = ()
+    categories: tuple[str, ...] = ()
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        """Each category's code, by its `category_key`."""
+        return {category_key(label): code for code, label in enumerate(self.categories)}
+
+    def with_vocabulary(self, values: pd.Series) -> Self:
+        """This feature with the categories found in `values`, in an order that ignores row order."""
+        if not self.categorical:
+            return self
+        spellings = sorted({category_label(value) for value in values.dropna().unique()} - {""}, reverse=True)
+        labels = {category_key(spelling): spelling for spelling in spellings}
+        if len(labels) > MAX_CATEGORIES:
+            raise DataError(
+                f"Column {self.name!r} has over {MAX_CATEGORIES:,} categories. "
+                "If it is a key or free text, exclude it; otherwise group its values."
+            )
+        return replace(self, categories=tuple(labels[key] for key in sorted(labels)))
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        if not self.categorical:
+            return np.clip(self._numbers(values), -LARGEST, LARGEST)
+        positions, distinct = pd.factorize(values)
+        keys = map(category_key, distinct)
+        # factorize gives missing values position -1, which picks the NaN at the end.
+        codes = [self.codes.get(key, UNSEEN) if key else np.nan for key in keys] + [np.nan]
+        return np.array(codes, dtype=np.float64)[positions]
+
+    def _numbers(self, values: pd.Series) -> np.ndarray:
+        try:
+            if values.dtype == np.float32:
+                # Through text, float32 0.1 becomes the 0.1 that the cuts were learned on.
+                return values.to_numpy().astype(str).astype(np.float64)
+            if values.dtype == np.float64:
+                return values.to_numpy()
+            return values.to_numpy(dtype=np.float64, na_value=np.nan)
+        except ValueError as error:
+            raise DataError(f"Column {self.name!r} is numeric, but {error}.") from error
+
+    def is_ordinary(self, column: np.ndarray) -> np.ndarray:
+        """Which encoded values are neither missing, special nor unseen."""
+        if self.categorical:
+            return column >= 0
+        return ~np.isnan(column) & ~np.isin(column, self.special_codes)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        codes, categories = tuple(saved["special_codes"]), tuple(saved["categories"])
+        return cls(saved["name"], saved["categorical"], codes, categories)
+
+
+def infer_feature(name: str, values: pd.Series, special_codes: Iterable[float] = ()) -> Feature:
+    """The feature for a pandas column: numbers are numeric; text, booleans and categoricals are not."""
+    content = pd.api.types.infer_dtype(values)
+    if content.startswith(("date", "time", "period")):
+        raise DataError(f"Column {name!r} holds dates, which are never features. Derive an age from it.")
+    if content in {"integer", "floating", "mixed-integer-float", "decimal", "empty"}:
+        return Feature(name, special_codes=tuple(sorted({float(code) for code in special_codes})))
+    return Feature(name, categorical=True)
+
+
+def encode_columns(features: Sequence[Feature], columns: Sequence[pd.Series], rows: int) -> np.ndarray:
+    """The matrix of encoded values, a column per feature, with each column contiguous."""
+    values = np.empty((rows, len(features)), order="F")
+    for position, (feature, column) in enumerate(zip(features, columns, strict=True)):
+        values[:, position] = feature.encode(column)
+    return values
+
+
+def encode_frame(features: Sequence[Feature], frame: pd.DataFrame) -> np.ndarray:
+    """`encode_columns`, with the columns found by name."""
+    absent = [feature.name for feature in features if feature.name not in frame.columns]
+    if absent:
+        raise DataError(f"The model needs these columns, which the frame lacks: {', '.join(absent)}.")
+    return encode_columns(features, [frame[feature.name] for feature in features], len(frame))

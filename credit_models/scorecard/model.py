@@ -1,0 +1,156 @@
+"""Logistic regression on weights of evidence."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.utils import Tags
+
+from credit_models.binning.binner import bin_counts
+from credit_models.binning.cells import fine_counts
+from credit_models.binning.counts import Counts
+from credit_models.binning.rules import rule_for
+from credit_models.binning.statistics import information_value, weight_of_evidence, woe_table
+from credit_models.errors import DataError
+from credit_models.estimator import CreditModel, SpecialCodes
+from credit_models.scorecard.selection import select_and_fit
+from credit_models.scoring.policy import Scaling
+from credit_models.training_set import TrainingSet
+
+
+class Scorecard(CreditModel):
+    """Bins each feature, selects by IV, correlation and sign, and regresses default on the WOE.
+
+    `binning` holds the fields of a `BinningRule` for all features, and `feature_binning` overrides them
+    by feature name. Features named in `force` are kept whatever the selection says.
+    """
+
+    def __init__(
+        self,
+        *,
+        binning: Mapping[str, Any] | None = None,
+        feature_binning: Mapping[str, Mapping[str, Any]] | None = None,
+        min_iv: float = 0.02,
+        max_correlation: float = 0.9,
+        force: Sequence[str] = (),
+        special_codes: SpecialCodes = None,
+    ) -> None:
+        self.binning = binning
+        self.feature_binning = feature_binning
+        self.min_iv = min_iv
+        self.max_correlation = max_correlation
+        self.force = force
+        self.special_codes = special_codes
+
+    def _fit(self, data: TrainingSet) -> None:
+        if data.n_classes > 2:
+            raise DataError(
+                "Only binary classification is supported by the scorecard. For three states, use another kind."
+            )
+        names = [feature.name for feature in data.features]
+        if unknown := {*self.force, *(self.feature_binning or {})} - set(names):
+            raise ValueError(
+                f"force or feature_binning names columns that are not features: {sorted(unknown)}."
+            )
+        binned, woe = [], np.empty_like(data.values)
+        for position, name in enumerate(names):
+            rule = rule_for(name, self.binning, self.feature_binning)
+            counts = bin_counts(fine_counts(data, position, rule), rule)
+            assigned = counts.bins.assign(data.values[:, position])
+            woe[:, position] = weight_of_evidence(counts.goods, counts.bads)[assigned]
+            binned.append(counts)
+        ivs = [information_value(counts.goods, counts.bads) for counts in binned]
+        fit = select_and_fit(
+            names,
+            woe,
+            ivs,
+            data.bad,
+            data.weights,
+            forced={names.index(name) for name in self.force},
+            min_iv=self.min_iv,
+            max_correlation=self.max_correlation,
+        )
+        self.features_ = tuple(data.features[position] for position in fit.kept)
+        self.counts_ = [binned[position] for position in fit.kept]
+        self.intercept_, self.coef_ = fit.intercept, fit.coefficients
+        self.selection_ = [
+            {
+                "feature": name,
+                "iv": ivs[position],
+                "kept": position in fit.kept,
+                "why": fit.dropped.get(position, "forced in" if name in self.force else "passed every test"),
+            }
+            for position, name in enumerate(names)
+        ]
+
+    def bin_log_odds(self) -> list[np.ndarray]:
+        """For each kept feature, what each of its bins adds to the log-odds of default."""
+        return [
+            coefficient * weight_of_evidence(counts.goods, counts.bads)
+            for counts, coefficient in zip(self.counts_, self.coef_, strict=True)
+        ]
+
+    def assess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        log_odds = np.full(len(values), self.intercept_)
+        contributions = np.empty(values.shape, order="F")
+        for position, (counts, terms) in enumerate(zip(self.counts_, self.bin_log_odds(), strict=True)):
+            term = terms[counts.bins.assign(values[:, position])]
+            log_odds += term
+            contributions[:, position] = term - np.average(terms, weights=counts.totals)
+        bad = expit(log_odds)
+        return np.column_stack([1 - bad, bad]), contributions
+
+    def probabilities(self, values: np.ndarray) -> np.ndarray:
+        return self.assess(values)[0]
+
+    def risk_contributions(self, values: np.ndarray) -> np.ndarray:
+        return self.assess(values)[1]
+
+    def points_table(self, scaling: Scaling | None = None, log_odds_shift: float = 0.0) -> pd.DataFrame:
+        """The base points, then each bin's. An applicant's points add up to the score before rounding."""
+        scaling = scaling or Scaling()
+        base = scaling.offset - scaling.factor * (self.intercept_ + log_odds_shift)
+        tables = [
+            woe_table(counts).assign(coefficient=coefficient, points=0.0 - scaling.factor * terms)
+            for counts, coefficient, terms in zip(self.counts_, self.coef_, self.bin_log_odds(), strict=True)
+        ]
+        first = pd.DataFrame({"feature": ["(base)"], "bin": "", "note": "", "points": base})
+        columns = [
+            "feature",
+            "bin",
+            "goods",
+            "bads",
+            "share",
+            "bad_rate",
+            "woe",
+            "coefficient",
+            "points",
+            "note",
+        ]
+        return pd.concat([first, *tables], ignore_index=True).reindex(columns=columns)
+
+    def describe(self) -> dict[str, pd.DataFrame]:
+        coefficients = dict(zip((feature.name for feature in self.features_), self.coef_, strict=True))
+        selection = pd.DataFrame(self.selection_).sort_values("iv", ascending=False, kind="stable")
+        selection.insert(2, "coefficient", selection["feature"].map(coefficients))
+        return {"Selection": selection.reset_index(drop=True)}
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "intercept": self.intercept_,
+            "coefficients": self.coef_.tolist(),
+            "counts": [counts.to_dict() for counts in self.counts_],
+            "selection": self.selection_,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.intercept_, self.coef_ = state["intercept"], np.array(state["coefficients"])
+        self.counts_ = [Counts.from_dict(counts) for counts in state["counts"]]
+        self.selection_ = state["selection"]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

@@ -1,0 +1,84 @@
+"""Encoded, labelled rows, and the reproducible ways to split them."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from credit_models.binning.counts import Counts
+from credit_models.errors import DataError
+from credit_models.features import Feature
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Rows to fit on. Label 0 is the good outcome; the others are defaults, mildest first.
+
+    A weight counts rows: 2 stands for two equal rows. `keys` are 64-bit hashes, equal for the rows of one
+    account. `counts`, when given, are fine counts by feature name over the whole training part, of which
+    these rows may be only a sample.
+    """
+
+    features: tuple[Feature, ...]
+    values: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+    keys: np.ndarray
+    n_classes: int = 2
+    counts: dict[str, Counts] | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def bad(self) -> np.ndarray:
+        return self.labels > 0
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Some of the rows. They lose `counts`, which would leak the other rows' outcomes into a fit."""
+        return replace(
+            self,
+            values=np.asfortranarray(self.values[rows]),
+            labels=self.labels[rows],
+            weights=self.weights[rows],
+            keys=self.keys[rows],
+            counts=None,
+        )
+
+    def select(self, features: Sequence[Feature]) -> Self:
+        """The same rows with only these features, in this order."""
+        position = {feature.name: index for index, feature in enumerate(self.features)}
+        columns = [position[feature.name] for feature in features]
+        return replace(self, features=tuple(features), values=np.asfortranarray(self.values[:, columns]))
+
+    def draws(self, salt: str) -> np.ndarray:
+        """A number in [0, 1) per row, shared by an account's rows and evenly spread within each class."""
+        accounts, account_of_row = np.unique(self.keys, return_inverse=True)
+        worst = np.zeros(len(accounts), dtype=np.int64)
+        np.maximum.at(worst, account_of_row, self.labels)
+        salted = pd.util.hash_array(pd.util.hash_array(accounts) ^ np.uint64(zlib.crc32(salt.encode())))
+        draws = np.empty(len(accounts))
+        for label in range(self.n_classes):
+            members = np.flatnonzero(worst == label)
+            draws[members[np.argsort(salted[members])]] = (np.arange(len(members)) + 0.5) / len(members)
+        return draws[account_of_row]
+
+    def folds(self, count: int, salt: str) -> np.ndarray:
+        """Each row's stratified fold, from 0."""
+        return (self.draws(salt) * count).astype(np.int64)
+
+    def split(self, share: float, salt: str) -> tuple[Self, Self]:
+        """The rest, and a stratified slice holding `share` of the accounts."""
+        in_slice = self.draws(salt) < share
+        return self.take(~in_slice), self.take(in_slice)
+
+    def require_rows_per_class(self, least: int, purpose: str) -> None:
+        rows = np.bincount(self.labels, minlength=self.n_classes)
+        if rows.min() < least:
+            raise DataError(
+                f"{purpose} needs at least {least} training rows of each class, "
+                f"but class {rows.argmin()} has {rows.min()}."
+            )

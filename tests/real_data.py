@@ -1,0 +1,25 @@
+"""The public data sets, found through SCOREHOUSE_DATA."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+
+def data_file(name):
+    folder = os.environ.get("SCOREHOUSE_DATA")
+    if not folder:
+        pytest.skip("SCOREHOUSE_DATA is not set, so the public data sets are not at hand")
+    return Path(folder).resolve() / name
+
+
+def german():
+    """Features, and 1 for bad."""
+    frame = pd.read_csv(data_file("german/german_header_cr_line_ends.csv"))
+    return frame.drop(columns="Class label"), (frame["Class label"] == 2).astype(int)
+
+
+def give_me_some_credit():
+    frame = pd.read_csv(data_file("gmsc/cs-training.csv.gz"), index_col=0).reset_index(drop=True)
+    return frame.drop(columns="SeriousDlqin2yrs"), frame["SeriousDlqin2yrs"]
