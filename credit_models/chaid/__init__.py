@@ -1,0 +1,1 @@
+"""CHAID trees, alone and under a neural network."""

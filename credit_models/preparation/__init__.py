@@ -1,0 +1,1 @@
+"""Optional cleaning and imputation around any kind of model."""
