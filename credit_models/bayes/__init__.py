@@ -1,0 +1,1 @@
+"""Bayesian-network and discriminant classifiers."""

@@ -1,0 +1,99 @@
+"""Naive Bayes on fuzzy terms, with each index weighted by its multi-class AUC."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from credit_models.bayes.evidence import EvidenceModel, log_prior
+from credit_models.binning.cells import fine_counts
+from credit_models.binning.counts import Counts
+from credit_models.binning.rules import BinningRule
+from credit_models.estimator import SpecialCodes
+from credit_models.fuzzy.indices import Index, Scaling, Weighting
+from credit_models.fuzzy.terms import triangles
+from credit_models.training_set import TrainingSet
+
+
+class FuzzyBayes(EvidenceModel):
+    """Puts each number on [0, 1] by `scaling`, and reads it as the strongest of `terms` triangular terms.
+
+    `weighting` is the mean one-versus-rest AUC of an index's levels (`auc`), twice its excess over a half
+    (`gini`), or the mean AUC of the levels in their own order (`raw_auc`).
+    """
+
+    def __init__(
+        self,
+        *,
+        terms: int = 3,
+        scaling: Scaling = "rank",
+        weighting: Weighting = "auc",
+        calibrate: bool = True,
+        special_codes: SpecialCodes = None,
+    ) -> None:
+        self.terms = terms
+        self.scaling = scaling
+        self.weighting = weighting
+        self.calibrate = calibrate
+        self.special_codes = special_codes
+
+    def learn_indices(self, data: TrainingSet) -> list[Index]:
+        """Each feature's levels and weight, from the counts of the whole training part if it has them."""
+        return [
+            Index.fit(fine_counts(data, position, BinningRule()), self.terms, self.scaling, self.weighting)
+            for position in range(len(data.features))
+        ]
+
+    def _fit(self, data: TrainingSet) -> None:
+        # The rows lose their counts when calibration splits them, so the indices are settled first.
+        self.indices_ = self.learn_indices(data)
+        super()._fit(data)
+
+    def _fit_raw(self, data: TrainingSet) -> None:
+        self.log_prior_ = log_prior(data)
+        self.evidence_ = evidence_tables(self.indices_, data)
+
+    def _evidence(self, values: np.ndarray) -> np.ndarray:
+        columns = zip(self.indices_, self.evidence_, values.T, strict=True)
+        terms = [table.T.take(index.bins.assign(column), axis=1) for index, table, column in columns]
+        return np.stack(terms, axis=1)
+
+    def describe(self) -> dict[str, pd.DataFrame]:
+        names = [feature.name for feature in self.features_]
+        weights = pd.DataFrame({"feature": names, "weight": [index.weight for index in self.indices_]})
+        levels = [self._level_table(*pair) for pair in zip(self.indices_, self.evidence_, strict=True)]
+        return {
+            "Weights": weights.sort_values("weight", ascending=False, kind="stable", ignore_index=True),
+            "Levels": pd.concat(levels, ignore_index=True),
+        }
+
+    def _level_table(self, index: Index, evidence: np.ndarray) -> pd.DataFrame:
+        incentres, terms = np.full(len(index.bins), np.nan), triangles(self.terms)
+        if index.terms:
+            incentres[index.bins.ordinary] = [terms[term].incentre for term in index.terms]
+        table = pd.DataFrame(
+            {"feature": index.bins.feature.name, "level": index.bins.labels, "incentre": incentres}
+        )
+        for label, column in zip(self.classes_[1:], evidence.T[1:], strict=True):
+            table[f"log-odds of class {label}"] = column - evidence[:, 0]
+        return table
+
+    def _raw_state(self) -> dict[str, Any]:
+        return {
+            "indices": [index.to_dict() for index in self.indices_],
+            "log_prior": self.log_prior_.tolist(),
+            "evidence": [table.tolist() for table in self.evidence_],
+        }
+
+    def _restore_raw(self, state: dict[str, Any]) -> None:
+        self.indices_ = list(map(Index.from_dict, state["indices"]))
+        self.log_prior_ = np.array(state["log_prior"])
+        self.evidence_ = list(map(np.array, state["evidence"]))
+
+
+def evidence_tables(indices: list[Index], data: TrainingSet) -> list[np.ndarray]:
+    """For each index, bins by classes: its term in each class's score, counted on these rows."""
+    return [
+        index.evidence(Counts.of(index.bins, column, data.labels, data.weights, data.n_classes).weights)
+        for index, column in zip(indices, data.values.T, strict=True)
+    ]
