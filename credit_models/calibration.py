@@ -14,17 +14,17 @@ from scipy.special import expit
 from credit_models.estimator import CreditModel
 from credit_models.training_set import TrainingSet
 
-MIN_ROWS_PER_CLASS = 10
 # With fewer rows than this in the rarest class, one slice is too noisy and too costly to give up.
 CROSS_FIT_BELOW = 1000
 FOLDS = 5
+MIN_ROWS_PER_CLASS = FOLDS
 SLICE_SHARE = 0.25
 _CENTRING_ROWS = 20_000
 # Further out, a float64 probability rounds to 1.
 _MAX_LOG_ODDS = 30.0
 _KNOT_SHARES = (0.005, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 0.995)
 _MIN_KNOT_GAP = 0.01
-_MIN_SLOPE = 0.01
+_SLOPE_RANGE = (0.01, 1000.0)
 _STIFFNESS = 4.0
 
 
@@ -54,22 +54,29 @@ class CalibrationCurve:
         scale = max(float(spread), 1e-3)
         knots = _spaced((points - centre) / scale)
         ramps = _rise((scores - centre) / scale, _ramps(knots, np.eye(len(knots))))
-        design = np.column_stack([np.ones(len(scores)), ramps])
+        # Centred, the slopes leave the level to the intercept, which the search finds far easier.
+        middle = np.average(ramps, axis=0, weights=balanced)
+        ramps -= middle
         # Platt's softened targets keep the slopes finite when the scores separate the outcomes.
         targets = np.where(outcome, (totals[1] + 1) / (totals[1] + 2), 1 / (totals[0] + 2))
+        # A bend is a ratio of slopes, so the curve can be steep where raw scores crowd together.
         bends = np.diff(np.eye(len(knots) + 1)[1:], axis=0)
         penalty = _STIFFNESS * bends.T @ bends
 
         def loss(terms: np.ndarray) -> tuple[float, np.ndarray]:
-            log_odds = design @ terms
+            """`terms` are the intercept and the logarithms of the slopes."""
+            slopes = np.exp(terms[1:])
+            log_odds = terms[0] + ramps @ slopes
             value = weights @ (np.logaddexp(0, log_odds) - targets * log_odds) + terms @ penalty @ terms / 2
-            gradient = (weights * (expit(log_odds) - targets)) @ design + penalty @ terms
+            errors = weights * (expit(log_odds) - targets)
+            gradient = np.append(errors.sum(), errors @ ramps * slopes) + penalty @ terms
             return value / totals.min(), gradient / totals.min()
 
-        start = np.array([np.log(totals[1] / totals[0]), *[_MIN_SLOPE] * len(knots)])
-        bounds = [(None, None), *[(_MIN_SLOPE, None)] * len(knots)]
+        start = np.append(np.log(totals[1] / totals[0]), np.zeros(len(knots)))
+        bounds = [(None, None), *[np.log(_SLOPE_RANGE)] * len(knots)]
         terms = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-12}).x
-        return cls(centre, scale, knots, terms[1:].tolist(), float(terms[0]))
+        slopes = np.exp(terms[1:])
+        return cls(centre, scale, knots, slopes.tolist(), float(terms[0] - middle @ slopes))
 
     @cached_property
     def _spline(self) -> BSpline:

@@ -151,8 +151,8 @@ def test_save_and_load_is_exact():
 
 def test_too_few_rows_of_a_class():
     values, *_ = applicants(100)
-    with pytest.raises(DataError, match="at least 10 training rows of each class, but class 1 has 9"):
-        Overconfident().fit(values, np.arange(100) < 9)
+    with pytest.raises(DataError, match="at least 5 training rows of each class, but class 1 has 4"):
+        Overconfident().fit(values, np.arange(100) < 4)
 
 
 def test_all_defaults_in_one_account():
