@@ -1,0 +1,1 @@
+"""Gradient-boosted trees, and the compiled kernels that score them."""
