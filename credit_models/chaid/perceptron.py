@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import softmax
+from scipy.special import exprel, log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
@@ -43,13 +43,15 @@ class Perceptron:
     def slopes(self, start: np.ndarray, drive: np.ndarray) -> np.ndarray:
         """Rows by units: the mean slope of the log-odds of default as each unit goes from `start` to `drive`.
 
-        With two classes, slopes times distances add up to the whole change. With three, the default
-        states are mixed as they stand halfway, so the sum is close.
+        Slopes times distances add up to the whole change.
         """
         before, run = np.tanh(start + self.inner_bias), drive - start
         rise = np.tanh(drive + self.inner_bias) - before
         secants = np.divide(rise, run, out=np.zeros_like(run) + 1 - before**2, where=np.abs(run) > 1e-9)
-        states = softmax((self.class_scores(drive) + self.class_scores(start[None]))[:, 1:] / 2, axis=1)
+        # Mixing the default states by the logarithmic mean of their shares at both ends keeps the sum exact.
+        first, last = (log_softmax(self.class_scores(at)[:, 1:], axis=1) for at in (start[None], drive))
+        states = np.exp(first) * exprel(last - first)
+        states /= states.sum(axis=1, keepdims=True)
         return secants * (np.einsum("rc,uc->ru", states, self.outer[:, 1:]) - self.outer[:, 0])
 
     def to_dict(self) -> dict[str, Any]:

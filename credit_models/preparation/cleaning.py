@@ -53,8 +53,12 @@ class Cleaning:
         for name, ends in self.ranges.items():
             if name in categorical:
                 raise ValueError(f"keep_ranges needs numeric columns, but {name!r} is categorical.")
-            if len(ends) != 2 or _bounds(ends)[0] > _bounds(ends)[1]:
-                raise ValueError(f"keep_ranges for {name!r} must be [low, high], not {list(ends)}.")
+            given = [end for end in ends if end is not None]
+            if len(ends) != 2 or given != sorted(given) or not np.isfinite(given).all():
+                raise ValueError(
+                    f"keep_ranges for {name!r} must be [low, high], with null for an open end, "
+                    f"not {list(ends)}."
+                )
 
     def failures(self, values: np.ndarray, labels: np.ndarray | None) -> dict[str, np.ndarray]:
         """For each rule, the rows that break it."""

@@ -58,6 +58,8 @@ class Prepared(CreditModel):
         return self.model.special_codes
 
     def _fit(self, data: TrainingSet) -> None:
+        if isinstance(self.model, Prepared):
+            raise ValueError("Prepared cannot wrap another Prepared. Give all the options to one.")
         if self.impute not in (None, *get_args(Imputation)):
             raise ValueError(f"impute {self.impute!r} is not one of {', '.join(get_args(Imputation))}.")
         if self.impute_columns and not self.impute:
@@ -166,9 +168,8 @@ class Prepared(CreditModel):
         self.dropped_, self.filled_ = saved["dropped"], saved["filled"]
 
     def to_dict(self) -> dict[str, Any]:
-        if isinstance(self.model, Prepared):
-            raise ValueError("A Prepared inside another cannot be saved. Give all the options to one.")
         saved = super().to_dict()
+        # The inner model is saved with the state, and `_restore` puts it back in place of its name.
         saved["options"]["model"] = type(self.model).__name__
         return saved
 
