@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from credit_models.bayes.attributes import UNKNOWN, Attribute, Numeric, learn_attributes
+from credit_models.bayes.attributes import UNKNOWN, Attribute, Numeric, Reading, learn_attributes
 from credit_models.training_set import TrainingSet
 
 # Standardised in full, one rare level would swamp every distance.
@@ -32,10 +32,7 @@ class Design:
             reading = attribute.read(column)
             totals = np.bincount(reading.level + 1, data.weights)[1:]
             shares.append((totals / totals.sum()).tolist())
-            median = np.quantile(
-                reading.value, 0.5, weights=data.weights * reading.known, method="inverted_cdf"
-            )
-            fills.append(float(median) if attribute.continuous else 0.0)
+            fills.append(_median(reading, data.weights) if attribute.continuous else 0.0)
         return cls(attributes, shares, fills)
 
     @cached_property
@@ -80,3 +77,8 @@ class Design:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         return cls(list(map(Attribute.from_dict, saved["attributes"])), saved["shares"], saved["fills"])
+
+
+def _median(reading: Reading, weights: np.ndarray) -> float:
+    known = reading.known
+    return float(np.quantile(reading.value[known], 0.5, weights=weights[known], method="inverted_cdf"))

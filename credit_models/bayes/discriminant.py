@@ -81,42 +81,36 @@ class DiscriminantBayes(CalibratedModel):
     def _blocks(self, values: np.ndarray) -> list[slice]:
         return list(row_blocks(len(values), max(len(self.directions_), len(self.design_.columns))))
 
-    def _held(self, projections: np.ndarray) -> np.ndarray:
-        """Projections stopped where the log-odds of two Gaussians turn.
+    def _log_joint(self, projections: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows by classes, and its slopes as rows by classes by directions.
 
-        With unequal variances the log-odds are a parabola, which would call the very safest applicants
-        risky, or the very riskiest safe.
+        With unequal variances the log-odds are a parabola, which turns and calls the very safest applicants
+        risky. No rising calibration can mend that, so past the class means each density follows its tangent.
         """
-        if self.means_.shape != (2, 1):
-            return projections
-        bend = np.diff(1 / self.variances_[:, 0]).item()
-        if abs(bend) < _NEGLIGIBLE:
-            return projections
-        turn = np.diff((self.means_ / self.variances_)[:, 0]).item() / bend
-        return np.minimum(projections, turn) if bend > 0 else np.maximum(projections, turn)
-
-    def _log_joint(self, projections: np.ndarray) -> np.ndarray:
-        return log_normal(projections[:, None], self.means_, self.variances_).sum(axis=2) + self.log_prior_
+        point = inner = projections[:, None]
+        if self.calibrate:
+            inner = point.clip(self.means_.min(axis=0), self.means_.max(axis=0))
+        slopes = (self.means_ - inner) / self.variances_
+        densities = log_normal(inner, self.means_, self.variances_) + slopes * (point - inner)
+        return densities.sum(axis=2) + self.log_prior_, slopes
 
     def _risk_slopes(self, projections: np.ndarray) -> np.ndarray:
         """Rows by directions: the gradient of the log-odds of any default."""
-        slopes = (self.means_ - projections[:, None]) / self.variances_
-        severity_mix = softmax(self._log_joint(projections)[:, 1:], axis=1)
-        return np.einsum("rc,rcd->rd", severity_mix, slopes[:, 1:]) - slopes[:, 0]
+        log_joint, slopes = self._log_joint(projections)
+        return np.einsum("rc,rcd->rd", softmax(log_joint[:, 1:], axis=1), slopes[:, 1:]) - slopes[:, 0]
 
     def _raw_log_probabilities(self, values: np.ndarray) -> np.ndarray:
-        return self._log_joint(self._held(self.projections(values)))
+        return self._log_joint(self.projections(values))[0]
 
     def _raw_assess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Contributions follow the gradient halfway along the line from the average applicant to the row."""
         log_probabilities, contributions = np.empty((len(values), len(self.means_))), np.empty(values.shape)
-        average = self._held(self._expand(np.zeros((1, len(self.design_.columns)))) @ self.directions_)
+        average = self._expand(np.zeros((1, len(self.design_.columns)))) @ self.directions_
         for rows in self._blocks(values):
             matrix = self.design_.matrix(values[rows])
             projections, gradients = self._project_with_gradients(matrix)
-            held = self._held(projections)
-            log_probabilities[rows] = self._log_joint(held)
-            gradient = np.einsum("rd,drc->rc", self._risk_slopes((held + average) / 2), gradients)
+            log_probabilities[rows] = self._log_joint(projections)[0]
+            gradient = np.einsum("rd,drc->rc", self._risk_slopes((projections + average) / 2), gradients)
             contributions[rows] = (gradient * matrix) @ self.design_.ownership
         return log_probabilities, contributions
 
@@ -180,7 +174,11 @@ class LinearDiscriminantBayes(DiscriminantBayes):
 
 
 class KernelDiscriminantBayes(DiscriminantBayes):
-    """Projects a row's Gaussian similarity to each of up to `landmarks` training rows."""
+    """Projects a row's Gaussian similarity to each of up to `landmarks` training rows.
+
+    When calibrating, a row's similarities are scaled to sum to 1. Otherwise a rare or unseen category,
+    which is far from every landmark, would shift the PD by its distance alone.
+    """
 
     def __init__(
         self,
@@ -202,7 +200,7 @@ class KernelDiscriminantBayes(DiscriminantBayes):
             raise ValueError(f"landmarks must be at least 1, not {self.landmarks!r}.")
         super()._prepare(data)
         chosen = np.argsort(data.draws("landmarks"), kind="stable")[: self.landmarks]
-        self.landmarks_ = np.ascontiguousarray(self.design_.matrix(data.values[chosen]))
+        self.landmarks_ = np.ascontiguousarray(np.unique(self.design_.matrix(data.values[chosen]), axis=0))
 
     def _expand(self, matrix: np.ndarray) -> np.ndarray:
         # With the squared lengths as extra columns, one product gives every squared distance.
@@ -211,15 +209,21 @@ class KernelDiscriminantBayes(DiscriminantBayes):
             [2 * self.landmarks_, -np.ones(len(self.landmarks_)), -(self.landmarks_**2).sum(axis=1)]
         )
         exponents = rows @ (marks.T / matrix.shape[1])
-        return np.exp(exponents, out=exponents)
+        if not self.calibrate:
+            return np.exp(exponents, out=exponents)
+        exponents -= exponents.max(axis=1, keepdims=True)
+        similarities = np.exp(exponents, out=exponents)
+        similarities *= 1 / similarities.sum(axis=1, keepdims=True)
+        return similarities
 
     def _project_with_gradients(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         halfway = matrix / 2
         similarities = self._expand(halfway)
+        anchor = similarities @ self.landmarks_ if self.calibrate else halfway
         gradients = np.empty((self.directions_.shape[1], *matrix.shape))
         for gradient, direction in zip(gradients, self.directions_.T, strict=True):
             pull = similarities @ (direction[:, None] * self.landmarks_)
-            gradient[:] = (pull - (similarities @ direction)[:, None] * halfway) * (2 / matrix.shape[1])
+            gradient[:] = (pull - (similarities @ direction)[:, None] * anchor) * (2 / matrix.shape[1])
         return self._expand(matrix) @ self.directions_, gradients
 
     def _raw_state(self) -> dict[str, Any]:

@@ -30,6 +30,15 @@ class EvidenceModel(CalibratedModel):
     def _evidence(self, values: np.ndarray) -> np.ndarray:
         """Classes by features by rows: each feature's part of the log-likelihood."""
 
+    def _class_scales(self, data: TrainingSet) -> np.ndarray:
+        """What each class's weights are multiplied by before its counts are smoothed.
+
+        An added row counts for more in a small class, so a level seen in a few goods and no bads would
+        look risky. Scaled to one size, the classes are smoothed alike.
+        """
+        totals = np.bincount(data.labels, data.weights)
+        return totals.min() / totals if self.calibrate else np.ones(len(totals))
+
     def _raw_assess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         log_probabilities = np.empty((len(values), len(self.log_prior_)))
         contributions = np.empty(values.shape, order="F")

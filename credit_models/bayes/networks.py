@@ -87,11 +87,13 @@ class BayesNetwork(EvidenceModel):
         self.marginals_: list[list[Marginal]] = []
         self.edges_: list[list[Edge]] = []
         nodes = [position for position, attribute in enumerate(self.attributes_) if attribute.varies]
+        scales = self._class_scales(data)
+        scaled = replace(data, weights=data.weights * scales[data.labels])
         for label, pairs in enumerate(self._structure(data, nodes)):
-            rows = self._class_rows(data.take(data.labels == label))
+            rows = self._class_rows(scaled.take(data.labels == label))
             self.marginals_.append(rows.marginals())
             edges = (rows.edge(nodes[parent], nodes[child]) for parent, child in pairs)
-            self.edges_.append([edge for edge in edges if edge])
+            self.edges_.append([edge._replace(gain=edge.gain / scales[label]) for edge in edges if edge])
 
     def _read(self, values: np.ndarray) -> list[Reading]:
         return [attribute.read(column) for attribute, column in zip(self.attributes_, values.T, strict=True)]

@@ -1,9 +1,11 @@
 """Naive Bayes on fuzzy terms, with each index weighted by its multi-class AUC."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import Tags
 
 from credit_models.bayes.evidence import EvidenceModel, log_prior
 from credit_models.binning.cells import fine_counts
@@ -51,7 +53,8 @@ class FuzzyBayes(EvidenceModel):
 
     def _fit_raw(self, data: TrainingSet) -> None:
         self.log_prior_ = log_prior(data)
-        self.evidence_ = evidence_tables(self.indices_, data)
+        scaled = replace(data, weights=data.weights * self._class_scales(data)[data.labels])
+        self.evidence_ = evidence_tables(self.indices_, scaled)
 
     def _evidence(self, values: np.ndarray) -> np.ndarray:
         columns = zip(self.indices_, self.evidence_, values.T, strict=True)
@@ -89,6 +92,12 @@ class FuzzyBayes(EvidenceModel):
         self.indices_ = list(map(Index.from_dict, state["indices"]))
         self.log_prior_ = np.array(state["log_prior"])
         self.evidence_ = list(map(np.array, state["evidence"]))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # Three terms per index are too coarse for scikit-learn's bar on two features.
+        tags.classifier_tags.poor_score = True
+        return tags
 
 
 def evidence_tables(indices: list[Index], data: TrainingSet) -> list[np.ndarray]:
