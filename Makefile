@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint pins
+.PHONY: setup demo test lint pins airflow studies bench
 
 setup: .venv/.installed
 	@sh scripts/ensure_java.sh
@@ -23,6 +23,16 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+airflow: setup
+	$(BIN)/python scripts/local_airflow.py
+
+studies: setup
+	$(BIN)/python -m benchmarks.studies
+
+bench: setup
+	$(BIN)/uv pip install --quiet --python .venv -c constraints.txt -e '.[airflow,bench]'
+	$(BIN)/python -m benchmarks.speed
 
 # Rewrites constraints.txt after a change to the dependencies, keeping the pins that still fit.
 pins:

@@ -47,7 +47,7 @@ class Scorecard(CreditModel):
     def _fit(self, data: TrainingSet) -> None:
         if data.n_classes > 2:
             raise DataError(
-                "Only binary classification is supported by the scorecard. For three states, use another kind."
+                "Only binary classification is supported by the scorecard; three states need another kind."
             )
         names = [feature.name for feature in data.features]
         if unknown := {*self.force, *(self.feature_binning or {})} - set(names):

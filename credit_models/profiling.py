@@ -1,0 +1,90 @@
+"""Each index's power, from its fine counts in training and in the holdout."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from credit_models.binning.binner import bin_counts
+from credit_models.binning.bins import MISSING_BIN
+from credit_models.binning.counts import Counts
+from credit_models.binning.rules import BinningRule
+from credit_models.binning.statistics import (
+    auc_error_bound,
+    ordered_auc,
+    ordered_ks,
+    tied,
+    weight_of_evidence,
+    woe_table,
+)
+
+
+@dataclass(frozen=True)
+class IndexProfile:
+    """Bins, and the order of categories, come from the training counts alone."""
+
+    train: Counts
+    holdout: Counts
+    rule: BinningRule
+
+    @cached_property
+    def binned(self) -> Counts:
+        return bin_counts(self.train, self.rule)
+
+    def tables(self, states: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A row per part and outcome; and a row per bin of each."""
+        bins = self.binned.bins
+        summaries, by_bin = [], []
+        for outcome, members in _outcomes(states):
+            train = _against_the_rest(self.train, members)
+            holdout = _against_the_rest(self.holdout, members)
+            learned = train.regroup(bins)
+            bin_risk = -weight_of_evidence(learned.goods, learned.bads)
+            for part, fine in (("train", train), ("holdout", holdout), ("all", train + holdout)):
+                binned = fine.regroup(bins)
+                table = woe_table(binned).assign(part=part, outcome=outcome, position=range(len(bins)))
+                by_bin.append(table)
+                summaries.append(
+                    {
+                        "feature": bins.feature.name,
+                        "part": part,
+                        "outcome": outcome,
+                        "rows": fine.totals.sum(),
+                        "missing_share": table["share"].iloc[MISSING_BIN],
+                        "iv": table["iv"].sum(skipna=False),
+                        **_ranking_by_value(fine, train),
+                        "binned_auc": ordered_auc(*tied(bin_risk, binned.goods, binned.bads)),
+                    }
+                )
+        return pd.DataFrame(summaries), pd.concat(by_bin, ignore_index=True)
+
+
+def _outcomes(states: Sequence[str]) -> Iterator[tuple[str, list[int]]]:
+    """Any default; then, where there are several, each state."""
+    yield "bad", list(range(1, len(states)))
+    if len(states) > 2:
+        yield from ((state, [label]) for label, state in enumerate(states))
+
+
+def _against_the_rest(counts: Counts, members: list[int]) -> Counts:
+    own = counts.weights[:, members].sum(axis=1)
+    return replace(counts, weights=np.column_stack([counts.totals - own, own]))
+
+
+def _ranking_by_value(fine: Counts, train: Counts) -> dict[str, float]:
+    """Numbers rank by value, missing and special ones aside. Categories rank by their training bad rate."""
+    if fine.bins.feature.categorical:
+        overall = np.full(len(train.totals), train.bads.sum() / train.totals.sum())
+        rates = np.divide(train.bads, train.totals, out=overall, where=train.totals > 0)
+        goods, bads = tied(rates, fine.goods, fine.bads)
+        mixed = np.zeros(len(goods), dtype=bool)
+    else:
+        ordinary = fine.bins.ordinary
+        goods, bads, mixed = fine.goods[ordinary], fine.bads[ordinary], (fine.lowest < fine.highest)[ordinary]
+    return {
+        "ks": ordered_ks(goods, bads),
+        "auc": ordered_auc(goods, bads),
+        "auc_bound": auc_error_bound(goods, bads, mixed),
+    }

@@ -1,0 +1,34 @@
+"""The command line. Commands import their jobs when run, so that `--help` answers at once."""
+
+import sys
+
+import typer
+
+from credit_models.errors import DataError
+from jobs.cli import analysis, demo, modelling, models, nightly, starting
+from jobs.cli.terminal import show_error
+from jobs.errors import DataRefused, ScorehouseError
+
+app = typer.Typer(
+    help="Turn past loans into a validated credit model, and score a portfolio with it every night.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _commands in (demo, starting, modelling, nightly, analysis):
+    app.add_typer(_commands.commands)
+app.add_typer(models.commands, name="models", rich_help_panel="Build models")
+
+
+def main() -> None:
+    try:
+        app(prog_name="scorehouse")
+    except ScorehouseError as error:
+        show_error(str(error))
+        sys.exit(error.exit_status)
+    except DataError as error:
+        show_error(str(error))
+        sys.exit(DataRefused.exit_status)
+    except OSError as error:
+        show_error(str(error))
+        sys.exit(ScorehouseError.exit_status)

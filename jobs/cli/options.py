@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+DEFAULT_CONFIG = Path("scorehouse.yaml")
+
+
+def _parse_date(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a date written as YYYY-MM-DD.") from None
+
+
+def date_option(name: str, help: str) -> Any:
+    return typer.Option(name, parser=_parse_date, metavar="YYYY-MM-DD", help=help)
+
+
+ConfigFile = Annotated[Path, typer.Option("--config", "-c", help="The portfolio's config.")]
+AsOf = Annotated[date, date_option("--date", "The portfolio's date.")]
+InputFile = Annotated[
+    Path | None, typer.Option("--input", help="The drop, if not the config's path for the date.")
+]
+VersionName = Annotated[
+    str | None, typer.Option("--model-version", help="A version to use instead of the champion.")
+]

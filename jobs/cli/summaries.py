@@ -1,0 +1,63 @@
+"""A model version in a few lines."""
+
+from datetime import date
+from typing import TYPE_CHECKING
+
+from jobs.cli.terminal import show, show_table, show_verdict, show_warning
+
+if TYPE_CHECKING:
+    from jobs.config.portfolio import Config
+    from jobs.train import TrainingRun
+    from jobs.warehouse.manifest import Manifest
+
+_FIGURES = {
+    "auc": "AUC",
+    "gini": "Gini",
+    "ks": "KS",
+    "mean_pd": "mean PD",
+    "bad_rate": "bad rate",
+    "approval_rate": "approved",
+    "cost": "cost",
+    "minimum_error_cost": "at min. error",
+}
+
+
+def show_manifest(manifest: "Manifest") -> None:
+    import pandas as pd
+
+    show(f"\n{manifest.version}: {manifest.kind} on {len(manifest.reasons)} features", "bold")
+    left_out = [
+        f"{count:,} ({why})" for why, count in manifest.rows.items() if why not in ("train", "holdout")
+    ]
+    show(
+        f"{manifest.rows['train']:,} training rows; {manifest.rows['holdout']:,} held out ({manifest.holdout_rule})."
+    )
+    if left_out:
+        show(f"Left out: {', '.join(left_out)}.")
+    figures = pd.DataFrame(manifest.metrics, dtype=float).T[list(_FIGURES)].rename(columns=_FIGURES)
+    show_table(figures.rename_axis("part").reset_index())
+    by_grade = manifest.score_baseline.grades
+    shares = {grade: weight / sum(by_grade.values()) for grade, weight in by_grade.items()}
+    show("Grade mix: " + ", ".join(f"{grade} {share:.1%}" for grade, share in shares.items()))
+    approved = manifest.metrics["train"]["approval_rate"] or 0.0
+    show(f"Approval rate: {approved:.1%}")
+    if approved < 0.5:
+        show_warning(
+            "Over half of the applicants are refused. If the history oversamples bads, set `population_bad_rate`; "
+            "otherwise check the costs or cut-off under `decision`."
+        )
+    for grade in (grade for grade, share in shares.items() if share > 0.5):
+        show_warning(f"Grade {grade} holds over half of the applicants. Fit `grades` to this portfolio.")
+
+
+def show_training(training: "TrainingRun", config: "Config") -> None:
+    from jobs.warehouse.store import Warehouse
+
+    show_verdict(training.data.history.verdict)
+    show_manifest(training.version.manifest)
+    version = training.version.manifest.version
+    champion = Warehouse(config.warehouse).models.champion_on(date.today()).manifest.version
+    if champion == version:
+        show(f"{version} is the champion.")
+    else:
+        show(f"{champion} stays champion. To change that, run `scorehouse models promote {version}`.")

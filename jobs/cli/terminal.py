@@ -1,0 +1,96 @@
+"""What users see. Nothing printed is read as markup, since it may be their own text."""
+
+import logging
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from expectations.verdict import Verdict
+
+_out = Console(markup=False, highlight=False, emoji=False)
+_err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+# Data must not be able to move the cursor or retitle the window.
+_CONTROLS = {code: "\ufffd" for code in [*range(32), *range(127, 160)] if chr(code) not in "\n\t"}
+
+
+def show(message: str = "", style: str = "") -> None:
+    _out.print(message.translate(_CONTROLS), style=style, soft_wrap=True)
+
+
+def show_warning(message: str) -> None:
+    _err.print(Text.assemble(("Warning: ", "yellow"), message.translate(_CONTROLS)), soft_wrap=True)
+
+
+def show_error(message: str) -> None:
+    _err.print(Text.assemble(("Error: ", "bold red"), message.translate(_CONTROLS)), soft_wrap=True)
+
+
+def show_verdict(verdict: "Verdict") -> None:
+    for check in verdict.warnings:
+        show_warning(str(check))
+
+
+def show_table(rows: "pd.DataFrame", title: str | None = None) -> None:
+    """Numbers are never cut short: a table wider than the terminal runs over instead."""
+    import pandas as pd
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    columns = []
+    for name, values in rows.items():
+        numeric = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
+        whole = numeric and bool((values.dropna() % 1 == 0).all())
+        table.add_column(
+            Text(str(name).translate(_CONTROLS)),
+            justify="right" if numeric else "left",
+            max_width=70,
+            overflow="fold",
+        )
+        columns.append(
+            [Text(_cell(value, whole)) for value in values.astype(object).where(values.notna(), None)]
+        )
+    for cells in zip(*columns, strict=True):
+        table.add_row(*cells)
+    if title:
+        show(f"\n{title}", "bold")
+    table.width = _out.measure(table, options=_out.options.update_width(100_000)).maximum
+    _out.print(table, crop=False, width=None)
+
+
+def _cell(value: object, whole: bool) -> str:
+    if isinstance(value, float) and math.isfinite(value):
+        if whole or abs(value) >= 1000:
+            return f"{value:.{0 if whole else 2}f}"
+        return f"{value:.2e}" if 0 < abs(value) < 1e-4 else f"{value:.4f}"
+    return "" if value is None else str(value).translate(_CONTROLS)
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """Show the steps that jobs log: beside a spinner in a terminal, and as lines elsewhere."""
+
+    class Steps(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.levelno >= logging.WARNING:
+                show_warning(record.getMessage())
+            elif _err.is_terminal:
+                status.update(Text(record.getMessage()))
+            else:
+                _err.print(record.getMessage(), soft_wrap=True)
+
+    logger, handler = logging.getLogger("jobs"), Steps()
+    logger.setLevel(logging.INFO)
+    with _err.status("Starting") as status:
+        logger.addHandler(handler)
+        try:
+            yield
+        finally:
+            logger.removeHandler(handler)

@@ -1,0 +1,125 @@
+"""Where the data is, and what its columns mean."""
+
+import codecs
+import datetime
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from jobs.config.section import ConfigPath, DataValue, Section
+
+ColumnType = Literal["numeric", "category", "boolean", "date", "text"]
+FEATURE_TYPES = ("numeric", "category", "boolean")
+MISSING_VALUES = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "?", ".", "-")
+BinningMethod = Literal["optimal", "chimerge", "best_ks", "equal_frequency", "equal_width", "kmeans"]
+Trend = Literal["auto", "monotonic", "ascending", "descending", "peak", "valley", "none"]
+
+
+class CsvSettings(Section):
+    """How a text file is written. What is left out is found from the file."""
+
+    delimiter: str | None = Field(None, min_length=1, max_length=1)
+    encoding: str | None = None
+    skip_rows: int | None = Field(None, ge=0)
+    names: list[str] | None = None
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            return encoding and codecs.lookup(encoding).name
+        except LookupError as error:
+            raise ValueError(f"{error}.") from error
+
+
+class HistorySettings(Section):
+    path: ConfigPath
+    csv: CsvSettings = CsvSettings()
+    filter: str | None = None
+    date: str | None = None
+    weight: str | None = None
+    outcome_window: str | None = Field(None, pattern=r"^\d+ (day|month|year)s?$")
+    observed_until: datetime.date | None = None
+
+    @model_validator(mode="after")
+    def _window_needs_dates(self) -> Self:
+        if self.outcome_window and not self.date:
+            raise ValueError("outcome_window needs `date`, the column that dates each loan.")
+        return self
+
+
+class PortfolioSettings(Section):
+    """The nightly drop. `{date}` in a path stands for the date scored."""
+
+    path: ConfigPath = Field(Path("drops/{date}.csv"), validate_default=True)
+    csv: CsvSettings = CsvSettings()
+    control_count: ConfigPath | None = None
+
+
+def dated(path: Path, as_of: datetime.date) -> Path:
+    return Path(str(path).replace("{date}", as_of.isoformat()))
+
+
+class Target(Section):
+    """Which values of `column` mean what. Without `good`, the one value not listed is the good one.
+
+    Defaults are `bad`, or, for three states, either `low` and `high` or `bad` split by `loss_rate`.
+    """
+
+    column: str
+    bad: list[DataValue] = Field(default_factory=list)
+    low: list[DataValue] = Field(default_factory=list)
+    high: list[DataValue] = Field(default_factory=list)
+    good: list[DataValue] = Field(default_factory=list)
+    undecided: list[DataValue] = Field(default_factory=list)
+    loss_rate: str | None = None
+    loss_cut: float = 0.5
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        return ("good", "low", "high") if self.high or self.loss_rate else ("good", "bad")
+
+    @model_validator(mode="after")
+    def _one_way_to_say_default(self) -> Self:
+        listed = bool(self.low and self.high and not self.bad and not self.loss_rate)
+        if not listed and (not self.bad or self.low or self.high):
+            raise ValueError("give `bad` (with `loss_rate` for three states), or both `low` and `high`.")
+        groups = (self.bad, self.low, self.high, self.good, self.undecided)
+        values = [value for group in groups for value in {each.strip().lower() for each in group}]
+        if twice := {value for value in values if values.count(value) > 1}:
+            raise ValueError(f"{min(twice)!r} is listed under two outcomes.")
+        return self
+
+
+class Column(Section):
+    """A column of the data or, with `expression`, one derived from others. `age: numeric` is short for a type."""
+
+    type: ColumnType = "numeric"
+    expression: str | None = None
+    special_codes: list[float] = Field(default_factory=list)
+    bins: list[float] | list[list[DataValue]] | None = None
+    method: BinningMethod | None = None
+    max_bins: int | None = Field(None, ge=1, le=30)
+    trend: Trend | None = None
+    force: bool = False
+    reason: str | None = None
+    group: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _type_alone(cls, given: Any) -> Any:
+        return {"type": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _settings_suit_the_type(self) -> Self:
+        numeric = self.type == "numeric"
+        if not numeric and (self.special_codes or self.trend):
+            raise ValueError("special_codes and trend apply to numeric columns only.")
+        if self.bins and isinstance(self.bins[0], list) == numeric:
+            raise ValueError(
+                "bins are cuts, as in [25, 40], or for categories lists, as in [[own], [rent, free]]."
+            )
+        return self

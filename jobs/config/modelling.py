@@ -1,0 +1,87 @@
+"""How a model is trained, and how its probabilities become outcomes."""
+
+from itertools import pairwise
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from jobs.config.data import BinningMethod, Trend
+from jobs.config.section import Section
+
+
+class Holdout(Section):
+    """`expression` is true for the holdout's rows. Without it they are the latest by date, or drawn by key."""
+
+    share: float = Field(0.2, gt=0, lt=1)
+    seed: int = 0
+    expression: str | None = None
+
+
+class SampleLimits(Section):
+    """The most that is brought to the driver to fit on."""
+
+    rows: int = Field(1_000_000, ge=100)
+    megabytes: int = Field(400, ge=1)
+
+
+class Binning(Section):
+    """What is left out takes the default of `credit_models.binning.rules.BinningRule`."""
+
+    method: BinningMethod | None = None
+    max_bins: int | None = Field(None, ge=1, le=30)
+    min_share: float | None = Field(None, ge=0, le=0.5)
+    min_rows: float | None = Field(None, ge=0)
+    trend: Trend | None = None
+
+
+class Preparation(Section):
+    impute: Literal["median", "mode", "random_forest"] | None = None
+    impute_columns: list[str] | None = None
+    keep_ranges: dict[str, tuple[float | None, float | None]] | None = None
+    outlier_iqr: float | None = Field(None, gt=0)
+    forest_trees: int | None = Field(None, ge=1)
+    forest_depth: int | None = Field(None, ge=1)
+    drop_missing: list[str] | None = None
+    drop_duplicates: bool | None = None
+
+
+class ScoreScale(Section):
+    base_score: float = Field(600, ge=0, le=999)
+    base_odds: float = Field(50, gt=0)
+    pdo: float = Field(20, gt=0)
+
+
+class Decision(Section):
+    """Two costs, a whole matrix of costs by action and state, or a cut-off score."""
+
+    cost_of_approving_bad: float = Field(5, gt=0)
+    cost_of_refusing_good: float = Field(1, gt=0)
+    costs: dict[str, list[float]] | None = Field(None, min_length=2, max_length=100)
+    cutoff: int | None = Field(None, ge=0, le=999)
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if self.costs and self.model_fields_set != {"costs"}:
+            raise ValueError("`costs` decides alone; remove the other keys.")
+        return self
+
+    @field_validator("costs")
+    @classmethod
+    def _approval_first(cls, costs: dict[str, list[float]] | None) -> dict[str, list[float]] | None:
+        if costs and "approve" not in costs:
+            raise ValueError("one of the actions must be `approve`.")
+        return costs and {"approve": costs["approve"], **costs}
+
+
+class ExpectedLoss(Section):
+    """Each is a number, a column's name or a Spark SQL expression."""
+
+    lgd: str
+    exposure: str
+
+
+def check_master_scale(grades: dict[str, float] | None) -> dict[str, float] | None:
+    limits = [0.0, *(grades or {}).values()]
+    if grades is not None and (limits[-1] != 1 or any(low >= high for low, high in pairwise(limits))):
+        raise ValueError("give each grade its highest PD, in rising order and ending with 1.")
+    return grades

@@ -1,0 +1,122 @@
+"""The whole config of one portfolio."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from jobs.config.data import FEATURE_TYPES, MISSING_VALUES, Column, HistorySettings, PortfolioSettings, Target
+from jobs.config.modelling import (
+    Binning,
+    Decision,
+    ExpectedLoss,
+    Holdout,
+    Preparation,
+    SampleLimits,
+    ScoreScale,
+    check_master_scale,
+)
+from jobs.config.operations import Operations
+from jobs.config.oversight import Oversight
+from jobs.config.section import ConfigPath, DataValue, nearest
+from jobs.errors import UsageError
+
+CONFIG_NAME = "scorehouse.yaml"
+
+
+class Config(Operations, Oversight):
+    format_version: Literal[1] = 1
+    warehouse: ConfigPath = Field(Path("warehouse"), validate_default=True)
+    suite: ConfigPath = Field(Path("suite.json"), validate_default=True)
+
+    history: HistorySettings
+    portfolio: PortfolioSettings = Field(default_factory=dict, validate_default=True)
+    key: str | None = None
+    target: Target
+    columns: dict[str, Column] = Field(min_length=1)
+    missing_values: list[DataValue] = Field(default_factory=lambda: list(MISSING_VALUES))
+
+    features: list[str] | None = None
+    exclude: list[str] = Field(default_factory=list)
+    protected: list[str] = Field(default_factory=list)
+    allow_protected: list[str] = Field(default_factory=list)
+    allow_outcome: list[str] = Field(default_factory=list)
+
+    holdout: Holdout = Holdout()
+    sample: SampleLimits = SampleLimits()
+    binning: Binning = Binning()
+    preparation: Preparation = Preparation()
+    model: str = "scorecard"
+    models: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    population_bad_rate: float | None = Field(None, gt=0, lt=1)
+
+    scaling: ScoreScale = ScoreScale()
+    grades: Annotated[dict[str, float] | None, AfterValidator(check_master_scale)] = None
+    decision: Decision = Decision()
+    expected_loss: ExpectedLoss | None = None
+
+    @property
+    def barred(self) -> set[str]:
+        """The columns that a model may not read, even through a derived column."""
+        return {self.target.column, *(set(self.protected) - set(self.allow_protected))}
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The columns that a model may choose from."""
+        left_out = {self.key, self.history.date, self.history.weight, *self.exclude, *self.barred}
+        return [
+            name
+            for name, column in self.columns.items()
+            if column.type in FEATURE_TYPES
+            and name not in left_out
+            and (self.features is None or name in self.features)
+        ]
+
+    @model_validator(mode="after")
+    def _lists_name_real_columns(self) -> Self:
+        for setting in ("features", "exclude", "protected", "allow_protected", "allow_outcome"):
+            for name in getattr(self, setting) or ():
+                if name not in self.columns:
+                    raise ValueError(
+                        f"{setting}: {name!r} is not under `columns`.{nearest(name, self.columns)}"
+                    )
+        candidates = self.feature_names
+        if not candidates:
+            raise ValueError("no column is left to be a feature.")
+        for name in [
+            *(self.features or ()),
+            *(name for name, column in self.columns.items() if column.force),
+        ]:
+            if name not in candidates:
+                raise ValueError(
+                    f"{name!r} is asked for as a feature, but it is excluded, protected, a key, a date or text."
+                )
+        spellings = [name.strip().lower() for name in self.columns]
+        if twice := [name for name in spellings if spellings.count(name) > 1]:
+            raise ValueError(f"columns: {twice[0]!r} is listed twice; letter case does not tell names apart.")
+        states = self.target.states
+        if any(len(costs) != len(states) for costs in (self.decision.costs or {}).values()):
+            raise ValueError(f"decision.costs: give each action a cost for each of {', '.join(states)}.")
+        return self
+
+
+def load_config(path: Path) -> Config:
+    try:
+        content = YAML(typ="safe").load(path.read_bytes())
+    except FileNotFoundError:
+        raise UsageError(
+            f"There is no {path}. Write one with `scorehouse init`, or name one with -c."
+        ) from None
+    except (OSError, YAMLError) as error:
+        raise UsageError(f"{path} cannot be read as YAML: {error}") from error
+    try:
+        return Config.model_validate(content, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        problems = [
+            ": ".join(
+                filter(None, [".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")])
+            )
+            for each in error.errors()
+        ]
+        raise UsageError(f"{path}: " + "\n  ".join(problems)) from error

@@ -1,0 +1,41 @@
+"""What every part of the config shares."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+
+
+def nearest(word: str, choices: Any) -> str:
+    """A sentence that suggests the closest choice, or nothing."""
+    by_lower = {str(choice).lower(): choice for choice in choices}
+    matches = get_close_matches(word.lower(), by_lower, n=1)
+    return f" Did you mean {by_lower[matches[0]]!r}?" if matches else ""
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                hint = nearest(str(key), cls.model_fields) or f" The keys are {', '.join(cls.model_fields)}."
+                raise ValueError(f"unknown key {key!r}.{hint}")
+        # A heading whose keys are all commented out is an empty section.
+        return {} if given is None else given
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path()) / path.expanduser()
+
+
+def _as_text(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
+# A value as it stands in the data, which YAML may have read as a number or a boolean.
+DataValue = Annotated[str, BeforeValidator(_as_text)]

@@ -1,0 +1,98 @@
+"""Read rows and hold them to the portfolio's suite."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+from pyspark.sql import SparkSession
+
+from expectations.draft import REJECTION
+from expectations.suite import SuiteError, columns_of, for_model, load_suite, with_parameters
+from expectations.verdict import Check, Verdict
+from jobs.config.data import ColumnType, CsvSettings
+from jobs.config.portfolio import Config
+from jobs.errors import DataRefused, UsageError
+from jobs.sources.reader import Rows, read_rows
+from jobs.sources.schema import Schema, name_key
+from jobs.spark.names import CAUSE
+from jobs.warehouse.runs import Run
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A file, and what is known beforehand about what it should hold."""
+
+    path: Path
+    csv: CsvSettings
+    schema: Schema
+    model_columns: list[str]
+    date_column: str | None = None
+    present_shares: Mapping[str, float] = field(default_factory=dict)
+    parameters: Mapping[str, float | None] = field(default_factory=dict)
+
+
+def admit(
+    spark: SparkSession, config: Config, run: Run, arrival: Arrival, as_of: date | None = None
+) -> tuple[Rows, Verdict]:
+    """The rows, if the suite lets them pass. Either way its findings go to the `validations` table."""
+
+    def record(*checks: Check) -> None:
+        run.write(
+            "validations",
+            pd.DataFrame(map(asdict, checks)).assign(as_of_date=as_of, source=str(arrival.path)),
+        )
+
+    run.facts.update(input_path=str(arrival.path))
+    with _blamed_on(config.suite):
+        suite = for_model(load_suite(config.suite), arrival.model_columns)
+    declared = {name_key(name): column.type for name, column in config.columns.items()}
+    checked: dict[str, ColumnType] = {
+        name: declared.get(name_key(name), "text") for each in suite for name in columns_of(each)
+    }
+    log.info("Reading %s", arrival.path.name)
+    try:
+        schema = arrival.schema.including(checked)
+        rows = read_rows(spark, arrival.path, arrival.csv, schema, run.scratch, date=arrival.date_column)
+    except DataRefused as error:
+        record(Check("file_is_readable", None, True, False, None, str(error)))
+        raise
+    run.facts.update(
+        input_fingerprint=rows.files.fingerprint,
+        key_kind=rows.key_kind,
+        rows_in=rows.count,
+        rows_rejected=rows.rejected,
+    )
+
+    log.info("Validating %s rows", f"{rows.count:,}")
+    from expectations.runner import run_suite
+
+    with _blamed_on(config.suite):
+        suite = with_parameters(suite, arrival.parameters, arrival.present_shares)
+        verdict = run_suite(rows.all.withColumnRenamed(CAUSE, REJECTION), suite)
+    record(*verdict.checks)
+    if verdict.blockers:
+        findings = [*map(str, verdict.blockers), *_rejection_lines(rows)]
+        raise DataRefused(
+            f"{arrival.path} was refused:\n"
+            + "".join(f"  - {finding}\n" for finding in findings)
+            + f"Mend the file or, if it is right, edit the check in {config.suite}."
+        )
+    return rows, verdict
+
+
+def _rejection_lines(rows: Rows) -> list[str]:
+    return [f"{count:,} rejected: {cause}" for cause, count in list(rows.rejected_by_cause.items())[:5]]
+
+
+@contextmanager
+def _blamed_on(suite: Path) -> Iterator[None]:
+    try:
+        yield
+    except SuiteError as error:
+        raise UsageError(f"{suite}: {error}") from error

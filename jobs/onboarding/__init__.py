@@ -1,0 +1,1 @@
+"""Look at a new history file and propose a config for it."""

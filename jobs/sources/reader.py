@@ -1,0 +1,139 @@
+"""Read a file or folder against a schema. Every row comes out either accepted or rejected."""
+
+import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Literal
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from jobs.config.data import CsvSettings
+from jobs.errors import DataRefused
+from jobs.sources.delimited import open_delimited
+from jobs.sources.files import InputFiles
+from jobs.sources.parquet import open_parquet
+from jobs.sources.raw import BLOCK, SEQUENCE, RawTable
+from jobs.sources.schema import Schema
+from jobs.sources.typed import typed_rows
+from jobs.spark.names import CAUSE, KEY, RAW, SOURCE_FILE, column, spark_path
+
+# Only a named key identifies a person across files.
+KeyKind = Literal["named", "unnamed", "position"]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`all` has KEY, CAUSE and the schema's columns. `rejects` has KEY, SOURCE_FILE, CAUSE and RAW."""
+
+    files: InputFiles
+    all: DataFrame
+    rejects: DataFrame
+    key_kind: KeyKind
+    count: int
+    rejected_by_cause: dict[str, int]
+
+    @property
+    def rejected(self) -> int:
+        return sum(self.rejected_by_cause.values())
+
+    @property
+    def accepted(self) -> DataFrame:
+        return (self.all.where(F.col(CAUSE).isNull()) if self.rejected else self.all).drop(CAUSE)
+
+
+def open_tables(
+    spark: SparkSession, files: InputFiles, csv: CsvSettings, wanted: Collection[str], scratch: Path
+) -> list[RawTable]:
+    parquet = [path for path in files.stamps if path.suffix.lower() in (".parquet", ".pq")]
+    delimited = [path for path in files.stamps if path not in parquet]
+    return [
+        *open_parquet(spark, files.path, parquet),
+        *open_delimited(spark, delimited, csv, wanted, scratch),
+    ]
+
+
+def read_rows(
+    spark: SparkSession,
+    path: Path,
+    csv: CsvSettings,
+    schema: Schema,
+    scratch: Path,
+    *,
+    date: str | None = None,
+) -> Rows:
+    """Rows are unique on their key, and on the `date` column too if one is named."""
+    files = InputFiles.at(path)
+    scratch = Path(tempfile.mkdtemp(prefix="read-", dir=scratch))
+    tables = open_tables(spark, files, csv, [*schema.read, *filter(None, [schema.key])], scratch)
+    typed = reduce(DataFrame.unionByName, (typed_rows(table, schema) for table in tables))
+    rows = typed.withColumn(RAW, F.when(F.col(CAUSE).isNotNull(), F.col(RAW)))
+    if any(table.head is not None for table in tables):
+        rows = _stored(rows, scratch / "typed")
+    rejects = rows
+
+    key_kind: KeyKind = "named"
+    if schema.key:
+        identity = [KEY, *([date] if date else [])]
+        repeated = _stored(_repeated(rows.where(F.col(KEY).isNotNull()), identity), scratch / "repeated")
+        if not repeated.isEmpty():
+            rows, rejects = (_reject_repeated(frame, repeated, identity) for frame in (rows, typed))
+    elif all(table.has_unnamed_first_column for table in tables) and _is_key(rows):
+        key_kind = "unnamed"
+    else:
+        key_kind = "position"
+        rows = rejects = _keyed_by_position(rows)
+
+    by_cause = {row[CAUSE]: row["count"] for row in rows.groupBy(CAUSE).count().collect()}
+    count = sum(by_cause.values())
+    if not count:
+        raise DataRefused(f"{files.path} is empty: it has no rows below its header.")
+    by_cause.pop(None, None)
+    return Rows(
+        files,
+        rows.select(KEY, CAUSE, *map(column, schema.types)),
+        rejects.where(F.col(CAUSE).isNotNull() if by_cause else F.lit(False)).select(
+            KEY, SOURCE_FILE, CAUSE, RAW
+        ),
+        key_kind,
+        count,
+        dict(sorted(by_cause.items(), key=lambda item: (-item[1], item[0]))),
+    )
+
+
+def _stored(frame: DataFrame, path: Path) -> DataFrame:
+    """The same rows from Parquet, so that the work of making them is done once."""
+    frame.write.parquet(f"file:{path}")
+    return frame.sparkSession.read.schema(frame.schema).parquet(spark_path(path))
+
+
+def _repeated(rows: DataFrame, identity: list[str]) -> DataFrame:
+    keys = rows.select(*(column(name).alias(f"__repeated{place}") for place, name in enumerate(identity)))
+    return keys.groupBy(keys.columns).count().where("count > 1").drop("count")
+
+
+def _reject_repeated(rows: DataFrame, repeated: DataFrame, identity: list[str]) -> DataFrame:
+    same = [
+        column(name).eqNullSafe(F.col(other)) for name, other in zip(identity, repeated.columns, strict=True)
+    ]
+    is_repeated = F.col(repeated.columns[0]).isNotNull()
+    cause = F.when(is_repeated, F.concat_ws("; ", F.lit("repeated key"), CAUSE)).otherwise(F.col(CAUSE))
+    return rows.join(repeated, same, "left").withColumn(CAUSE, cause).drop(*repeated.columns)
+
+
+def _is_key(rows: DataFrame) -> bool:
+    return rows.groupBy(KEY).count().where(f"count > 1 or {KEY} is null").isEmpty()
+
+
+def _keyed_by_position(rows: DataFrame) -> DataFrame:
+    blocks = sorted(rows.groupBy(SOURCE_FILE, BLOCK).agg(F.min(SEQUENCE), F.count("*")).collect())
+    offsets, before = [], 0
+    for source, block, first, count in blocks:
+        offsets += [F.lit(f"{block}:{source}"), F.lit(before + 1 - first).cast("long")]
+        before += count
+    if not offsets:
+        return rows
+    offset = F.create_map(*offsets)[F.concat_ws(":", BLOCK, SOURCE_FILE)]
+    return rows.withColumn(KEY, (F.col(SEQUENCE) + offset).cast("string"))

@@ -1,0 +1,105 @@
+"""Which columns to read from a file, as what, and which to derive from them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Self
+
+import sqlglot
+from pydantic import BaseModel
+from sqlglot import exp
+
+from jobs.config.data import ColumnType
+from jobs.config.portfolio import Config
+from jobs.config.section import nearest
+from jobs.errors import UsageError
+
+# With any of these, a row's value would depend on other rows or on the moment of the run.
+_NOT_PER_ROW = (exp.AggFunc, exp.Window, exp.Query, exp.Rand, exp.Randn, exp.Uuid)
+_NOT_PER_ROW_NAMES = {
+    *("current_date", "current_timestamp", "current_time", "curdate", "now", "localtimestamp"),
+    *("monotonically_increasing_id", "spark_partition_id", "input_file_name", "uniform", "random", "shuffle"),
+}
+
+
+def name_key(name: str) -> str:
+    """A column's name as it is matched: without regard to letter case or stray spaces."""
+    return " ".join(name.split()).lower()
+
+
+def columns_in(expression: str, setting: str) -> list[str]:
+    """The columns that a Spark SQL expression reads."""
+    try:
+        tree = sqlglot.parse_one(expression, read="spark")
+    except sqlglot.errors.SqlglotError as error:
+        raise UsageError(f"{setting}: {expression!r} is not a Spark SQL expression.") from error
+    for node in tree.walk():
+        function = (
+            (node.name if isinstance(node, exp.Anonymous) else node.sql_name())
+            if isinstance(node, exp.Func)
+            else ""
+        )
+        if isinstance(node, _NOT_PER_ROW) or function.lower() in _NOT_PER_ROW_NAMES:
+            raise UsageError(
+                f"{setting}: {node.sql('spark')} depends on more than the row, so it could not be reproduced."
+            )
+    return [node.name for node in tree.find_all(exp.Column)]
+
+
+class Schema(BaseModel, frozen=True):
+    """`types` covers read and derived columns. `derived` is in the order of computing."""
+
+    key: str | None
+    types: dict[str, ColumnType]
+    derived: dict[str, str]
+    missing_values: list[str]
+
+    @property
+    def read(self) -> dict[str, ColumnType]:
+        return {name: kind for name, kind in self.types.items() if name not in self.derived}
+
+    def including(self, types: Mapping[str, ColumnType]) -> Self:
+        """This schema with more columns to read. Those that it has keep their type."""
+        known = set(map(name_key, self.types))
+        more = {name: kind for name, kind in types.items() if name_key(name) not in known}
+        return self.model_copy(update={"types": {**self.types, **more}})
+
+
+def schema_for(config: Config, names: Iterable[str], expressions: Mapping[str, str | None]) -> Schema:
+    """The schema that gives these columns and all that these expressions, named by their setting, read."""
+    declared = {name_key(name): name for name in config.columns}
+    undeclared: dict[str, tuple[str | None, ColumnType]] = {
+        "target": (config.target.column, "category"),
+        "date": (config.history.date, "date"),
+        "weight": (config.history.weight, "numeric"),
+        "key": (config.key, "text"),
+    }
+    by_role = {name_key(name): (name, kind) for name, kind in undeclared.values() if name}
+    types: dict[str, ColumnType] = {}
+    derived: dict[str, str] = {}
+
+    def need(wanted: str, setting: str, through: tuple[str, ...] = ()) -> None:
+        name = declared.get(name_key(wanted))
+        if name in through:
+            raise UsageError(
+                f"{setting}: {name!r} is derived from itself. Give the derived column a new name."
+            )
+        if name is not None:
+            if expression := config.columns[name].expression:
+                for source in columns_in(expression, f"columns.{name}.expression"):
+                    need(source, f"columns.{name}.expression", (*through, name))
+                derived[name] = expression
+            types[name] = config.columns[name].type
+        elif name_key(wanted) in by_role:
+            name, types[name] = by_role[name_key(wanted)]
+        elif name_key(wanted) != "account_id" or through:
+            hint = (
+                nearest(wanted, config.columns)
+                or " Put `backticks` around a name with a hyphen, dot or space."
+            )
+            raise UsageError(f"{setting}: {wanted!r} is not under `columns`.{hint}")
+
+    for name in names:
+        need(name, "columns")
+    for setting, expression in expressions.items():
+        for name in columns_in(expression, setting) if expression else ():
+            need(name, setting)
+    return Schema(key=config.key, types=types, derived=derived, missing_values=config.missing_values)

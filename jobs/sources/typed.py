@@ -1,0 +1,94 @@
+"""Give raw rows their types and derived columns, and a cause to those that cannot be read."""
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import NumericType
+
+from jobs.errors import UsageError
+from jobs.sources import values
+from jobs.sources.notation import find_date_format, find_decimal
+from jobs.sources.raw import BLOCK, MALFORMED, SEQUENCE, RawTable
+from jobs.sources.schema import Schema
+from jobs.spark.names import CAUSE, KEY, RAW, SOURCE_FILE, literal, quoted
+
+_NOUNS = {"numeric": "a number", "date": "a date", "boolean": "a boolean"}
+
+
+def typed_rows(table: RawTable, schema: Schema) -> DataFrame:
+    """The schema's columns with KEY (null if the file has none), CAUSE, RAW and the row's place."""
+    positions = table.positions([*schema.read, *([schema.key] if schema.key else [])])
+    sources = {name: f"c{position}" for name, position in positions.items()}
+    key = sources[schema.key] if schema.key else "c0" if table.has_unnamed_first_column else None
+    stored = {field.name: field.dataType for field in table.frame.schema}
+    decimal, date_formats = _notation(table, schema, sources)
+
+    needed = dict.fromkeys(filter(None, [*sources.values(), key]))
+    received = ", ".join(f"{literal(name)}, c{position}" for position, name in enumerate(table.names))
+    carried = [SOURCE_FILE, BLOCK, SEQUENCE]
+    frame = table.frame.selectExpr(
+        *(
+            f"{values.present(source, stored[source], schema.missing_values)} as {source}"
+            for source in needed
+        ),
+        f"if({MALFORMED} is null, to_json(named_struct({received}), map('ignoreNullFields', 'false')), "
+        f"to_json(named_struct('line', {MALFORMED}))) as {RAW}",
+        MALFORMED,
+        *carried,
+    )
+    frame = frame.selectExpr(
+        "*",
+        *(
+            values.typed(sources[name], stored[sources[name]], kind, decimal, date_formats.get(name))
+            + f" as t{sources[name]}"
+            for name, kind in schema.read.items()
+        ),
+    )
+    # A typed Parquet number always reads, and leaving out its check lets Spark skip the column.
+    unreadable = [
+        f"if({sources[name]} is not null and t{sources[name]} is null, "
+        f"{literal(f'{name} is not {_NOUNS[kind]}')}, null)"
+        for name, kind in schema.read.items()
+        if kind in _NOUNS and not (kind == "numeric" and isinstance(stored[sources[name]], NumericType))
+    ]
+    if schema.key:
+        unreadable.insert(0, f"if({key} is null, 'missing key', null)")
+    causes = f"nullif(concat_ws('; ', {', '.join(unreadable)}), '')" if unreadable else "string(null)"
+    frame = frame.selectExpr(
+        f"{values.text(key, stored[key]) if key else 'string(null)'} as {KEY}",
+        *(f"t{sources[name]} as {quoted(name)}" for name in schema.read),
+        f"if({MALFORMED} is null, {causes}, 'the row does not have {len(table.names)} fields') as {CAUSE}",
+        RAW,
+        *carried,
+    )
+    return _derive(frame, schema)
+
+
+def _notation(table: RawTable, schema: Schema, sources: dict[str, str]) -> tuple[str, dict[str, str | None]]:
+    dates = [name for name, kind in schema.read.items() if kind == "date"]
+    if table.head is None:
+        return table.csv.decimal or ".", dict.fromkeys(dates, table.csv.date_format)
+    numbers = [table.head[sources[name]] for name, kind in schema.read.items() if kind == "numeric"]
+    return find_decimal(table.label, numbers, table.csv), {
+        name: find_date_format(table.label, name, table.head[sources[name]], table.csv) for name in dates
+    }
+
+
+def with_expression(frame: DataFrame, name: str, expression: str, setting: str) -> DataFrame:
+    """`frame` with one more column, computed by an expression from the config."""
+    try:
+        return frame.select("*", F.expr(expression).alias(name))
+    except AnalysisException as error:
+        reason = str(error).splitlines()[0]
+        raise UsageError(f"{setting}: Spark cannot compute {expression!r}. {reason}") from error
+
+
+def _derive(frame: DataFrame, schema: Schema) -> DataFrame:
+    for name, expression in schema.derived.items():
+        frame = with_expression(frame, "__derived", expression, f"columns.{name}.expression")
+        stored = frame.schema["__derived"].dataType
+        value = values.typed(
+            f"({values.present('__derived', stored, [])})", stored, schema.types[name], ".", None
+        )
+        frame = frame.selectExpr("*", f"{value} as {quoted(name)}").drop("__derived")
+    return frame

@@ -1,0 +1,91 @@
+"""Spark SQL that reads one value as its type. Each gives null for a value that it cannot read."""
+
+from collections.abc import Sequence
+
+from pyspark.sql import types as T
+
+from jobs.config.data import ColumnType
+from jobs.sources.notation import ISO_DATE, NUMBER_DECORATION, NUMBER_PATTERNS
+from jobs.spark.names import literal
+
+_SPACES = literal(" \t\u00a0")
+TRUE_WORDS = ("true", "t", "yes", "y", "1")
+FALSE_WORDS = ("false", "f", "no", "n", "0")
+
+
+def _listed(words: Sequence[str]) -> str:
+    return ", ".join(map(literal, words))
+
+
+def present(source: str, stored: T.DataType, missing_values: Sequence[str]) -> str:
+    """The value, trimmed, or null if it is any spelling of missing."""
+    if isinstance(stored, T.StringType):
+        spellings = _listed(["", *(value.strip().lower() for value in missing_values)])
+        return f"if(lower(btrim({source}, {_SPACES})) in ({spellings}), null, btrim({source}, {_SPACES}))"
+    if isinstance(stored, T.FloatType | T.DoubleType):
+        return f"if(isnan({source}), null, {source})"
+    return source
+
+
+def typed(source: str, stored: T.DataType, wanted: ColumnType, decimal: str, date_format: str | None) -> str:
+    """A `present` value as a double, a date or a string. Booleans become 'true' and 'false'."""
+    if wanted == "numeric":
+        return _number(source, stored, decimal)
+    if wanted == "date":
+        return _date(source, stored, date_format)
+    if wanted == "text":
+        return text(source, stored)
+    label = category(source, stored)
+    if wanted == "category":
+        return label
+    return (
+        f"case when lower({label}) in ({_listed(TRUE_WORDS)}) then 'true' "
+        f"when lower({label}) in ({_listed(FALSE_WORDS)}) then 'false' end"
+    )
+
+
+def text(source: str, stored: T.DataType) -> str:
+    """A whole number has no fraction or exponent, whatever type it was stored as."""
+    if isinstance(stored, T.FractionalType):
+        whole = f"try_cast({source} as decimal(38, 0))"
+        return f"if({whole} = {source}, string({whole}), string({source}))"
+    return f"string({source})"
+
+
+def category(source: str, stored: T.DataType) -> str:
+    """The twin of `credit_models.features.category_label`."""
+    if not isinstance(stored, T.StringType):
+        return text(source, stored)
+    zero_fraction = literal(r"^([+-]?\d+)[.,]0+$")
+    return f"if(endswith({source}, '0'), regexp_replace({source}, {zero_fraction}, '$1'), {source})"
+
+
+def _number(source: str, stored: T.DataType, decimal: str) -> str:
+    if isinstance(stored, T.FloatType):
+        # Through text, float32 0.1 becomes the 0.1 that a CSV file of the same data holds.
+        return f"double(string({source}))"
+    if isinstance(stored, T.NumericType | T.BooleanType):
+        return f"double({source})"
+    if not isinstance(stored, T.StringType):
+        return "double(null)"
+    bare = f"regexp_replace({source}, {literal(NUMBER_DECORATION)}, '')"
+    digits = f"replace({bare}, ',', '')" if decimal == "." else f"translate({bare}, ',.', '.')"
+    decorated = (
+        f"case when {bare} rlike {literal(NUMBER_PATTERNS[decimal])} "
+        f"then try_cast(replace({digits}, '%', 'e-2') as double) "
+        f"when {source} rlike '(?i)^[+-]?inf(inity)?$' then double({source}) end"
+    )
+    if decimal == ",":
+        return decorated
+    # Most values are plain. The JVM alone would also take 5d and 5f for 5.
+    return f"coalesce(if(right({source}, 1) <= '9', try_cast({source} as double), null), {decorated})"
+
+
+def _date(source: str, stored: T.DataType, date_format: str | None) -> str:
+    if isinstance(stored, T.DateType | T.TimestampType | T.TimestampNTZType):
+        return f"date({source})"
+    written = text(source, stored)
+    iso = f"if({written} rlike {literal(ISO_DATE)}, try_cast({written} as date), null)"
+    if date_format is None:
+        return iso
+    return f"coalesce(date(try_to_timestamp({written}, {literal(date_format)})), {iso})"

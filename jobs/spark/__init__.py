@@ -1,0 +1,1 @@
+"""The Spark session, and the work that runs on executors."""

@@ -1,0 +1,65 @@
+"""Count every feature's bins in one scan."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from credit_models.binning.bins import Bins
+from credit_models.binning.counts import Counts
+from jobs.spark.names import column
+
+
+def count_bins(
+    rows: DataFrame, bins: Sequence[Bins], *, part: str, n_parts: int, label: str, n_classes: int, weight: str
+) -> list[list[Counts]]:
+    """Counts by part and feature. `part`, `label` and `weight` are SQL; the first two count from 0."""
+    narrow = rows.select(
+        F.expr(part).cast("byte").alias("part"),
+        F.expr(label).cast("byte").alias("label"),
+        F.expr(weight).cast("double").alias("weight"),
+        *(column(each.feature.name).alias(f"c{position}") for position, each in enumerate(bins)),
+    )
+    classes = [f"w{label}" for label in range(n_classes)]
+    schema = "slot long, " + ", ".join(f"{name} double" for name in ["lowest", "highest", *classes])
+    # Spark merges the partitions' counts, so that the driver's share does not grow with their number.
+    merged = (
+        narrow.mapInArrow(partial(_count_partition, bins, n_parts, n_classes), schema)
+        .groupBy("slot")
+        .agg(F.min("lowest"), F.max("highest"), *map(F.sum, classes))
+        .toArrow()
+    )
+    sizes = [len(each) for each in bins] * n_parts
+    state = np.tile([np.inf, -np.inf, *[0.0] * n_classes], (sum(sizes), 1))
+    state[merged["slot"].to_numpy()] = np.column_stack([each.to_numpy() for each in merged.columns[1:]])
+    blocks = np.split(state, np.cumsum(sizes)[:-1])
+    counts = [
+        Counts(each, block[:, 2:], block[:, 0], block[:, 1])
+        for each, block in zip(list(bins) * n_parts, blocks, strict=True)
+    ]
+    return [counts[start : start + len(bins)] for start in range(0, len(counts), len(bins))]
+
+
+def _count_partition(
+    bins: Sequence[Bins], n_parts: int, n_classes: int, batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    totals: dict[tuple[int, int], Counts] = {}
+    for batch in batches:
+        parts, labels, weights = (batch.column(position).to_numpy() for position in range(3))
+        members = [np.flatnonzero(parts == part) for part in range(n_parts)]
+        outcomes = [(labels[rows], weights[rows]) for rows in members]
+        for position, each in enumerate(bins):
+            values = each.feature.encode(batch.column(3 + position).to_pandas(strings_to_categorical=True))
+            for part, rows in enumerate(members):
+                counts = Counts.of(each, values[rows], *outcomes[part], n_classes)
+                totals[part, position] = (
+                    totals[part, position] + counts if (part, position) in totals else counts
+                )
+    if totals:
+        ordered = [totals[place] for place in sorted(totals)]
+        state = np.vstack([np.column_stack([each.lowest, each.highest, each.weights]) for each in ordered])
+        names = ["slot", "lowest", "highest", *(f"w{label}" for label in range(n_classes))]
+        yield pa.record_batch([np.arange(len(state)), *state.T], names=names)

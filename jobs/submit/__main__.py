@@ -1,0 +1,5 @@
+"""The file that spark-submit runs. Its folder joins `sys.path`, so it holds nothing else."""
+
+from jobs.cli import main
+
+main()

@@ -1,0 +1,103 @@
+"""Fit a model on the history, measure it on the holdout, and register it."""
+
+import logging
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+from pyspark.sql import SparkSession
+
+from credit_models.estimator import CreditModel
+from credit_models.scoring.scorer import Scorer
+from jobs.config.portfolio import Config
+from jobs.errors import DataRefused
+from jobs.sources.schema import Schema, schema_for
+from jobs.spark.names import quoted
+from jobs.training.data import TrainingData, load_training_data
+from jobs.training.estimators import build_estimator, build_policy
+from jobs.training.evaluation import measure, outcomes_on, score_baseline
+from jobs.warehouse.manifest import Manifest
+from jobs.warehouse.registry import ModelVersion
+from jobs.warehouse.runs import Run
+from jobs.warehouse.store import Warehouse
+
+log = logging.getLogger(__name__)
+_TRAINING_SETTINGS = {
+    *("key", "target", "columns", "features", "exclude", "protected", "allow_outcome", "holdout", "sample"),
+    *("binning", "preparation", "population_bad_rate"),
+}
+
+
+@dataclass(frozen=True)
+class TrainingRun:
+    version: ModelVersion
+    data: TrainingData
+
+
+def train_model(
+    spark: SparkSession, config: Config, kind: str | None = None, *, promote: bool = False
+) -> TrainingRun:
+    warehouse, kind = Warehouse(config.warehouse), kind or config.model
+    estimator = build_estimator(config, kind)
+    _scoring_inputs(config, [])  # A mistake in `expected_loss` should not wait for the fit.
+    with warehouse.run("train") as run:
+        data = load_training_data(spark, config, run)
+        version = fit_and_register(config, run, data, kind, estimator)
+        if promote:
+            warehouse.models.promote(version.manifest.version, date.today())
+    return TrainingRun(version, data)
+
+
+def fit_and_register(
+    config: Config, run: Run, data: TrainingData, kind: str, estimator: CreditModel
+) -> ModelVersion:
+    log.info("Fitting %s on %s rows", kind, f"{len(data.train.data):,}")
+    model = estimator.fit_encoded(data.train.data)
+    if not model.features_:
+        raise DataRefused(
+            "No column predicts the target well enough to be used. `scorehouse profile` shows each."
+        )
+    baseline = tuple(data.profile.indices[feature.name].binned for feature in model.features_)
+    scorer = Scorer(model, build_policy(config, baseline[0].weights.sum(axis=0)), baseline)
+    log.info("Measuring %s", kind)
+    version = Warehouse(config.warehouse).models.register(
+        _manifest(config, run, data, kind, scorer), scorer, run.scratch
+    )
+    run.facts.update(model_version=version.manifest.version)
+    return version
+
+
+def _scoring_inputs(config: Config, features: list[str]) -> tuple[Schema, str | None]:
+    """What scoring must read, and the expression for the loss if an account defaults."""
+    terms = {
+        f"expected_loss.{name}": quoted(term) if term in config.columns else term
+        for name, term in (config.expected_loss or ())
+    }
+    return schema_for(config, features, terms), " * ".join(f"({term})" for term in terms.values()) or None
+
+
+def _manifest(config: Config, run: Run, data: TrainingData, kind: str, scorer: Scorer) -> Manifest:
+    names = [feature.name for feature in scorer.model.features_]
+    inputs, loss_if_default = _scoring_inputs(config, names)
+    history = data.history
+    parts = {
+        name: each.data for name, each in (("train", data.train), ("holdout", data.holdout)) if len(each.data)
+    }
+    outcomes = {name: outcomes_on(scorer, rows) for name, rows in parts.items()}
+    return Manifest(
+        kind=kind,
+        created_at=datetime.now(UTC),
+        run_id=run.id,
+        states=history.states,
+        inputs=inputs,
+        reasons={name: config.columns[name].reason or name for name in names},
+        loss_if_default=loss_if_default,
+        allow_protected=config.allow_protected,
+        data_fingerprint=history.fingerprint,
+        rows={"train": history.sizes[0].sum(), "holdout": history.sizes[1].sum(), **history.left_out},
+        training_dates=history.training_dates,
+        holdout_rule=history.holdout_rule,
+        metrics={name: measure(scorer, rows, outcomes[name]) for name, rows in parts.items()},
+        score_baseline=score_baseline(scorer, parts["train"], outcomes["train"]),
+        settings=config.model_dump(mode="json", include=_TRAINING_SETTINGS, exclude_defaults=True)
+        | {"history": config.history.model_dump(mode="json", exclude={"path", "csv"}, exclude_none=True)},
+    )

@@ -1,0 +1,1 @@
+"""The steps from a history file to a fitted model."""

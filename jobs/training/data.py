@@ -1,0 +1,48 @@
+"""All that is done once with the history, however many models are then fitted."""
+
+import logging
+from dataclasses import dataclass, replace
+
+from pyspark.sql import SparkSession
+
+from credit_models.leakage import outcome_suspects
+from jobs.config.portfolio import Config
+from jobs.errors import DataRefused
+from jobs.profile import Profile, profile_history
+from jobs.training.history import History, load_history
+from jobs.training.sampling import Sample, collect_sample
+from jobs.warehouse.runs import Run
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """The training sample carries the profile's counts over all training rows."""
+
+    history: History
+    profile: Profile
+    train: Sample
+    holdout: Sample
+
+
+def load_training_data(spark: SparkSession, config: Config, run: Run) -> TrainingData:
+    history = load_history(spark, config, run)
+    profile = profile_history(history, config)
+    profile.write(run)
+    log.info("Sampling")
+    train, holdout = (
+        collect_sample(history, part, profile.features, config.sample, config.protected)
+        for part in ("train", "holdout")
+    )
+    history.files.require_unchanged()
+    counts = {name: index.train for name, index in profile.indices.items()}
+    train = replace(train, data=replace(train.data, counts=counts))
+    log.info("Looking for columns that record the outcome")
+    if suspects := outcome_suspects(train.data, config.allow_outcome):
+        raise DataRefused(
+            "These columns look as if they record the outcome, which is not known when a loan is scored:\n"
+            + "".join(f"  - {name}: {evidence}\n" for name, evidence in suspects.items())
+            + "Add each to `exclude` in the config or, if it really is known beforehand, to `allow_outcome`."
+        )
+    return TrainingData(history, profile, train, holdout)

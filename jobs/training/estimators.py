@@ -1,0 +1,78 @@
+"""Build an unfitted model, and a policy, from the config."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from credit_models.binning.rules import BinningRule, rule_for
+from credit_models.estimator import CreditModel
+from credit_models.kinds import KINDS, model_class
+from credit_models.scoring.policy import DECISIONS, MASTER_SCALE, Policy, Scaling, cost_matrix
+from jobs.config.portfolio import Config
+from jobs.config.section import nearest
+from jobs.errors import UsageError
+
+
+def _feature_binning(config: Config) -> dict[str, dict[str, Any]]:
+    by_feature = {}
+    for name in config.feature_names:
+        own = config.columns[name].model_dump(
+            include={"method", "max_bins", "trend", "bins"}, exclude_none=True
+        )
+        if own:
+            by_feature[name] = {"manual" if key == "bins" else key: value for key, value in own.items()}
+    return by_feature
+
+
+def binning_rules(config: Config) -> dict[str, BinningRule]:
+    shared, by_feature = config.binning.model_dump(exclude_none=True), _feature_binning(config)
+    return {name: rule_for(name, shared, by_feature) for name in config.feature_names}
+
+
+def build_estimator(config: Config, kind: str) -> CreditModel:
+    """The kind with its options from `models`, and with those settings of the columns that it takes."""
+    if unknown := [name for name in [kind, *config.models] if name not in KINDS]:
+        hint = nearest(unknown[0], KINDS)
+        raise UsageError(f"There is no model kind {unknown[0]!r}.{hint} The kinds are {', '.join(KINDS)}.")
+    if kind == "scorecard" and len(config.target.states) > 2:
+        raise UsageError("The scorecard takes two states, and the target has three. Try `--model xgboost`.")
+    estimator = model_class(kind)
+    from_columns = {
+        "binning": config.binning.model_dump(exclude_none=True),
+        "feature_binning": _feature_binning(config),
+        "force": [name for name, column in config.columns.items() if column.force],
+    }
+    taken = set(inspect.signature(estimator).parameters)
+    free, options = sorted(taken - {"special_codes", *from_columns}), config.models.get(kind, {})
+    for option in options:
+        if option not in free:
+            hint = nearest(option, free) or f" The options are {', '.join(free)}."
+            raise UsageError(f"models.{kind}: unknown key {option!r}.{hint}")
+    model = estimator(**{name: value for name, value in from_columns.items() if name in taken}, **options)
+    if preparation := config.preparation.model_dump(mode="json", exclude_none=True):
+        from credit_models.preparation.model import Prepared
+
+        return Prepared(model, **preparation)
+    return model
+
+
+def build_policy(config: Config, class_weights: np.ndarray) -> Policy:
+    """`class_weights` are the training part's, from which an oversampled bad rate is corrected."""
+    decision = config.decision
+    simple = cost_matrix(len(class_weights), decision.cost_of_approving_bad, decision.cost_of_refusing_good)
+    costs = decision.costs or dict(zip(DECISIONS, simple, strict=True))
+    shift = 0.0
+    if config.population_bad_rate:
+        shift = float(
+            logit(config.population_bad_rate) - logit(class_weights[1:].sum() / class_weights.sum())
+        )
+    return Policy(
+        scaling=Scaling(**config.scaling.model_dump()),
+        grades=dict(config.grades or MASTER_SCALE),
+        costs=list(costs.values()),
+        actions=list(costs),
+        cutoff=decision.cutoff,
+        log_odds_shift=shift,
+    )

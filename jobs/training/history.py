@@ -1,0 +1,204 @@
+"""The history as labelled, weighted rows, split into training and holdout."""
+
+import logging
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from credit_models.features import Feature
+from expectations.verdict import Verdict
+from jobs.config.portfolio import Config
+from jobs.errors import DataRefused, UsageError
+from jobs.gate import Arrival, admit
+from jobs.sources.files import InputFiles
+from jobs.sources.reader import KeyKind, Rows
+from jobs.sources.schema import name_key, schema_for
+from jobs.sources.typed import with_expression
+from jobs.spark.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
+from jobs.training.outcomes import with_label
+from jobs.warehouse.runs import Run
+
+log = logging.getLogger(__name__)
+PARTS = ("train", "holdout")
+_LEFT_OUT = "__left_out"
+
+
+@dataclass(frozen=True)
+class History:
+    """`rows` has KEY, DATE, LABEL, WEIGHT, HOLDOUT and the columns read. `sizes` is rows by part and label."""
+
+    files: InputFiles
+    rows: DataFrame
+    features: tuple[Feature, ...]
+    states: tuple[str, ...]
+    sizes: np.ndarray
+    left_out: dict[str, int]
+    key_kind: KeyKind
+    holdout_rule: str
+    training_dates: tuple[date, date] | None
+    fingerprint: str
+    verdict: Verdict
+
+
+def draw(salt: str) -> Column:
+    """A number in [0, 1) that depends only on the key and the salt, however the rows are partitioned."""
+    return F.shiftrightunsigned(F.xxhash64(F.lit(salt), KEY), 11) / float(1 << 53)
+
+
+def admit_history(spark: SparkSession, config: Config, run: Run) -> tuple[Rows, Verdict]:
+    source, features = config.history, config.feature_names
+    for name in features:
+        if barred := config.barred & set(schema_for(config, [name], {}).types):
+            raise UsageError(
+                f"The feature {name!r} is derived from {min(barred)!r}, which is the target or protected."
+            )
+    roles = filter(None, [config.target.column, source.date, source.weight])
+    expressions = {
+        "history.filter": source.filter,
+        "holdout.expression": config.holdout.expression,
+        "target.loss_rate": config.target.loss_rate,
+    }
+    schema = schema_for(config, [*features, *config.protected, *roles], expressions)
+    for setting, role, wanted in (("date", source.date, "date"), ("weight", source.weight, "numeric")):
+        if role and schema.types.get(role, wanted) != wanted:
+            raise UsageError(f"history.{setting}: give {role!r} the type `{wanted}` under `columns`.")
+    return admit(spark, config, run, Arrival(source.path, source.csv, schema, features, source.date))
+
+
+def load_history(spark: SparkSession, config: Config, run: Run) -> History:
+    source, verdict = admit_history(spark, config, run)
+    log.info("Labelling the history")
+    rows = source.accepted
+    if "account_id" not in map(name_key, rows.columns):
+        rows = rows.withColumn("account_id", F.col(KEY))
+    rows = rows.withColumns(
+        {
+            DATE: column(config.history.date) if config.history.date else F.lit(None).cast("date"),
+            WEIGHT: column(config.history.weight) if config.history.weight else F.lit(1.0),
+        }
+    )
+    left_out = {"rejected": source.rejected}
+    latest = rows.agg(F.max(DATE)).collect()[0][0] if config.history.outcome_window else None
+    if config.history.filter:
+        rows = (
+            _with_condition(rows, "__kept", config.history.filter, "history.filter")
+            .where("__kept")
+            .drop("__kept")
+        )
+    rows = with_label(rows, config.target).withColumn(_LEFT_OUT, _reason_to_leave_out(config, latest))
+    rows, holdout_rule = _with_holdout(rows, config)
+
+    summary = _summarise(rows, config.feature_names)
+    used = summary[summary[_LEFT_OUT].isna()]
+    left_out["outside the filter"] = source.count - source.rejected - int(summary["rows"].sum())
+    left_out |= {reason: int(count) for reason, count in summary.groupby(_LEFT_OUT)["rows"].sum().items()}
+    left_out = {reason: count for reason, count in left_out.items() if count}
+    _require_sound_weights(used, config)
+    sizes = np.zeros((len(PARTS), len(config.target.states)), dtype=np.int64)
+    np.add.at(sizes, (used[HOLDOUT].to_numpy(int), used[LABEL].to_numpy(int)), used["rows"].to_numpy(int))
+    _require_every_state(sizes, config, left_out)
+    training = used[~used[HOLDOUT]]
+    return History(
+        files=source.files,
+        rows=rows.where(F.col(_LEFT_OUT).isNull()).drop(_LEFT_OUT),
+        features=tuple(_feature(config, name) for name in config.feature_names),
+        states=config.target.states,
+        sizes=sizes,
+        left_out=left_out,
+        key_kind=source.key_kind,
+        holdout_rule=holdout_rule,
+        training_dates=(training["first"].min(), training["last"].max()) if config.history.date else None,
+        fingerprint=f"{int(np.bitwise_xor.reduce(used['hash'].to_numpy(np.int64))) % (1 << 64):016x}",
+        verdict=verdict,
+    )
+
+
+def _feature(config: Config, name: str) -> Feature:
+    declared = config.columns[name]
+    return Feature(name, declared.type != "numeric", tuple(sorted(set(declared.special_codes))))
+
+
+def _with_condition(rows: DataFrame, name: str, expression: str, setting: str) -> DataFrame:
+    rows = with_expression(rows, name, expression, setting)
+    if dict(rows.dtypes)[name] != "boolean":
+        raise UsageError(f"{setting}: {expression!r} must be true or false for each row.")
+    return rows.withColumn(name, F.coalesce(name, F.lit(False)))
+
+
+def _reason_to_leave_out(config: Config, latest: date | None) -> Column:
+    reason = F.when(F.col(LABEL).isNull(), "no outcome yet").when(F.col(WEIGHT) == 0, "zero weight")
+    if config.history.date:
+        reason = reason.when(F.col(DATE).isNull(), "no date")
+    if config.history.outcome_window:
+        judged = F.col(DATE) + F.expr(f"interval {config.history.outcome_window}")
+        reason = reason.when(judged > F.lit(config.history.observed_until or latest), "too young to judge")
+    return reason
+
+
+def _with_holdout(rows: DataFrame, config: Config) -> tuple[DataFrame, str]:
+    holdout = config.holdout
+    if holdout.expression:
+        return _with_condition(
+            rows, HOLDOUT, holdout.expression, "holdout.expression"
+        ), f"where {holdout.expression}"
+    if config.history.date:
+        by_date = sorted(rows.where(F.col(_LEFT_OUT).isNull()).groupBy(DATE).count().collect())
+        if len(by_date) > 1:
+            dates, counts = zip(*by_date, strict=True)
+            share_after = 1 - np.cumsum(counts)[:-1] / sum(counts)
+            first = dates[1 + int(np.abs(share_after - holdout.share).argmin())]
+            later = F.coalesce(F.col(DATE) >= F.lit(first), F.lit(False))
+            return rows.withColumn(HOLDOUT, later), f"dated {first} or later"
+    by_key = draw(f"holdout {holdout.seed}") < holdout.share
+    return rows.withColumn(HOLDOUT, by_key), f"{holdout.share:.0%} by hash of the key, seed {holdout.seed}"
+
+
+def _summarise(rows: DataFrame, features: list[str]) -> pd.DataFrame:
+    # xxhash64 skips nulls, so the null flags keep (1, null) apart from (null, 1).
+    content = [part for name in features for part in (column(name), column(name).isNull())]
+    return (
+        rows.groupBy(_LEFT_OUT, HOLDOUT, LABEL)
+        .agg(
+            F.count("*").alias("rows"),
+            F.count_if(~F.coalesce(F.col(WEIGHT).between(0, 1e15), F.lit(False))).alias("unsound_weights"),
+            F.sum(WEIGHT).alias("weight"),
+            F.min(DATE).alias("first"),
+            F.max(DATE).alias("last"),
+            F.bit_xor(F.xxhash64(KEY, DATE, LABEL, WEIGHT, *content)).alias("hash"),
+        )
+        .toPandas()
+    )
+
+
+def _require_sound_weights(summary: pd.DataFrame, config: Config) -> None:
+    name = config.history.weight
+    if unsound := summary["unsound_weights"].sum():
+        raise DataRefused(f"The weight {name!r} is missing, negative or infinite in {unsound:,} rows.")
+    if summary["weight"].sum() < 0.1 * summary["rows"].sum():
+        raise DataRefused(
+            f"The weight {name!r} averages under 0.1, but a weight counts loans: 2 stands for two. "
+            "Use a derived column that scales it up."
+        )
+
+
+def _require_every_state(sizes: np.ndarray, config: Config, left_out: dict[str, int]) -> None:
+    target = config.target
+    if sizes[0].all():
+        return
+    found = ", ".join(
+        f"{count:,} {state}" for state, count in zip(target.states, sizes.sum(axis=0), strict=True)
+    )
+    absent = "".join(f"; {count:,} left out ({reason})" for reason, count in left_out.items())
+    problem = (
+        "has only one class"
+        if np.count_nonzero(sizes.sum(axis=0)) == 1
+        else "lacks a class among the training rows"
+    )
+    raise DataRefused(
+        f"The target {target.column!r} in {config.history.path} {problem}: {found}{absent}. "
+        "Check the values under `target`, the filter and the holdout."
+    )

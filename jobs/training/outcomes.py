@@ -1,0 +1,53 @@
+"""Label each loan from its target value."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from credit_models.features import category_key
+from jobs.config.data import Target
+from jobs.errors import DataRefused
+from jobs.sources.typed import with_expression
+from jobs.spark.names import LABEL, column
+
+MAX_TARGET_VALUES = 100
+
+
+def target_values(rows: DataFrame, name: str) -> dict[str, int]:
+    """Rows by target value, commonest first, with spellings that differ only in case taken together."""
+    value = column(name).cast("string")
+    counted = rows.where(value.isNotNull()).groupBy(F.lower(value)).agg(F.min(value), F.count("*"))
+    found = counted.limit(MAX_TARGET_VALUES + 1).collect()
+    if len(found) > MAX_TARGET_VALUES:
+        raise DataRefused(
+            f"The target {name!r} has over {MAX_TARGET_VALUES} values, so it cannot be an outcome."
+        )
+    return {label: count for _, label, count in sorted(found, key=lambda row: (-row[2], row[1]))}
+
+
+def with_label(rows: DataFrame, target: Target) -> DataFrame:
+    """`rows` with LABEL: the position among the target's states, or null where there is no outcome yet."""
+    found = target_values(rows, target.column)
+    listed = {0: target.good, 1: [*target.bad, *target.low], 2: target.high, None: target.undecided}
+    keys = {label: [category_key(value) for value in values] for label, values in listed.items()}
+    others = [value for value in found if not any(category_key(value) in each for each in keys.values())]
+    if len(others) == 1 and not target.good:
+        keys[0] = [category_key(others.pop())]
+    if others:
+        counts = ", ".join(f"{value!r} ({found[value]:,} rows)" for value in others)
+        raise DataRefused(
+            f"The target {target.column!r} has values that the config does not explain: {counts}. "
+            "List each under `target.good`, `target.bad` or, to leave its rows out, `target.undecided`."
+        )
+    value = F.lower(column(target.column).cast("string"))
+    label = F.when(value.isin(keys[0]), 0).when(value.isin(keys[1]), 1).when(value.isin(keys[2]), 2)
+    if not target.loss_rate:
+        return rows.withColumn(LABEL, label)
+    rows = with_expression(rows, "__loss", target.loss_rate, "target.loss_rate")
+    loss = F.nanvl(F.col("__loss").cast("double"), F.lit(None))
+    if unknown := rows.where((label == 1) & loss.isNull()).count():
+        raise DataRefused(
+            f"target.loss_rate is missing for {unknown:,} defaults, so they are neither low nor high."
+        )
+    return rows.withColumn(LABEL, F.when((label == 1) & (loss > target.loss_cut), 2).otherwise(label)).drop(
+        "__loss"
+    )

@@ -1,0 +1,79 @@
+"""Bring a bounded, reproducible sample of the history to the driver."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import functions as F
+
+from credit_models.features import Feature, encode_frame
+from credit_models.training_set import TrainingSet
+from jobs.config.modelling import SampleLimits
+from jobs.spark.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
+from jobs.training.history import PARTS, History, draw
+
+_HASH, _DRAW = "__hash", "__draw"
+_BYTES_PER_NUMBER, _BYTES_PER_CATEGORY = 8, 32
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`frame` holds the same rows as `data`, with DATE and any other columns that were asked for."""
+
+    data: TrainingSet
+    frame: pd.DataFrame
+
+
+def row_limit(features: Sequence[Feature], limits: SampleLimits) -> int:
+    row_bytes = 40 + sum(_BYTES_PER_CATEGORY if each.categorical else _BYTES_PER_NUMBER for each in features)
+    return min(limits.rows, (limits.megabytes << 20) // row_bytes)
+
+
+def lowest_hash_rows(
+    history: History, part: str, names: Sequence[str], shares: np.ndarray, salt: str
+) -> pd.DataFrame:
+    """The given share of each class, in an order that does not depend on partitioning."""
+    share = F.get(F.lit(shares.tolist()), F.col(LABEL))
+    chosen = history.rows.where((F.col(HOLDOUT) == (part == "holdout")) & (draw(salt) < share))
+    narrow = chosen.select(
+        draw(salt).alias(_DRAW),
+        F.xxhash64(KEY).alias(_HASH),
+        DATE,
+        LABEL,
+        WEIGHT,
+        *map(column, dict.fromkeys(names)),
+    )
+    table = narrow.toArrow().sort_by([(_DRAW, "ascending"), (_HASH, "ascending"), (DATE, "ascending")])
+    return table.to_pandas(strings_to_categorical=True, date_as_object=False, split_blocks=True)
+
+
+def collect_sample(
+    history: History, part: str, features: Sequence[Feature], limits: SampleLimits, also: Sequence[str] = ()
+) -> Sample:
+    """A stratified sample that keeps rare classes whole, weighted back up to the part's class sizes."""
+    sizes = history.sizes[PARTS.index(part)]
+    quotas = _quotas(sizes, row_limit(features, limits))
+    names = [*(feature.name for feature in features), *also]
+    frame = lowest_hash_rows(history, part, names, quotas / np.maximum(sizes, 1), "sample")
+    if (np.bincount(frame[LABEL], minlength=len(sizes)) > quotas).any():
+        frame = frame[frame.groupby(LABEL).cumcount() < quotas[frame[LABEL]]].reset_index(drop=True)
+    labels = frame[LABEL].to_numpy(np.int64)
+    stands_for = sizes / np.maximum(np.bincount(labels, minlength=len(sizes)), 1)
+    data = TrainingSet(
+        features=tuple(features),
+        values=encode_frame(features, frame),
+        labels=labels,
+        weights=frame[WEIGHT].to_numpy(np.float64) * stands_for[labels],
+        keys=frame[_HASH].to_numpy(np.int64).view(np.uint64),
+        n_classes=len(sizes),
+    )
+    return Sample(data, frame[[DATE, *dict.fromkeys(also)]])
+
+
+def _quotas(sizes: np.ndarray, limit: int) -> np.ndarray:
+    """Equal room for each class; what a small one leaves goes to the larger ones."""
+    quotas = np.zeros_like(sizes)
+    for done, label in enumerate(np.argsort(sizes)):
+        quotas[label] = min(sizes[label], (limit - quotas.sum()) // (len(sizes) - done))
+    return quotas

@@ -1,0 +1,1 @@
+"""All reading and writing of the warehouse: tables, models, publishing and run records."""

@@ -1,0 +1,46 @@
+"""Where things lie in a warehouse."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path
+
+    @property
+    def work(self) -> Path:
+        """All that is not published, clear of the tables' folders."""
+        return self.root / "_work"
+
+    @property
+    def staging(self) -> Path:
+        return self.work / "staging"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    def lock(self, name: object) -> Path:
+        return self.work / "locks" / f"{name}.lock"
+
+    def partition(self, table: str, as_of: date) -> Path:
+        return self.root / table / f"as_of_date={as_of}"
+
+    def pending(self, as_of: date) -> Path:
+        """The tables being swapped in. While this folder exists, a publish is unfinished."""
+        return self.work / "pending" / str(as_of)
+
+    def replaced(self, as_of: date) -> Path:
+        """What publishes replaced, in numbered folders."""
+        return self.work / "replaced" / str(as_of)
+
+
+def file_name(run_id: str, number: int = 0) -> str:
+    return f"part-{number:05d}-{run_id}.parquet"
+
+
+def run_in(folder: Path) -> str | None:
+    """The run that wrote a folder's files."""
+    return next((path.stem.split("-", 2)[2] for path in folder.glob("part-*.parquet")), None)

@@ -1,0 +1,38 @@
+"""What is recorded about a model version, beside its parameters."""
+
+from datetime import date, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from jobs.sources.schema import Schema
+
+
+class ScoreBaseline(BaseModel, frozen=True):
+    """Training rows by score range (low, high], and by grade."""
+
+    cuts: list[float]
+    weights: list[float]
+    grades: dict[str, float]
+
+
+class Manifest(BaseModel, frozen=True):
+    """`metrics` are by part, `train` or `holdout`. `settings` are the config's, as they stood in training."""
+
+    format_version: Literal[1] = 1
+    version: str = ""
+    kind: str
+    created_at: datetime
+    run_id: str
+    states: tuple[str, ...]
+    inputs: Schema
+    reasons: dict[str, str]
+    loss_if_default: str | None
+    allow_protected: list[str]
+    data_fingerprint: str
+    rows: dict[str, int]
+    training_dates: tuple[date, date] | None
+    holdout_rule: str
+    metrics: dict[str, dict[str, float | None]]
+    score_baseline: ScoreBaseline
+    settings: dict[str, Any]

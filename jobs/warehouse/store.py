@@ -1,0 +1,69 @@
+"""The warehouse, as jobs use it."""
+
+from contextlib import AbstractContextManager
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from jobs.errors import UsageError
+from jobs.warehouse import disk, publish
+from jobs.warehouse.layout import Layout, file_name, run_in
+from jobs.warehouse.registry import Registry
+from jobs.warehouse.runs import Run, parquet_bytes, recorded_run
+from jobs.warehouse.staging import rows_in, staged_tables
+from jobs.warehouse.tables import DATED_TABLES
+
+
+class Warehouse:
+    """Opening one settles any publish that a crash left unfinished."""
+
+    def __init__(self, root: Path) -> None:
+        self.layout = Layout(root.absolute())
+        self.models = Registry(self.layout)
+        for pending in self.layout.work.glob("pending/*"):
+            as_of = date.fromisoformat(pending.name)
+            with disk.locked(self.layout.lock(as_of), wait=False) as abandoned:
+                if abandoned:
+                    publish.settle(self.layout, as_of)
+
+    def run(self, job: str, as_of: date | None = None) -> AbstractContextManager[Run]:
+        return recorded_run(self.layout, job, as_of)
+
+    def publish(self, run: Run, as_of: date) -> None:
+        """Make the tables that the run has staged the date's own."""
+        with disk.locked(self.layout.lock(as_of)):
+            publish.publish(self.layout, as_of, staged_tables(run))
+
+    def attach(self, as_of: date, run_id: str, table: str, rows: pd.DataFrame) -> bool:
+        """Set a small dated table for a published run. False if another run has replaced it meanwhile."""
+        with disk.locked(self.layout.lock(as_of)):
+            publish.settle(self.layout, as_of)
+            if run_in(self.layout.partition("scores", as_of)) != run_id:
+                return False
+            content = parquet_bytes(rows, DATED_TABLES[table], run_id)
+            disk.write_whole(
+                self.layout.partition(table, as_of) / file_name(run_id), content, self.layout.work
+            )
+            return True
+
+    def dates(self) -> list[date]:
+        """The published dates, earliest first."""
+        folders = self.layout.root.glob("scores/as_of_date=*")
+        return sorted(date.fromisoformat(folder.name.partition("=")[2]) for folder in folders)
+
+    def published_run(self, as_of: date) -> str:
+        run_id = run_in(self.layout.partition("scores", as_of))
+        if run_id is None:
+            raise UsageError(
+                f"Nothing is published for {as_of}. Run `scorehouse score --date {as_of}` first."
+            )
+        return run_id
+
+    def rows_published_by(self, as_of: date) -> int | None:
+        """The number of scores for this date or, failing that, the nearest earlier one."""
+        nearest = max((each for each in self.dates() if each <= as_of), default=None)
+        if nearest is None:
+            return None
+        with disk.locked(self.layout.lock(nearest)):
+            return rows_in(self.layout.partition("scores", nearest))

@@ -1,0 +1,56 @@
+import os
+
+import pytest
+
+from tests.portfolio import Portfolio
+
+# Small fits gain nothing from threads, and lose much when the cores are busy.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# On a few thousand rows, the JVM's optimising compiler costs more time than it saves.
+os.environ.setdefault(
+    "JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+)
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """The one session that all tests share. Commands run in the test's process reuse it."""
+    from jobs.config.operations import SparkSettings
+    from jobs.spark.session import spark_session
+
+    settings = SparkSettings(master="local[2]", settings={"spark.sql.shuffle.partitions": "2"})
+    with spark_session(settings, tmp_path_factory.mktemp("logs") / "spark.log") as session:
+        yield session
+
+
+@pytest.fixture(scope="session")
+def _trained_once(spark, tmp_path_factory):
+    portfolio = Portfolio.synthetic(tmp_path_factory.mktemp("trained"))
+    portfolio.succeed("train")
+    return portfolio
+
+
+@pytest.fixture(scope="session")
+def _scored_once(_trained_once, tmp_path_factory):
+    portfolio = _trained_once.copy_to(tmp_path_factory.mktemp("scored"))
+    portfolio.write_drop("2026-01-31")
+    portfolio.succeed("score", "--date", "2026-01-31")
+    return portfolio
+
+
+@pytest.fixture
+def untrained(spark, tmp_path):
+    """A synthetic history, config and suite."""
+    return Portfolio.synthetic(tmp_path / "portfolio")
+
+
+@pytest.fixture
+def trained(_trained_once, tmp_path):
+    """A private copy of that portfolio with a scorecard as v1."""
+    return _trained_once.copy_to(tmp_path / "portfolio")
+
+
+@pytest.fixture
+def scored(_scored_once, tmp_path):
+    """A private copy of that portfolio with 500 accounts published for 2026-01-31."""
+    return _scored_once.copy_to(tmp_path / "portfolio")
