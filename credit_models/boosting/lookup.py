@@ -1,5 +1,6 @@
 """A table look-up for many rows in one vector instruction, which Numba does not find by itself."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -13,8 +14,9 @@ BLOCK = 512
 PAGE = 16
 
 
-@intrinsic
-def add_page(_: Any, sums: Any, total: Any, indices: Any, row: Any, pages: Any, page: Any, first: Any) -> Any:
+def _add_page(
+    _: Any, sums: Any, total: Any, indices: Any, row: Any, pages: Any, page: Any, first: Any
+) -> Any:
     """Add `pages[page, i - first]` to `sums[total]` wherever the byte `i` of `indices[row]` is on the page.
 
     The IR is portable. LLVM turns it into a register permute under AVX2 and AVX-512, and into plain loads
@@ -55,6 +57,9 @@ def add_page(_: Any, sums: Any, total: Any, indices: Any, row: Any, pages: Any, 
             builder.store(builder.fadd(builder.load(target, align=4), found), target, align=4)
 
     return signature, generate
+
+
+add_page: Callable[..., None] = intrinsic(_add_page)
 
 
 def _permute(builder: ir.IRBuilder, table: ir.Value, indices: ir.Value) -> ir.Value:

@@ -12,6 +12,9 @@ from credit_models.calibration import CalibratedModel
 from credit_models.estimator import SpecialCodes
 from credit_models.training_set import TrainingSet
 
+# SMOTE's six rows must remain when a fifth is set aside for calibration.
+_MIN_ROWS_PER_CLASS = 8
+
 
 class ResampledBoostedTrees(CalibratedModel):
     """Codes and standardises the features, resamples, boosts, and calibrates on untouched rows.
@@ -40,6 +43,11 @@ class ResampledBoostedTrees(CalibratedModel):
         self.calibrate = calibrate
         self.seed = seed
         self.special_codes = special_codes
+
+    def _fit(self, data: TrainingSet) -> None:
+        if self.resample and self.calibrate:
+            data.require_rows_per_class(_MIN_ROWS_PER_CLASS, "SMOTE with calibration")
+        super()._fit(data)
 
     def _fit_raw(self, data: TrainingSet) -> None:
         # Imported here so that a scoring worker loads neither XGBoost nor imbalanced-learn.

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 import xgboost
-from sklearn.utils.parallel import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 
 from credit_models.boosting.chain import Settings
 from credit_models.boosting.layout import MAX_BINS
@@ -29,6 +29,8 @@ SEARCH_ROWS = 200_000
 _ENOUGH_HELD_OUT = 2000
 # The search takes steps this many times as long as the final fit's, and so needs fewer trees.
 _STRIDE = 3
+# Each candidate under trial holds its own copy of the rows.
+_MAX_THREADS = 4
 _ROUNDS_PER_CHECK = 5
 _PATIENCE = 30
 # A deeper model must cut the held-out loss by this share for each level that it adds.
@@ -105,7 +107,7 @@ def choose_settings(
     shares = kept[problem.outcome.astype(np.intp)]
     sampled = draws < shares
     sample = replace(problem, weights=problem.weights / shares).take(sampled)
-    trials = Parallel(n_jobs=-1, require="sharedmem")(
+    trials = Parallel(n_jobs=min(cpu_count(), _MAX_THREADS), require="sharedmem")(
         delayed(_try)(sample, (draws / shares)[sampled], candidate, stop_early=not trees)
         for candidate in candidates
     )
