@@ -3,18 +3,73 @@
 import pyarrow as pa
 
 _TEXT, _NUMBER, _COUNT, _DATE = pa.string(), pa.float64(), pa.int64(), pa.date32()
-_TIME = pa.timestamp("us", tz="UTC")
+_FLAG = pa.bool_()
 
 
 def _schema(**columns: pa.DataType) -> pa.Schema:
     return pa.schema({**columns, "run_id": _TEXT})
 
 
+def _numbers(*names: str) -> dict[str, pa.DataType]:
+    return dict.fromkeys(names, _NUMBER)
+
+
+def _model_schema(**columns: pa.DataType) -> pa.Schema:
+    return _schema(model_version=_TEXT, **columns)
+
+
+# Predicted against observed. `bad_rate_low` to `bad_rate_high` is the 95% Jeffreys interval, and a small
+# `jeffreys_p` says that the PD is too low.
+_CALIBRATION = _numbers(
+    "accounts", "defaults", "mean_pd", "bad_rate", "bad_rate_low", "bad_rate_high", "jeffreys_p"
+)
+_DECISIONS = (
+    *("cost", "accuracy", "precision", "recall", "f1", "approval_rate"),
+    *("goods_approved", "goods_refused", "bads_approved", "bads_refused"),
+)
+
 # A folder per date, published together. The model's inputs follow the two columns listed for `inputs`.
+# In all of them `run_id` is the scoring run's. Every `status` is `ok`, `watch` or `alert`.
 DATED_TABLES = {
     "rejects": _schema(account_id=_TEXT, source_file=_TEXT, cause=_TEXT, raw=_TEXT),
     "inputs": _schema(account_id=_TEXT),
-    "drift": _schema(feature=_TEXT, psi=_NUMBER, status=_TEXT),
+    # A row for the score and for each model feature. A feature that is itself named `score` is `score_input`.
+    # `noise` is the PSI that chance alone could give with so few rows; below it the status is `ok`.
+    "drift": _schema(feature=_TEXT, psi=_NUMBER, status=_TEXT, noise=_NUMBER, model_version=_TEXT),
+    # A row per training bin of each. `psi` is the bin's part of the index.
+    "drift_bins": _schema(
+        feature=_TEXT,
+        position=_COUNT,
+        bin=_TEXT,
+        accounts=_COUNT,
+        **_numbers("share", "training_share", "psi"),
+    ),
+    # A row per grade, safest first.
+    "grade_mix": _schema(
+        position=_COUNT, grade=_TEXT, accounts=_COUNT, **_numbers("share", "training_share", "mean_pd")
+    ),
+    # One row. `herfindahl` is the sum of the grades' squared shares.
+    "date_summary": _schema(
+        model_version=_TEXT,
+        accounts=_COUNT,
+        **_numbers(
+            "mean_pd", "mean_score", "approval_rate", "expected_loss", "herfindahl", "training_herfindahl"
+        ),
+        concentration_status=_TEXT,
+    ),
+    # Accounts by their grade on the nearest earlier date and now. A null grade is an account absent on that
+    # date. `stale` says that `from_run_id` is no longer the run published nearest before this date.
+    "migration": _schema(
+        from_date=_DATE, from_run_id=_TEXT, from_grade=_TEXT, to_grade=_TEXT, accounts=_COUNT, stale=_FLAG
+    ),
+    # One row. `note` says why counts are null, or that the model changed.
+    "migration_summary": _schema(
+        from_date=_DATE,
+        from_run_id=_TEXT,
+        **dict.fromkeys(("matched", "upgraded", "unchanged", "downgraded", "opened", "closed"), _COUNT),
+        note=_TEXT,
+        stale=_FLAG,
+    ),
     "scores": _schema(
         account_id=_TEXT,
         pd=_NUMBER,
@@ -66,10 +121,98 @@ RUN_TABLES = {
         source=_TEXT,
         expectation=_TEXT,
         column_name=_TEXT,
-        blocking=pa.bool_(),
-        success=pa.bool_(),
+        blocking=_FLAG,
+        success=_FLAG,
         unexpected_rows=_COUNT,
         detail=_TEXT,
+    ),
+    # The model report's figures. Unless a table has a `part`, its outcomes are the holdout's. Accounts are
+    # weighted, to `population_bad_rate` too if that is set.
+    # The history's rows. `part` is `train` or `holdout` with a state as `label`, or `left out` with the reason.
+    "model_rows": _model_schema(part=_TEXT, label=_TEXT, rows=_COUNT),
+    # A row per declared column. `role` is `kept`, `dropped` or `not a candidate`.
+    "model_features": _model_schema(feature=_TEXT, role=_TEXT, why=_TEXT),
+    # The manifest's metrics. Three states add `auc_good`, `auc_low`, `auc_high` and `auc_average`.
+    "model_metrics": _model_schema(part=_TEXT, metric=_TEXT, value=_NUMBER),
+    # Points of the ROC curve. `outcome` is `bad` and, for three states, each state and `average`.
+    "model_roc": _model_schema(outcome=_TEXT, **_numbers("false_positive_rate", "true_positive_rate")),
+    # A row per whole score: the goods and bads at it, and what approving from it upwards would give.
+    "model_cutoffs": _model_schema(
+        score=_COUNT,
+        **_numbers(
+            "goods", "bads", "approval_rate", "bad_rate", "goods_refused_share", "bads_refused_share", "cost"
+        ),
+    ),
+    # `grouping` is `grade`, or `decile` of PD.
+    "model_calibration": _model_schema(grouping=_TEXT, position=_COUNT, label=_TEXT, **_CALIBRATION),
+    "model_confusion": _model_schema(decision=_TEXT, state=_TEXT, accounts=_NUMBER),
+    # A row per group of each protected column. `approval_ratio` is against the group approved most.
+    "model_groups": _model_schema(
+        column_name=_TEXT, label=_TEXT, **_CALIBRATION, **_numbers("approval_rate", "approval_ratio", "auc")
+    ),
+    # Pearson correlation of two candidates' WOE on the training rows, in both orders.
+    "model_correlations": _model_schema(feature=_TEXT, other=_TEXT, correlation=_NUMBER),
+    # Each candidate in each period of a dated history, holdout included. `psi` is against all training rows.
+    "model_vintages": _model_schema(
+        feature=_TEXT, vintage=_TEXT, **_numbers("accounts", "bad_rate", "iv", "psi", "noise")
+    ),
+    # The kind's own tables, such as `Points` or `Leaves`, with a row per cell: in `number` or in `text`.
+    "model_details": _model_schema(
+        title=_TEXT, position=_COUNT, column_name=_TEXT, number=_NUMBER, text=_TEXT
+    ),
+    # `compare`: a row per model, best first.
+    "comparisons": _schema(
+        model=_TEXT,
+        yardstick=_FLAG,
+        **_numbers("auc", "auc_low", "auc_high", "auc_gap", "p_value"),
+        within_noise=_FLAG,
+        **_numbers("gini", "ks", "brier", "mean_pd", "bad_rate", *_DECISIONS),
+        **_numbers(*(f"min_error_{name}" for name in _DECISIONS), "fit_seconds"),
+        failure=_TEXT,
+    ),
+    # `screen`: a row per index.
+    "screenings": _schema(
+        feature=_TEXT,
+        group=_TEXT,
+        **_numbers("weight", "accuracy_without", "difference", "difference_spread"),
+        kept=_FLAG,
+    ),
+    # `screen`: a row for `all` indices and one for those `kept`. Hit rates are null for states not in use.
+    "screening_summary": _schema(
+        indices=_TEXT,
+        features=_COUNT,
+        **_numbers("accuracy", "accuracy_spread", "high_versus_low_auc"),
+        **_numbers("hit_rate_good", "hit_rate_bad", "hit_rate_low", "hit_rate_high"),
+    ),
+    # A row per back-test. `accounts` are the scores that met an outcome. `trained_on_period` is null for an
+    # undated history. `stale` says that `scores_run_id` is no longer the run published for the date.
+    "backtests": _schema(
+        as_of_date=_DATE,
+        scores_run_id=_TEXT,
+        tested_at=pa.timestamp("us", tz="UTC"),
+        model_version=_TEXT,
+        outcomes_path=_TEXT,
+        **dict.fromkeys(
+            ("scored", "outcome_rows", "rejected_outcomes", "unknown_accounts", "undecided"), _COUNT
+        ),
+        training_from=_DATE,
+        training_to=_DATE,
+        trained_on_period=_FLAG,
+        **_CALIBRATION,
+        calibration_status=_TEXT,
+        **_numbers("auc", "auc_error", "auc_low", "auc_high", "ks", "training_auc", "decline_z", "decline_p"),
+        decline_status=_TEXT,
+        stale=_FLAG,
+    ),
+    # A row per grade that met an outcome, safest first.
+    "backtest_grades": _schema(
+        as_of_date=_DATE,
+        scores_run_id=_TEXT,
+        position=_COUNT,
+        grade=_TEXT,
+        **_CALIBRATION,
+        status=_TEXT,
+        stale=_FLAG,
     ),
 }
 
