@@ -1,0 +1,1 @@
+"""Runs that measure speed and quality, and reproduce the published studies."""
