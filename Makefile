@@ -36,5 +36,5 @@ bench: setup
 
 # Rewrites constraints.txt after a change to the dependencies, keeping the pins that still fit.
 pins:
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra airflow --extra dev --universal \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra airflow --extra dev --extra bench --universal \
 		--python-version 3.11 --no-header --no-annotate -o constraints.txt

@@ -17,7 +17,7 @@ from pyspark.sql import functions as F
 
 from expectations.draft import REJECTION
 from expectations.suite import COLUMN_ARGUMENTS, Expectation, SuiteError, columns_of
-from expectations.verdict import Check, Verdict
+from expectations.verdict import Check, CheckError, Verdict
 
 _EXAMPLES = 20
 
@@ -112,11 +112,14 @@ def _errors(info: Any) -> list[str]:
 
 
 def _check(expectation: Expectation, outcome: Any) -> Check:
-    if errors := _errors(outcome.exception_info):
-        raise RuntimeError(f"{expectation['type']} could not run: {errors[0]}")
     result, kwargs = outcome.result, expectation["kwargs"]
+    blocking = (expectation.get("severity") or "critical").lower() == "critical"
     unexpected = result.get("unexpected_count")
-    if unexpected is None:
+    if errors := _errors(outcome.exception_info):
+        found = f"the check could not run ({errors[0].strip().splitlines()[0][:300]})"
+        if blocking:
+            raise CheckError(f"{expectation['type']} on {columns_of(expectation) or 'the table'}: {found}.")
+    elif unexpected is None:
         limits = ", ".join(
             f"{name} {value}" for name, value in kwargs.items() if name not in COLUMN_ARGUMENTS
         )
@@ -130,7 +133,7 @@ def _check(expectation: Expectation, outcome: Any) -> Check:
     return Check(
         expectation=expectation["type"],
         column_name=", ".join(columns_of(expectation)) or None,
-        blocking=(expectation.get("severity") or "critical").lower() == "critical",
+        blocking=blocking,
         success=bool(outcome.success),
         unexpected_rows=unexpected,
         detail=f"{found}. Expected: {expectation.get('description') or expectation['type']}",

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 
 
+class CheckError(RuntimeError):
+    """A blocking check could not run. That says nothing of the data, so it is no verdict."""
+
+
 @dataclass(frozen=True)
 class Check:
     expectation: str

@@ -12,10 +12,10 @@ from pyspark.sql import SparkSession
 
 from expectations.draft import REJECTION
 from expectations.suite import SuiteError, columns_of, for_model, load_suite, with_parameters
-from expectations.verdict import Check, Verdict
+from expectations.verdict import Check, CheckError, Verdict
 from jobs.config.data import ColumnType, CsvSettings
 from jobs.config.portfolio import Config
-from jobs.errors import DataRefused, UsageError
+from jobs.errors import DataRefused, ScorehouseError, UsageError
 from jobs.sources.reader import Rows, read_rows
 from jobs.sources.schema import Schema, name_key
 from jobs.spark.names import CAUSE
@@ -96,3 +96,5 @@ def _blamed_on(suite: Path) -> Iterator[None]:
         yield
     except SuiteError as error:
         raise UsageError(f"{suite}: {error}") from error
+    except CheckError as error:
+        raise ScorehouseError(f"{suite}: {error}") from error

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import chdtri
 
 from credit_models.binning import greedy
 from credit_models.binning.bins import Bins
@@ -53,7 +54,8 @@ def _learn_groups(fine: Counts, rule: BinningRule) -> tuple[tuple[int, ...], ...
     weights = fine.weights[fine.bins.ordinary]
     totals = weights.sum(axis=1)
     # Ranking rare categories by their own bad rate would fit noise, so they share one cell.
-    rare = (totals > 0) & (totals < rule.min_rows)
+    telling = _rows_to_trust(weights[totals > 0]) if np.count_nonzero(totals) > rule.max_bins else 0.0
+    rare = (totals > 0) & (totals < max(rule.min_rows, telling))
     cells = [[int(code)] for code in np.flatnonzero((totals > 0) & ~rare)]
     cells += [np.flatnonzero(rare).tolist()] if rare.any() else []
     cells.sort(key=lambda codes: 1 - weights[codes, 0].sum() / totals[codes].sum())
@@ -67,6 +69,16 @@ def _learn_groups(fine: Counts, rule: BinningRule) -> tuple[tuple[int, ...], ...
         method = "kmeans" if rule.method == "equal_width" else rule.method
         cells = _joined(cells, _starts(fine, table, rates, replace(rule, method=method, trend="ascending")))
     return tuple(tuple(sorted(codes)) for codes in cells)
+
+
+def _rows_to_trust(weights: np.ndarray) -> float:
+    """The size from which a category's bad rate is more signal than noise, judged by how much they all differ."""
+    goods, bads = _two_classes(weights).T
+    totals, rate, freedom = goods + bads, bads.sum() / weights.sum(), len(weights) - 1
+    spread = ((bads - rate * totals) ** 2 / totals).sum()
+    if spread <= chdtri(freedom, 0.01) * rate * (1 - rate):
+        return np.inf
+    return float((totals.sum() - totals @ totals / totals.sum()) / (spread / (rate * (1 - rate)) - freedom))
 
 
 def _joined(cells: list[list[int]], starts: list[int]) -> list[list[int]]:

@@ -22,9 +22,9 @@ def _neighbour_chi_squares(table: np.ndarray) -> np.ndarray:
     return terms.sum(axis=(1, 2))
 
 
-def chimerge_starts(weights: np.ndarray, max_bins: int) -> list[int]:
-    """Merge the most alike neighbours until all differ at the 5% level and few enough bins remain."""
-    critical = chdtri(weights.shape[1] - 1, 0.05)
+def chimerge_starts(weights: np.ndarray, max_bins: int, significance: float = 0.05) -> list[int]:
+    """Merge the most alike neighbours until all differ significantly and few enough bins remain."""
+    critical = chdtri(weights.shape[1] - 1, significance)
     starts = list(range(1, len(weights)))
     while starts:
         chi_squares = _neighbour_chi_squares(_merged(weights, starts))

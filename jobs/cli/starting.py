@@ -1,5 +1,7 @@
 """The command that starts a portfolio."""
 
+import re
+import shutil
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,8 +11,10 @@ import typer
 from jobs.cli.options import DEFAULT_CONFIG, ConfigFile
 from jobs.cli.running import spark_logging_to
 from jobs.cli.terminal import show, show_table, show_warning
+from jobs.errors import DataRefused, UsageError
 
 if TYPE_CHECKING:
+    from jobs.config.data import CsvSettings
     from jobs.onboarding.proposal import Proposal
 
 commands = typer.Typer()
@@ -19,24 +23,56 @@ commands = typer.Typer()
 @commands.command(rich_help_panel="Start")
 def init(
     file: Annotated[
-        Path, typer.Argument(help="Past loans with their outcomes: CSV, Parquet or a folder of them.")
+        Path, typer.Argument(help="Past loans with their outcomes: CSV, XLSX, Parquet or a folder of them.")
     ],
     target: Annotated[str, typer.Option(help="The column that holds the outcome.")],
     bad: Annotated[list[str], typer.Option(help="A value of the target that means default. May repeat.")],
     key: Annotated[str | None, typer.Option("--id", help="The column that identifies an account.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A column never to use. May repeat.")] = None,
+    good: Annotated[list[str] | None, typer.Option(help="A value that means repaid. May repeat.")] = None,
+    undecided: Annotated[
+        list[str] | None, typer.Option(help="A value that means no outcome yet. May repeat.")
+    ] = None,
+    date: Annotated[str | None, typer.Option(help="The column that dates each loan.")] = None,
+    csv: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="A `csv` setting, such as decimal=, . May repeat."),
+    ] = None,
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Write a config and a validation suite for a file of past loans."""
     from jobs.config.operations import SparkSettings
-    from jobs.init import init_portfolio
+    from jobs.init import Wishes, init_portfolio
 
-    with spark_logging_to(Path(tempfile.mkdtemp(prefix="scorehouse-")), SparkSettings()) as spark:
-        proposal = init_portfolio(
-            spark, file, config_file, target=target, bad=bad, key=key, exclude=exclude or ()
-        )
+    outcomes = {"good": good or [], "undecided": undecided or [], "bad": bad}
+    wishes = Wishes(target, outcomes, key, date, exclude or (), _csv_settings(csv or []))
+    logs = Path(tempfile.mkdtemp(prefix="scorehouse-"))
+    try:
+        with spark_logging_to(logs, SparkSettings()) as spark:
+            proposal = init_portfolio(spark, file, config_file, wishes)
+    except (DataRefused, UsageError) as error:
+        shutil.rmtree(logs)
+        # There is no config yet, so name the option that stands for the key.
+        raise type(error)(re.sub(r"`csv\.(\w+)`", r"`--csv \1=...`", str(error))) from error
+    shutil.rmtree(logs)
     _show_proposal(proposal)
     show(f"\nWrote {config_file} and suite.json beside it. Look them over, then run `scorehouse train`.")
+
+
+def _csv_settings(pairs: list[str]) -> "CsvSettings":
+    from pydantic import ValidationError
+
+    from jobs.config.data import CsvSettings
+    from jobs.config.section import problems_in
+
+    given = {
+        key: value.split(",") if key == "names" else value
+        for key, _, value in (each.partition("=") for each in pairs)
+    }
+    try:
+        return CsvSettings.model_validate(given)
+    except ValidationError as error:
+        raise UsageError(f"--csv: {problems_in(error)}") from error
 
 
 def _show_proposal(proposal: "Proposal") -> None:
@@ -56,5 +92,9 @@ def _show_proposal(proposal: "Proposal") -> None:
     meaning = {value: name for name, values in proposal.outcomes.items() for value in values}
     outcomes = [(value, count, meaning.get(value, "?")) for value, count in proposal.target_counts.items()]
     show_table(pd.DataFrame(outcomes, columns=[proposal.target, "rows", "outcome"]), "Outcomes")
-    if not proposal.outcomes["good"]:
+    if unknown := proposal.rows - sum(proposal.target_counts.values()):
+        show(f"{unknown:,} rows have no outcome, and will be left out.")
+    for note in proposal.notes:
+        show_warning(note)
+    if proposal.open_values:
         show_warning("Before training, list each value marked ? under `target.good` or `target.undecided`.")

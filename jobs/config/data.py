@@ -17,12 +17,17 @@ Trend = Literal["auto", "monotonic", "ascending", "descending", "peak", "valley"
 
 
 class CsvSettings(Section):
-    """How a text file is written. What is left out is found from the file."""
+    """How a text file or workbook is written. What is left out is found from the file.
+
+    `names` serve a file with no header, and `may_lack` is the one of them that a file may be without.
+    """
 
     delimiter: str | None = Field(None, min_length=1, max_length=1)
     encoding: str | None = None
     skip_rows: int | None = Field(None, ge=0)
     names: list[str] | None = None
+    may_lack: str | None = None
+    sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
 

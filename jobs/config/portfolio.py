@@ -19,7 +19,7 @@ from jobs.config.modelling import (
 )
 from jobs.config.operations import Operations
 from jobs.config.oversight import Oversight
-from jobs.config.section import ConfigPath, DataValue, nearest
+from jobs.config.section import ConfigPath, DataValue, nearest, problems_in
 from jobs.errors import UsageError
 
 CONFIG_NAME = "scorehouse.yaml"
@@ -82,8 +82,6 @@ class Config(Operations, Oversight):
                         f"{setting}: {name!r} is not under `columns`.{nearest(name, self.columns)}"
                     )
         candidates = self.feature_names
-        if not candidates:
-            raise ValueError("no column is left to be a feature.")
         for name in [
             *(self.features or ()),
             *(name for name, column in self.columns.items() if column.force),
@@ -92,6 +90,16 @@ class Config(Operations, Oversight):
                 raise ValueError(
                     f"{name!r} is asked for as a feature, but it is excluded, protected, a key, a date or text."
                 )
+        if not candidates:
+            raise ValueError("no column is left to be a feature.")
+        prepared = self.preparation
+        for name in [
+            *(prepared.impute_columns or ()),
+            *(prepared.keep_ranges or ()),
+            *(prepared.drop_missing or ()),
+        ]:
+            if name not in candidates:
+                raise ValueError(f"preparation: {name!r} is not a feature.{nearest(name, candidates)}")
         spellings = [name.strip().lower() for name in self.columns]
         if twice := [name for name in spellings if spellings.count(name) > 1]:
             raise ValueError(f"columns: {twice[0]!r} is listed twice; letter case does not tell names apart.")
@@ -113,10 +121,4 @@ def load_config(path: Path) -> Config:
     try:
         return Config.model_validate(content, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        problems = [
-            ": ".join(
-                filter(None, [".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")])
-            )
-            for each in error.errors()
-        ]
-        raise UsageError(f"{path}: " + "\n  ".join(problems)) from error
+        raise UsageError(f"{path}: {problems_in(error)}") from error

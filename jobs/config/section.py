@@ -1,10 +1,20 @@
 """What every part of the config shares."""
 
+import os
+import re
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 
 def nearest(word: str, choices: Any) -> str:
@@ -12,6 +22,15 @@ def nearest(word: str, choices: Any) -> str:
     by_lower = {str(choice).lower(): choice for choice in choices}
     matches = get_close_matches(word.lower(), by_lower, n=1)
     return f" Did you mean {by_lower[matches[0]]!r}?" if matches else ""
+
+
+def problems_in(error: ValidationError) -> str:
+    """A line per problem, led by the key that has it."""
+    lines = (
+        [".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")]
+        for each in error.errors()
+    )
+    return "\n  ".join(": ".join(filter(None, line)) for line in lines)
 
 
 class Section(BaseModel):
@@ -29,7 +48,10 @@ class Section(BaseModel):
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or {}).get("folder", Path()) / path.expanduser()
+    if unset := [name for name in re.findall(r"\$\{(\w+)\}", str(path)) if name not in os.environ]:
+        raise ValueError(f"the environment variable {unset[0]} is not set.")
+    expanded = re.sub(r"\$\{(\w+)\}", lambda match: os.environ[match[1]], str(path))
+    return (info.context or {}).get("folder", Path()) / Path(expanded).expanduser()
 
 
 def _as_text(value: Any) -> Any:

@@ -9,7 +9,7 @@ from jobs.config.data import ColumnType
 
 @dataclass
 class ProposedColumn:
-    """`role` is feature, key, target, protected or excluded; `why` explains any but the first."""
+    """`role` is feature, key, date, target, protected or excluded; `why` explains the last two."""
 
     name: str
     type: ColumnType
@@ -21,31 +21,51 @@ class ProposedColumn:
 
 @dataclass
 class Proposal:
+    """`csv` holds the settings given or needed to read the history, and `found` those that were detected."""
+
     history: str
     rows: int
     columns: list[ProposedColumn]
     key: str | None
+    date: str | None
     target: str
     outcomes: dict[str, list[str]]
     target_counts: dict[str, int]
     csv: dict[str, object] = field(default_factory=dict)
+    found: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def open_values(self) -> list[str]:
+        """The target values whose meaning the user has yet to give."""
+        return [
+            value for value in self.target_counts if not any(value in each for each in self.outcomes.values())
+        ]
+
     def to_yaml(self) -> str:
-        listed = [each for each in self.columns if each.role not in ("key", "target")]
-        csv = [f"  csv: {json.dumps(self.csv, ensure_ascii=False)}"] if self.csv else []
+        listed = [each for each in self.columns if each.role not in ("key", "date", "target")]
+        for_drops: dict[str, object] = {
+            name: self.csv[name] for name in ("names", "decimal", "date_format") if name in self.csv
+        }
+        if "names" in for_drops:
+            for_drops["may_lack"] = self.target
+        found = (
+            f"  # Found from the file, as it is for every file: {json.dumps(self.found)}. `csv` overrides it."
+        )
+        date = f"date: {_scalar(self.date)}" if self.date else "# date: issued"
         lines = [
             "# Paths are relative to this file. docs/config.md lists every key.",
             "format_version: 1",
             "",
             "history:",
             f"  path: {_scalar(self.history)}",
-            *csv,
-            "  # date: issued   # with a date column, the latest loans are the holdout",
+            *([found] if self.found else []),
+            *_csv(self.csv),
+            f"  {date}   # with a date column, the latest loans are the holdout",
             "",
             "portfolio:",
             '  path: "drops/{date}.csv"   # what `score --date` reads without --input',
-            *csv,
+            *_csv(for_drops),
             "",
             f"key: {_scalar(self.key)}"
             if self.key
@@ -58,6 +78,7 @@ class Proposal:
                 for name, values in self.outcomes.items()
                 if values
             ),
+            *(f"  # {json.dumps(value)}: list it as good, bad or undecided" for value in self.open_values),
             "",
             "# Types are numeric, category, boolean, date and text. Dates and text are never features.",
             "columns:",
@@ -84,6 +105,11 @@ def _scalar(text: str) -> str:
         "null",
     )
     return text if plain else json.dumps(text, ensure_ascii=False)
+
+
+def _csv(settings: dict[str, object]) -> list[str]:
+    lines = [f"    {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()]
+    return ["  csv:", *lines] if lines else []
 
 
 def _column(column: ProposedColumn) -> str:

@@ -1,4 +1,4 @@
-"""What a column's name suggests about its role."""
+"""What a column's name suggests about its role, and a target value's about its meaning."""
 
 import re
 
@@ -32,3 +32,25 @@ def looks_protected(name: str) -> bool:
 
 def looks_like_outcome(name: str) -> bool:
     return bool(re.search(_OUTCOME, _words(name)))
+
+
+def looks_like_postcode(name: str) -> bool:
+    return bool(re.search(r"\b(zip|zipcode|postcode|post(al)? code|postal)\b", _words(name)))
+
+
+def looks_like_date(name: str) -> bool:
+    """For dates stored as plain numbers, such as `issue_year` or a spreadsheet's day numbers."""
+    return bool(
+        re.search(
+            r"(^date$|(?<!to) date$|^date of |^(issue|origination|application|vintage) year$|^year$)",
+            _words(name),
+        )
+    )
+
+
+def outcome_meaning(value: str) -> str | None:
+    """`good` or `undecided`, where a target value says so in plain words."""
+    words = _words(value)
+    if re.search(r"\b(fully paid|paid (off|in full)|(?<!not )repaid)$|^(paid|good)$", words):
+        return None if "not fully" in words or "not paid" in words else "good"
+    return "undecided" if re.fullmatch("current|open|issued|active|pending|in grace period", words) else None

@@ -8,13 +8,20 @@ import pandas as pd
 
 from credit_models.features import category_key, category_label
 from jobs.config.data import MISSING_VALUES, ColumnType
-from jobs.sources.notation import ISO_DATE, readable_dates, reads_as_number
+from jobs.sources.notation import reads_as_number
 from jobs.sources.values import FALSE_WORDS, TRUE_WORDS
 
 # A few unreadable values are mistakes to reject, not a sign of another type.
 _MOST = 0.95
 _MAX_CATEGORIES = 1_000
+_FEWEST_FOR_SERIAL = 100
 _NEGATIVE_CODE = re.compile(r"-([1-9]|9+[6-9])")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# Looser than what can be read, so that a date in an odd format is still never taken for a feature.
+_DATE = (
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?|(19|20)\d\d-?(0[1-9]|1[0-2])([0-3]\d)?"
+    rf"|(\d\d?[- ]?)?{_MONTH}[- ]?(\d\d?,? )?\d\d(\d\d)?)([ T:]\d.*)?"
+)
 _HIGH_CODE = re.compile(r"9+[6-9]")
 
 
@@ -23,11 +30,12 @@ class ColumnSurvey:
     type: ColumnType
     missing_share: float
     categories: list[str]
-    all_distinct: bool
+    distinct_share: float
+    serial: bool
 
 
-def survey_column(written: pd.Series) -> ColumnSurvey:
-    """From a sample of the values as text."""
+def survey_column(written: pd.Series, rows: int) -> ColumnSurvey:
+    """From a sample, as text, of a column that has this many rows."""
     values = written.dropna().astype(str).str.strip()
     values = values[~values.str.lower().isin(["", *MISSING_VALUES])]
     counts = values.value_counts()
@@ -37,9 +45,22 @@ def survey_column(written: pd.Series) -> ColumnSurvey:
         if kind == "category"
         else {}
     )
+    missing_share, distinct_share = 1 - len(values) / len(written), len(counts) / len(written)
     return ColumnSurvey(
-        kind, 1 - len(values) / len(written), sorted(labels.values()), len(counts) == len(values) > 1
+        kind, missing_share, sorted(labels.values()), distinct_share, _is_serial(values, rows)
     )
+
+
+def _is_serial(values: pd.Series, rows: int) -> bool:
+    """Whether these are distinct whole numbers that run on densely, or are all padded to one long length."""
+    if (
+        len(values) < _FEWEST_FOR_SERIAL
+        or not values.is_unique
+        or not values.str.fullmatch("[0-9]{1,30}").all()
+    ):
+        return False
+    numbers, lengths = list(map(int, values)), values.str.len()
+    return max(numbers) - min(numbers) < 3 * rows or lengths.min() == lengths.max() >= 7
 
 
 def _type_of(counts: pd.Series) -> ColumnType:
@@ -50,16 +71,14 @@ def _type_of(counts: pd.Series) -> ColumnType:
     def mostly(readable: pd.Series) -> bool:
         return bool(counts[readable].sum() >= _MOST * counts.sum())
 
-    if mostly(distinct.str.match(ISO_DATE)):
+    if mostly(distinct.str.fullmatch(_DATE, case=False)):
         return "date"
-    if mostly(reads_as_number(distinct, ".") | reads_as_number(distinct, ",")):
-        return "date" if distinct.str.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d").all() else "numeric"
+    if mostly(reads_as_number(distinct)):
+        return "numeric"
     if distinct.str.lower().isin([*TRUE_WORDS, *FALSE_WORDS]).all():
         spelled_out = distinct.str.len().max() > 1
         if spelled_out or set(distinct.str.lower()) in ({"t", "f"}, {"y", "n"}):
             return "boolean"
-    if readable_dates(distinct.head(200)).notna().any(axis=1).mean() >= _MOST:
-        return "date"
     return "text" if len(counts) > min(_MAX_CATEGORIES, max(20, counts.sum() / 2)) else "category"
 
 

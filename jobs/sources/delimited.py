@@ -1,4 +1,4 @@
-"""Open delimited text files.
+"""Open delimited text files and workbooks.
 
 Spark reads a private UTF-8 copy of each file's rows. Unlike a gzipped or UTF-16 original it can be split
 between tasks, and making it finds the damage that Spark would read past in silence.
@@ -7,8 +7,8 @@ between tasks, and making it finds the damage that Spark would read past in sile
 import csv
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -18,17 +18,20 @@ from pyspark.sql import functions as F
 
 from jobs.config.data import CsvSettings
 from jobs.errors import DataRefused
-from jobs.sources.raw import BLOCK, MALFORMED, SEQUENCE, RawTable
-from jobs.sources.text import Layout, find_layout, open_text, read_head, records
+from jobs.sources.layout import TextLayout, find_layout, records
+from jobs.sources.raw import BLOCK, HEAD_VALUES, MALFORMED, SEQUENCE, RawTable
+from jobs.sources.text import text_chunks
+from jobs.sources.workbook import workbook_to_csv
 from jobs.spark.names import SOURCE_FILE, spark_path
 
-_CHUNK = 8 << 20
+_FILES_WITH_HEADS = 10
 
 
 @dataclass(frozen=True)
 class _Copy:
     original: Path
     path: Path
+    layout: TextLayout
     head: list[list[str]]
     spans_lines: bool
 
@@ -36,39 +39,53 @@ class _Copy:
 def open_delimited(
     spark: SparkSession, files: Sequence[Path], settings: CsvSettings, wanted: Collection[str], scratch: Path
 ) -> list[RawTable]:
-    """A table per layout."""
-    by_layout: dict[tuple[str, tuple[str, ...]], list[_Copy]] = defaultdict(list)
+    """A table per delimiter and header."""
+    alike: dict[tuple[str, tuple[str, ...]], list[_Copy]] = defaultdict(list)
     for number, path in enumerate(files):
         try:
-            head = read_head(path, settings)
-            layout = find_layout(path, head, settings, wanted, scratch)
-            copy = _copy_rows(path, scratch / f"rows-{number}.csv", head, layout, settings)
+            copy = _copy_rows(path, scratch / f"rows-{number}.csv", settings, wanted)
         except csv.Error as error:
             raise DataRefused(f"{path} has a quote that is not closed properly: {error}.") from error
-        by_layout[layout.delimiter, layout.names].append(copy)
-    return [_open_alike(spark, *layout, copies, settings) for layout, copies in by_layout.items()]
+        group = alike[copy.layout.delimiter, copy.layout.names]
+        group.append(copy if len(group) < _FILES_WITH_HEADS else replace(copy, head=[]))
+    return [_open_alike(spark, *layout, copies, settings) for layout, copies in alike.items()]
 
 
-def _copy_rows(path: Path, target: Path, head: str, layout: Layout, settings: CsvSettings) -> _Copy:
+def _copy_rows(path: Path, target: Path, settings: CsvSettings, wanted: Collection[str]) -> _Copy:
+    source = path
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        source = target.with_suffix(".sheet")
+        workbook_to_csv(path, source, settings, wanted)
+        settings = settings.model_copy(update={"delimiter": ",", "encoding": "utf-8"})
+    chunks = text_chunks(source, settings.encoding)
+    head = next(chunks, "")
+    layout = find_layout(str(path), head, settings, wanted)
+    head = "".join(head.split("\n", layout.data_line)[layout.data_line :])
     spans_lines = False
-    with open_text(path, settings) as text, target.open("wb") as copy:
-        for _ in range(layout.data_line):
-            text.readline()
-        while chunk := (text.read(_CHUNK) + text.readline()).removeprefix("\ufeff").encode():
+    with target.open("wb") as copy:
+        for chunk in map(str.encode, chain([head], chunks)):
             spans_lines = spans_lines or _has_line_with_open_quote(chunk)
             copy.write(chunk)
     if spans_lines:
-        # To Spark, a quote that is never closed makes one value of all the rows after it.
-        with target.open(encoding="utf-8") as rows:
-            reader = csv.reader(rows, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
-            try:
-                last_line = 0
-                for _ in reader:
-                    last_line = reader.line_num
-            except csv.Error as error:
-                raise csv.Error(f"see line {layout.data_line + last_line + 1:,} ({error})") from error
-    first_rows = islice(records(head.split("\n", layout.data_line)[-1], layout.delimiter), 20_000)
-    return _Copy(path, target, [row for row in first_rows if len(row) == len(layout.names)], spans_lines)
+        _require_closed_quotes(target, layout)
+    first_rows = (fields for fields, _ in records(head, layout.delimiter) if len(fields) == len(layout.names))
+    return _Copy(
+        path, target, layout, list(islice(first_rows, HEAD_VALUES // len(layout.names))), spans_lines
+    )
+
+
+def _require_closed_quotes(rows: Path, layout: TextLayout) -> None:
+    """To Spark, a quote that is never closed makes one value of all the rows after it."""
+    with rows.open(encoding="utf-8") as text:
+        reader = csv.reader(text, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
+        whole_lines = 0
+        try:
+            for fields in reader:
+                if reader.line_num > whole_lines + 1 and len(fields) != len(layout.names):
+                    raise csv.Error("it runs on into other rows")
+                whole_lines = reader.line_num
+        except csv.Error as error:
+            raise csv.Error(f"see line {layout.data_line + whole_lines + 1:,} ({error})") from error
 
 
 def _has_line_with_open_quote(chunk: bytes) -> bool:
@@ -104,6 +121,6 @@ def _open_alike(
         F.col("_metadata.file_block_start").alias(BLOCK),
         F.monotonically_increasing_id().alias(SEQUENCE),
     )
-    head = pd.DataFrame([row for copy in copies[:10] for row in copy.head], columns=fields, dtype=object)
+    head = pd.DataFrame([row for copy in copies for row in copy.head], columns=fields, dtype=object)
     settings = settings.model_copy(update={"delimiter": delimiter})
     return RawTable(str(copies[0].original), rows, list(names), settings, head)

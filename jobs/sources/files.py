@@ -41,9 +41,9 @@ class InputFiles:
 
 
 def _stamps(path: Path) -> dict[Path, tuple[int, int, int]]:
-    # Markers, checksums and the like start with a dot or an underscore.
+    # Markers, checksums and spreadsheets' lock files start with these characters.
     inside = (
-        each for each in path.rglob("*") if not any(part[0] in "._" for part in each.relative_to(path).parts)
+        each for each in path.rglob("*") if not any(part[0] in "._~" for part in each.relative_to(path).parts)
     )
     files = [each for each in (sorted(inside) if path.is_dir() else [path]) if each.is_file()]
     return {

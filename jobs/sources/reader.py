@@ -50,7 +50,7 @@ def open_tables(
     parquet = [path for path in files.stamps if path.suffix.lower() in (".parquet", ".pq")]
     delimited = [path for path in files.stamps if path not in parquet]
     return [
-        *open_parquet(spark, files.path, parquet),
+        *open_parquet(spark, files.path, parquet, csv),
         *open_delimited(spark, delimited, csv, wanted, scratch),
     ]
 
@@ -70,7 +70,7 @@ def read_rows(
     tables = open_tables(spark, files, csv, [*schema.read, *filter(None, [schema.key])], scratch)
     typed = reduce(DataFrame.unionByName, (typed_rows(table, schema) for table in tables))
     rows = typed.withColumn(RAW, F.when(F.col(CAUSE).isNotNull(), F.col(RAW)))
-    if any(table.head is not None for table in tables):
+    if any(table.is_delimited for table in tables):
         rows = _stored(rows, scratch / "typed")
     rejects = rows
 

@@ -1,5 +1,6 @@
 """Which columns to read from a file, as what, and which to derive from them."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Self
 
@@ -22,7 +23,7 @@ _NOT_PER_ROW_NAMES = {
 
 def name_key(name: str) -> str:
     """A column's name as it is matched: without regard to letter case or stray spaces."""
-    return " ".join(name.split()).lower()
+    return unicodedata.normalize("NFC", " ".join(name.split()).lower())
 
 
 def columns_in(expression: str, setting: str) -> list[str]:

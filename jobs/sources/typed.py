@@ -65,12 +65,14 @@ def typed_rows(table: RawTable, schema: Schema) -> DataFrame:
 
 
 def _notation(table: RawTable, schema: Schema, sources: dict[str, str]) -> tuple[str, dict[str, str | None]]:
-    dates = [name for name, kind in schema.read.items() if kind == "date"]
-    if table.head is None:
-        return table.csv.decimal or ".", dict.fromkeys(dates, table.csv.date_format)
-    numbers = [table.head[sources[name]] for name, kind in schema.read.items() if kind == "numeric"]
+    written = {name: table.head[sources[name]] for name in schema.read if sources[name] in table.head}
+    numbers = [texts for name, texts in written.items() if schema.types[name] == "numeric"]
     return find_decimal(table.label, numbers, table.csv), {
-        name: find_date_format(table.label, name, table.head[sources[name]], table.csv) for name in dates
+        name: find_date_format(table.label, name, written[name], table.csv)
+        if name in written
+        else table.csv.date_format or "yyyyMMdd"
+        for name, kind in schema.read.items()
+        if kind == "date"
     }
 
 

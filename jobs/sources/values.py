@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from pyspark.sql import types as T
 
 from jobs.config.data import ColumnType
-from jobs.sources.notation import ISO_DATE, NUMBER_DECORATION, NUMBER_PATTERNS
+from jobs.sources.notation import ISO_DATE, NUMBER_PATTERNS, NUMBER_REWRITES, TIME_OF_DAY
 from jobs.spark.names import literal
 
 _SPACES = literal(" \t\u00a0")
 TRUE_WORDS = ("true", "t", "yes", "y", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "0")
+_NUMBER_WORDS = (
+    "map('true', 1d, 'yes', 1d, 'false', 0d, 'no', 0d, 'inf', double('inf'), 'infinity', double('inf'), "
+    "'-inf', double('-inf'), '-infinity', double('-inf'))"
+)
 
 
 def _listed(words: Sequence[str]) -> str:
@@ -68,17 +72,19 @@ def _number(source: str, stored: T.DataType, decimal: str) -> str:
         return f"double({source})"
     if not isinstance(stored, T.StringType):
         return "double(null)"
-    bare = f"regexp_replace({source}, {literal(NUMBER_DECORATION)}, '')"
-    digits = f"replace({bare}, ',', '')" if decimal == "." else f"translate({bare}, ',.', '.')"
-    decorated = (
-        f"case when {bare} rlike {literal(NUMBER_PATTERNS[decimal])} "
-        f"then try_cast(replace({digits}, '%', 'e-2') as double) "
-        f"when {source} rlike '(?i)^[+-]?inf(inity)?$' then double({source}) end"
-    )
-    if decimal == ",":
-        return decorated
-    # Most values are plain. The JVM alone would also take 5d and 5f for 5.
-    return f"coalesce(if(right({source}, 1) <= '9', try_cast({source} as double), null), {decorated})"
+    bare = source
+    for pattern, replacement in NUMBER_REWRITES:
+        bare = f"regexp_replace({bare}, {literal(pattern)}, {literal(replacement)})"
+    well_formed = f"regexp_extract({bare}, {literal(NUMBER_PATTERNS[decimal])}, 0)"
+    digits = f"translate({well_formed}, ',.', '.')" if decimal == "," else f"replace({well_formed}, ',', '')"
+    readings = [
+        f"try_cast(replace({digits}, '%', 'e-2') as double)",
+        f"{_NUMBER_WORDS}[lower({source})]",
+    ]
+    if decimal != ",":
+        # Most values are plain. The JVM alone would also take 5d and 5f for 5.
+        readings.insert(0, f"if(right({source}, 1) <= '9', try_cast({source} as double), null)")
+    return f"coalesce({', '.join(readings)})"
 
 
 def _date(source: str, stored: T.DataType, date_format: str | None) -> str:
@@ -88,4 +94,5 @@ def _date(source: str, stored: T.DataType, date_format: str | None) -> str:
     iso = f"if({written} rlike {literal(ISO_DATE)}, try_cast({written} as date), null)"
     if date_format is None:
         return iso
-    return f"coalesce(date(try_to_timestamp({written}, {literal(date_format)})), {iso})"
+    day = f"regexp_replace({written}, {literal(TIME_OF_DAY)}, '')"
+    return f"coalesce(date(try_to_timestamp({day}, {literal(date_format)})), {iso})"

@@ -4,6 +4,7 @@ import inspect
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 from scipy.special import logit
 
 from credit_models.binning.rules import BinningRule, rule_for
@@ -11,7 +12,7 @@ from credit_models.estimator import CreditModel
 from credit_models.kinds import KINDS, model_class
 from credit_models.scoring.policy import DECISIONS, MASTER_SCALE, Policy, Scaling, cost_matrix
 from jobs.config.portfolio import Config
-from jobs.config.section import nearest
+from jobs.config.section import nearest, problems_in
 from jobs.errors import UsageError
 
 
@@ -44,13 +45,18 @@ def build_estimator(config: Config, kind: str) -> CreditModel:
         "feature_binning": _feature_binning(config),
         "force": [name for name, column in config.columns.items() if column.force],
     }
-    taken = set(inspect.signature(estimator).parameters)
-    free, options = sorted(taken - {"special_codes", *from_columns}), config.models.get(kind, {})
-    for option in options:
+    taken = inspect.signature(estimator).parameters
+    free, options = sorted(set(taken) - {"special_codes", *from_columns}), config.models.get(kind, {})
+    checked = {}
+    for option, value in options.items():
         if option not in free:
             hint = nearest(option, free) or f" The options are {', '.join(free)}."
             raise UsageError(f"models.{kind}: unknown key {option!r}.{hint}")
-    model = estimator(**{name: value for name, value in from_columns.items() if name in taken}, **options)
+        try:
+            checked[option] = TypeAdapter(taken[option].annotation).validate_python(value)
+        except ValidationError as error:
+            raise UsageError(f"models.{kind}.{option}: {problems_in(error)}") from error
+    model = estimator(**{name: value for name, value in from_columns.items() if name in taken}, **checked)
     if preparation := config.preparation.model_dump(mode="json", exclude_none=True):
         from credit_models.preparation.model import Prepared
 

@@ -7,6 +7,7 @@ from credit_models.features import category_key
 from jobs.config.data import Target
 from jobs.errors import DataRefused
 from jobs.sources.typed import with_expression
+from jobs.sources.values import FALSE_WORDS, TRUE_WORDS
 from jobs.spark.names import LABEL, column
 
 MAX_TARGET_VALUES = 100
@@ -24,11 +25,20 @@ def target_values(rows: DataFrame, name: str) -> dict[str, int]:
     return {label: count for _, label, count in sorted(found, key=lambda row: (-row[2], row[1]))}
 
 
+def _with_boolean_spellings(keys: dict[int | None, list[str]]) -> dict[int | None, list[str]]:
+    """Where the two outcomes are listed as a true and a false, any spelling of each will do."""
+    for good, bad in ((FALSE_WORDS, TRUE_WORDS), (TRUE_WORDS, FALSE_WORDS)):
+        if keys[0] and set(keys[0]) <= set(good) and set(keys[1]) <= set(bad) and not keys[2] + keys[None]:
+            return {**keys, 0: list(good), 1: list(bad)}
+    return keys
+
+
 def with_label(rows: DataFrame, target: Target) -> DataFrame:
     """`rows` with LABEL: the position among the target's states, or null where there is no outcome yet."""
     found = target_values(rows, target.column)
     listed = {0: target.good, 1: [*target.bad, *target.low], 2: target.high, None: target.undecided}
     keys = {label: [category_key(value) for value in values] for label, values in listed.items()}
+    keys = _with_boolean_spellings(keys)
     others = [value for value in found if not any(category_key(value) in each for each in keys.values())]
     if len(others) == 1 and not target.good:
         keys[0] = [category_key(others.pop())]

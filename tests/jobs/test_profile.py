@@ -1,0 +1,62 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from jobs.profile import profile_history
+from jobs.training.history import load_history
+from tests.portfolio import Portfolio
+from tests.real_data import data_file
+
+
+def test_three_states_agree_with_scikit_learn_in_each_part(spark, untrained):
+    untrained.configure(target={"loss_rate": "loss_amount / loan_amount"}, holdout={"expression": "age > 50"})
+    untrained.succeed("profile")
+    figures = untrained.query("from profile").set_index(["feature", "part", "outcome"])
+    loans = pd.read_csv(untrained.folder / "history.csv").eval("loan_to_income = loan_amount / income")
+    outcomes = {"bad": loans.defaulted == 1, "high": loans.loss_amount / loans.loan_amount > 0.5}
+    for feature in ("utilisation", "loan_to_income", "enquiries"):
+        for part, rows in (("train", loans.age <= 50), ("holdout", loans.age > 50), ("all", loans.age > 0)):
+            for outcome, hit in outcomes.items():
+                known, ours = rows & loans[feature].notna(), figures.loc[feature, part, outcome]
+                assert ours.rows == rows.sum()
+                assert (
+                    abs(ours.auc - roc_auc_score(hit[known], loans[feature][known])) <= ours.auc_bound + 1e-12
+                )
+                assert ours.auc_bound < 0.005
+    assert figures.auc_bound["enquiries", "train", "bad"] == 0
+
+
+@pytest.mark.parametrize("width", [2, 12])
+def test_the_profile_scans_the_rows_twice_however_many_columns(spark, untrained, width):
+    untrained.configure(features=untrained.config.feature_names[:width])
+    rows_read = spark.sparkContext.accumulator(0)
+
+    def counted(batches):
+        for batch in batches:
+            rows_read.add(batch.num_rows)
+            yield batch
+
+    with untrained.warehouse.run("profile") as run:
+        history = load_history(spark, untrained.config, run)
+        watched = replace(history, rows=history.rows.mapInArrow(counted, history.rows.schema))
+        assert len(profile_history(watched, untrained.config).indices) == width
+    assert rows_read.value == 2 * history.sizes.sum()
+
+
+def test_german_check_values(spark, tmp_path):
+    portfolio = Portfolio(tmp_path)
+    portfolio.succeed(
+        "init", data_file("german/german_header_cr_line_ends.csv"), "--target", "Class label", "--bad", 2
+    )
+    portfolio.succeed("profile")
+    figures = portfolio.query("from profile where part = 'all'").set_index("feature")
+    bins = portfolio.query(
+        "from profile_bins where part = 'all' and feature like 'Checking%' and share > 0 order by bin"
+    )
+    assert np.allclose(bins.woe, [-0.8181, -0.4014, 0.4055, 1.1763], atol=1e-4)
+    assert figures.iv["Checking account status"] == pytest.approx(0.66601, abs=1e-5)
+    assert figures.ks["Duration"] == pytest.approx(0.191905, abs=1e-6)
+    assert portfolio.config.protected == ["Personal status", "Foreign worker"]

@@ -1,0 +1,142 @@
+import json
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import jobs.score
+from jobs.warehouse.tables import DATED_TABLES
+from tests.portfolio import SCOREHOUSE, accounts
+
+DATE = "2026-01-31"
+
+
+def test_published_scores_equal_the_model_on_the_driver(scored):
+    frame = accounts().eval("loan_to_income = loan_amount / income")
+    version = scored.warehouse.models.load("v1")
+    outcomes, reasons, _ = version.scorer.explained_outcomes(version.scorer.model.encode(frame))
+    wording = np.array(
+        [*(version.manifest.reasons[each.name] for each in version.scorer.model.features_), None]
+    )
+    scores = scored.query("from scores order by account_id")
+    assert scores.account_id.tolist() == frame.account_id.tolist()
+    assert scores.pd.tolist() == pytest.approx(outcomes.pd, rel=1e-12)
+    assert scores.score.tolist() == outcomes.score.tolist()
+    assert scores.filter(like="reason").to_numpy().tolist() == wording[reasons].tolist()
+    assert scores.decision.tolist() == np.where(scores.pd > 1 / 6, "refuse", "approve").tolist()
+    assert (
+        scores.grade == pd.cut(scores.pd, [0, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 1], labels=list("ABCDEFG"))
+    ).all()
+    assert scores.expected_loss.tolist() == pytest.approx(scores.pd * 0.5 * frame.loan_amount)
+
+
+@pytest.mark.parametrize("table", ["scores", "rejects"])
+def test_tables_are_plain_parquet_of_the_fixed_schema(scored, table):
+    files = list((scored.config.warehouse / table).rglob("*.*"))
+    assert files
+    for path in files:
+        assert scored.query("select run_id from scores").run_id[0] in path.name
+        schema = pq.read_schema(path)
+        assert (schema.names, schema.types) == (DATED_TABLES[table].names, DATED_TABLES[table].types)
+
+
+def test_a_score_ignores_its_neighbours_and_the_live_config_and_every_row_is_accounted_for(scored):
+    before = scored.query("select account_id, pd, score, grade, decision from scores").set_index("account_id")
+    frame = accounts().astype({"income": object})
+    frame.loc[0, "income"] = "plenty"
+    frame.loc[1, "account_id"] = frame.account_id[2]
+    frame.loc[3, "purpose"], frame.loc[4, "utilisation"] = "yacht", 50
+    frame.loc[5:20, "housing"] = "castle"
+    scored.write_drop(
+        DATE, frame.sample(frac=1, random_state=0).iloc[:, ::-1].assign(extra=1).drop(columns="sex")
+    )
+    scored.configure(
+        scaling={"pdo": 50}, decision={"cutoff": 900}, columns={"loan_to_income": {"expression": "1"}}
+    )
+    output = scored.succeed("score", "--date", DATE)
+    assert "497 scored by v1, 3 rejected" in output
+    after = scored.query("from scores order by account_id").set_index("account_id")
+    untouched = frame.account_id[21:]
+    pd.testing.assert_frame_equal(after.loc[untouched, before.columns], before.loc[untouched])
+    assert after["flags"].tolist()[:2] == ["unseen:purpose", "out_of_range:utilisation"]
+    assert sorted(scored.query("from rejects").cause) == [
+        "income is not a number",
+        "repeated key",
+        "repeated key",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("drop", "message"),
+    [
+        (accounts()[:0], "is empty"),
+        (accounts().drop(columns="utilisation"), "lacks the column 'utilisation'"),
+        (
+            accounts().assign(late_payments=["many"] * 6 + [0] * 494),
+            "6 rejected: late_payments is not a number",
+        ),
+        (
+            accounts().assign(utilisation=[None] * 101 + [0.5] * 399),
+            "utilisation: 101 of 500 rows are missing",
+        ),
+        (accounts(449), "found 449, against min_value 450"),
+    ],
+    ids=["empty", "column", "rejects", "missing", "short"],
+)
+def test_a_blocked_drop_leaves_what_is_published_untouched(scored, drop, message):
+    before = scored.published()
+    scored.write_drop(DATE, drop)
+    result = scored.run("score", "--date", DATE)
+    assert (result.status, message in result.output) == (3, True), result.output
+    assert scored.published() == before
+    assert len(scored.query("from validations where blocking and not success")) == 1
+
+
+def test_the_control_count_and_an_edited_suite_are_obeyed(scored):
+    scored.configure(portfolio={"control_count": "drops/{date}.count"})
+    (scored.folder / f"drops/{DATE}.count").write_text("501\n")
+    suite = json.loads((scored.folder / "suite.json").read_text())
+    suite["expectations"].append(
+        {"type": "expect_column_values_to_be_in_set", "kwargs": {"column": "sex", "value_set": ["F"]}}
+    )
+    (scored.folder / "suite.json").write_text(json.dumps(suite))
+    result = scored.run("validate", "--date", DATE)
+    assert result.status == 3
+    assert all(part in result.output for part in ("against value 501", "sex: ", "such as m", "suite.json")), (
+        result.output
+    )
+
+
+def test_a_drop_that_changes_after_the_gate_is_not_published(scored, monkeypatch):
+    before, apply_model = scored.published(), jobs.score.apply_model
+
+    def overwrite_then_apply(*arguments):
+        scored.write_drop(DATE, accounts(seed=2))
+        return apply_model(*arguments)
+
+    monkeypatch.setattr(jobs.score, "apply_model", overwrite_then_apply)
+    result = scored.run("score", "--date", DATE)
+    assert (result.status, "changed while it was being read" in result.output) == (3, True), result.output
+    assert scored.published() == before
+
+
+def test_scoring_needs_a_model(untrained):
+    untrained.write_drop(DATE)
+    result = untrained.run("score", "--date", DATE)
+    assert (result.status, "Run `scorehouse train` first" in result.output) == (2, True)
+
+
+def test_without_java_the_message_says_so(scored):
+    before = scored.published()
+    result = subprocess.run(
+        [SCOREHOUSE, "score", "--date", DATE],
+        cwd=scored.folder,
+        env={"JAVA_HOME": "/nowhere"},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 1
+    assert result.stderr.startswith("Error: Spark needs Java 17")
+    assert scored.published() == before
