@@ -25,6 +25,9 @@ class Scorecard(CreditModel):
 
     `binning` holds the fields of a `BinningRule` for all features, and `feature_binning` overrides them
     by feature name. Features named in `force` are kept whatever the selection says.
+
+    `l2` is a ridge penalty that steadies the coefficients' proportions, which matters in a small history.
+    Their common scale and the intercept are fitted without it. 0 gives the plain regression.
     """
 
     def __init__(
@@ -34,6 +37,7 @@ class Scorecard(CreditModel):
         feature_binning: Mapping[str, Mapping[str, Any]] | None = None,
         min_iv: float = 0.02,
         max_correlation: float = 0.9,
+        l2: float = 10,
         force: Sequence[str] = (),
         special_codes: SpecialCodes = None,
     ) -> None:
@@ -41,6 +45,7 @@ class Scorecard(CreditModel):
         self.feature_binning = feature_binning
         self.min_iv = min_iv
         self.max_correlation = max_correlation
+        self.l2 = l2
         self.force = force
         self.special_codes = special_codes
 
@@ -49,6 +54,8 @@ class Scorecard(CreditModel):
             raise DataError(
                 "Only binary classification is supported by the scorecard; three states need another kind."
             )
+        if self.l2 < 0:
+            raise ValueError(f"l2 must be 0 or more, not {self.l2}.")
         names = [feature.name for feature in data.features]
         if unknown := {*self.force, *(self.feature_binning or {})} - set(names):
             raise ValueError(
@@ -71,6 +78,7 @@ class Scorecard(CreditModel):
             forced={names.index(name) for name in self.force},
             min_iv=self.min_iv,
             max_correlation=self.max_correlation,
+            l2=self.l2,
         )
         self.features_ = tuple(data.features[position] for position in fit.kept)
         self.counts_ = [binned[position] for position in fit.kept]

@@ -8,7 +8,7 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 # So slight a penalty moves no sound fit, and keeps a separable or collinear one finite.
-_INVERSE_PENALTY = 1e4
+_LEAST_L2 = 1e-4
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ def select_and_fit(
     forced: Collection[int],
     min_iv: float,
     max_correlation: float,
+    l2: float,
 ) -> Regression:
     """Drop weak columns, then near-copies of stronger ones, then, one at a time, those of the wrong sign."""
     kept: list[int] = []
@@ -48,14 +49,21 @@ def select_and_fit(
             kept.append(column)
     kept.sort()
     while kept:
-        regression = LogisticRegression(C=_INVERSE_PENALTY, solver="newton-cholesky", tol=1e-9)
-        coefficients = regression.fit(woe[:, kept], bad, sample_weight=weights).coef_[0]
+        _, coefficients = _regress(woe[:, kept], bad, weights, l2)
         # Higher WOE means safer, so a positive coefficient would give fewer points to safer bins.
         wrong = np.where([column in forced for column in kept], 0.0, coefficients)
         if wrong.max() <= 0:
-            return Regression(kept, float(regression.intercept_[0]), coefficients, dropped)
+            # The penalty sets only the features' proportions. Left on their scale, it would flatten the PDs.
+            intercept, scale = _regress((woe[:, kept] @ coefficients)[:, None], bad, weights, 0)
+            return Regression(kept, intercept, coefficients * scale, dropped)
         dropped[kept.pop(int(wrong.argmax()))] = "its coefficient has the wrong sign beside the others"
     return Regression([], float(logit(np.average(bad, weights=weights))), np.array([]), dropped)
+
+
+def _regress(values: np.ndarray, bad: np.ndarray, weights: np.ndarray, l2: float) -> tuple[float, np.ndarray]:
+    regression = LogisticRegression(C=1 / max(l2, _LEAST_L2), solver="newton-cholesky", tol=1e-9)
+    regression.fit(values, bad, sample_weight=weights)
+    return float(regression.intercept_[0]), regression.coef_[0]
 
 
 def weighted_correlation(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
