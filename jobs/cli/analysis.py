@@ -1,31 +1,48 @@
 """Commands that read what was published."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from jobs.cli.options import DEFAULT_CONFIG, ConfigFile
+from jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
 from jobs.cli.running import read_config
-from jobs.cli.terminal import show_table
 from jobs.errors import UsageError
 
 commands = typer.Typer()
 
 
 @commands.command(rich_help_panel="Analyse")
-def query(
-    sql: Annotated[str, typer.Argument(help="DuckDB SQL.")], config_file: ConfigFile = DEFAULT_CONFIG
+def explain(
+    account: Annotated[str, typer.Argument(help="Its account_id.")],
+    as_of: AsOf,
+    config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
-    """Run SQL over the warehouse's tables."""
+    """Show one account's score feature by feature, and what changed since the date before."""
+    config = read_config(config_file)
+    from jobs.cli.explanation import show_explanation
+    from jobs.explain import explain_account
+
+    show_explanation(explain_account(config, account, as_of))
+
+
+@commands.command(rich_help_panel="Analyse")
+def query(
+    sql: Annotated[str, typer.Argument(help="DuckDB SQL. `show tables` lists the tables.")],
+    form: Annotated[
+        Literal["table", "csv", "json"], typer.Option("--format", help="How to print.")
+    ] = "table",
+    config_file: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Read the warehouse's tables with SQL."""
     import duckdb
 
-    from jobs.warehouse.sql import connect
+    from jobs.cli.results import print_csv, print_json, print_table
+    from jobs.warehouse.sql import connect, select
     from jobs.warehouse.store import Warehouse
 
+    layout = Warehouse(read_config(config_file).warehouse).layout
     try:
-        rows = (
-            connect(Warehouse(read_config(config_file).warehouse).layout).execute(sql).df(date_as_object=True)
-        )
+        with connect(layout) as connection:
+            {"table": print_table, "csv": print_csv, "json": print_json}[form](select(connection, sql))
     except duckdb.Error as error:
         raise UsageError(str(error)) from error
-    show_table(rows)

@@ -1,8 +1,9 @@
 """Commands on the registry."""
 
+import sys
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -10,9 +11,12 @@ from jobs.cli.options import DEFAULT_CONFIG, ConfigFile, date_option
 from jobs.cli.running import read_config
 from jobs.cli.summaries import show_manifest
 from jobs.cli.terminal import show, show_table, show_warning
+from jobs.errors import UsageError
 
 if TYPE_CHECKING:
-    from jobs.warehouse.registry import Registry
+    from jobs.config.portfolio import Config
+    from jobs.export.dialects import Dialect
+    from jobs.warehouse.registry import ModelVersion, Registry
 
 commands = typer.Typer(help="List, show, promote and export model versions.", no_args_is_help=True)
 
@@ -81,3 +85,63 @@ def promote(
             show_warning(
                 f"{other} still takes over on {later}. To change that, promote with --effective {later}."
             )
+
+
+@commands.command()
+def export(
+    version: Annotated[str | None, typer.Argument(help="By default, today's champion.")] = None,
+    form: Annotated[
+        Literal["csv", "xlsx", "sql"] | None,
+        typer.Option("--format", help="By default, that of the output's name; failing that, csv."),
+    ] = None,
+    dialect: Annotated[
+        Literal["duckdb", "spark", "postgres"] | None,
+        typer.Option(help="The SQL's engine; by default duckdb."),
+    ] = None,
+    key: Annotated[
+        str | None, typer.Option("--id", help="The SQL's key column, if not the version's.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A file to write.")] = None,
+    config_file: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Export a scorecard as a table of points, or as one SELECT over a table named portfolio."""
+    from jobs.export.points import points_csv, points_xlsx
+
+    chosen = _registry(config_file).choose(date.today(), version)
+    suffix = output.suffix.lower()[1:] if output else ""
+    wanted = form or ("sql" if dialect else suffix if suffix in ("xlsx", "sql") else "csv")
+    if wanted != "sql" and (dialect or key):
+        raise UsageError("--dialect and --id go with `--format sql`.")
+    if wanted == "sql":
+        content = _sql(read_config(config_file), chosen, dialect or "duckdb", key).encode()
+    else:
+        content = points_xlsx(chosen) if wanted == "xlsx" else points_csv(chosen).encode()
+    if output is None and wanted == "xlsx":
+        output = Path(f"points-{chosen.manifest.version}.xlsx")
+        if output.exists():
+            raise UsageError(f"{output} already exists. To replace it, name it with --output.")
+    if output is None:
+        sys.stdout.write(content.decode())
+    else:
+        output.write_bytes(content)
+        show(f"Wrote {output}.")
+
+
+def _sql(config: "Config", version: "ModelVersion", dialect: "Dialect", key: str | None) -> str:
+    from jobs.export.sql import scorecard_sql
+    from jobs.export.table import Source
+    from jobs.warehouse.layout import Layout
+    from jobs.warehouse.runs import recorded_facts
+
+    manifest = version.manifest
+    unnamed = recorded_facts(Layout(config.warehouse), manifest.run_id).get("key_kind") == "unnamed"
+    source = Source(key or manifest.inputs.key, unnamed, config.portfolio.csv.decimal == ",")
+    sql = scorecard_sql(version, dialect, source)
+    if source.key is None:
+        stand_in = "the table's first column" if unnamed else "a row's position as the engine reads the table"
+        show_warning(
+            f"{manifest.version} has no named key, so account_id is {stand_in}. --id names a column."
+        )
+    if dates := [name for name, kind in manifest.inputs.read.items() if kind == "date"]:
+        show_warning(f"The table must hold {', '.join(dates)} as dates, or as text like 2026-01-31.")
+    return sql

@@ -1,0 +1,84 @@
+"""An account's explanation, for a person to read."""
+
+import pandas as pd
+
+from credit_models.scoring.reasons import REASON_COUNT
+from jobs.cli.terminal import show, show_table
+from jobs.explain import Assessment, Change, Explanation
+
+
+def show_explanation(explanation: Explanation) -> None:
+    heading = f"Account {explanation.account_id} on {explanation.as_of}"
+    if explanation.now is None:
+        show(f"{heading} was rejected, so it has no score.", "bold")
+        for row in explanation.rejects:
+            show(f"\nCause: {row['cause']}\nFile: {row['source_file']}\nRow: {row['raw']}")
+        return
+    show(heading, "bold")
+    _show_assessment(explanation.now)
+    if explanation.change:
+        _show_change(explanation.change, explanation.now)
+    else:
+        show(f"\n{explanation.note}")
+
+
+def _show_assessment(now: Assessment) -> None:
+    row, manifest = now.published, now.version.manifest
+    show(f"Score {row['score']}, PD {row['pd']:.4%}, grade {row['grade']}, decision: {row['decision']}")
+    show(f"Scored by {manifest.version} ({manifest.kind}) in run {row['run_id']}")
+    if row["p_low"] is not None:
+        show(f"Default with a low loss {row['p_low']:.4%}, with a high loss {row['p_high']:.4%}")
+    if row["expected_loss"] is not None:
+        show(f"Expected loss {row['expected_loss']:,.2f}")
+    if row["flags"]:
+        show(f"Flags: {row['flags']}")
+    reasons = list(filter(None, (row[f"reason_{rank}"] for rank in range(1, REASON_COUNT + 1))))
+    show("\nReasons", "bold")
+    for rank, reason in enumerate(reasons, start=1):
+        show(f"  {rank}. {reason}")
+    if not reasons:
+        show("  None: no feature is worse than the average applicant's.")
+    if now.features is None:
+        show(f"\nThe inputs of {now.as_of} have expired, so its features cannot be shown.")
+        return
+    show_table(now.features.drop(columns="reason").reset_index(), "Features")
+    show("\nA contribution is the log-odds of default that a feature adds, against the average applicant.")
+    if now.base_points is None:
+        show("The bins are those that drift is measured on; this kind of model has no points.")
+    else:
+        total = now.base_points + now.features["points"].sum()
+        show(f"With {now.base_points:.2f} base points, the points add up to {total:.2f}.")
+        if abs(total - row["score"]) > 0.5:
+            show("The score stops short of that, at the end of its scale.")
+
+
+def _show_change(change: Change, now: Assessment) -> None:
+    before, old, new = change.before, change.before.published, now.published
+    move = new["score"] - old["score"]
+    show(f"\nSince {before.as_of}", "bold")
+    show(f"Score {old['score']} -> {new['score']} ({move:+d}), PD {old['pd']:.4%} -> {new['pd']:.4%}")
+    show(f"Grade {old['grade']} -> {new['grade']}, decision: {old['decision']} -> {new['decision']}")
+    if before.version != now.version:
+        kinds = (f"{each.version.manifest.version} ({each.version.manifest.kind})" for each in (before, now))
+        show("The model changed from {} to {}.".format(*kinds))
+        if (from_model := change.points_from_model) is not None:
+            show(
+                f"Of the move, {from_model:+d} came from the model and {move - from_model:+d} from the inputs."
+            )
+        else:
+            show("The stored inputs are not enough to split the move between model and inputs.")
+    if change.features is None:
+        expired = " and ".join(str(each.as_of) for each in (before, now) if each.features is None)
+        show(f"The inputs of {expired} have expired, so features cannot be compared.")
+    elif change.features.empty:
+        show("No input changed.")
+    else:
+        show_table(_differences(change.features), "What moved")
+
+
+def _differences(features: pd.DataFrame) -> pd.DataFrame:
+    values = features[["value_before", "value_now"]].fillna("(not in the model)")
+    table = values.set_axis(["before", "now"], axis=1)
+    if "points" in features:
+        table["change in points"] = features["points"]
+    return table.assign(**{"change in contribution": features["change"]}).reset_index()

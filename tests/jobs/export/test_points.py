@@ -1,0 +1,77 @@
+import csv
+import io
+import math
+
+import pandas as pd
+import pytest
+from openpyxl import load_workbook
+
+from credit_models.preparation.model import Prepared
+from credit_models.scorecard.model import Scorecard
+from credit_models.scoring.policy import Policy, Scaling
+from jobs.export.spreadsheets import inert
+from tests.jobs.handmade import empty_portfolio, register
+
+# Goods and bads by category: odds of 1, 4 and 16 to one, and 2 to one where it is missing.
+COUNTS = {"<script>": (100, 100), "O'Brien": (400, 100), "=1+1": (1600, 100), None: (200, 100)}
+
+
+def card(folder, model=None, **options):
+    rows = [(name, bad) for name, counts in COUNTS.items() for bad in (0, 1) for _ in range(counts[bad])]
+    frame = pd.DataFrame(rows, columns=["=1+1", "bad"])
+    portfolio = empty_portfolio(folder)
+    register(portfolio, model or Scorecard(), frame[["=1+1"]], frame["bad"], **options)
+    return portfolio
+
+
+def totals(portfolio):
+    table = pd.read_csv(io.StringIO(portfolio.succeed("models", "export", "v1", "--format", "csv")))
+    return dict(zip(table["bin"][1:], table["points"][1:] + table["points"][0], strict=True)), table
+
+
+def test_points_follow_the_frozen_scale_and_shift(tmp_path):
+    points, _ = totals(card(tmp_path, policy=Policy(Scaling(500, 4, 10), log_odds_shift=-math.log(2))))
+    expected = {"{<script>}": 490, "missing": 500, "{O'Brien}": 510, "{=1+1}": 530}
+    assert {name: points[name] for name in expected} == pytest.approx(expected, abs=0.2)
+
+
+def test_a_filled_missing_value_shows_the_points_that_it_gets(tmp_path):
+    points, table = totals(card(tmp_path, Prepared(Scorecard(), impute="mode")))
+    assert points["missing"] == points["{=1+1}"] != points["unseen"]
+    assert table["note"][1] == "filled, and scored as {=1+1}"
+
+
+def test_formulas_stay_text_in_csv(tmp_path):
+    output = card(tmp_path, reasons={"=1+1": "@SUM(A1)"}).succeed("models", "export")
+    rows = list(csv.DictReader(io.StringIO(output)))
+    assert {(row["feature"], row["reason"]) for row in rows[1:]} == {("'=1+1", "'@SUM(A1)")}
+    assert any(row["points"].startswith("-") for row in rows)
+
+
+def test_the_workbook_holds_the_same_table_with_text_as_text(tmp_path):
+    portfolio = card(tmp_path)
+    portfolio.succeed("models", "export", "--format", "xlsx")
+    book = load_workbook(tmp_path / "points-v1.xlsx")
+    assert {cell.data_type for sheet in book for row in sheet for cell in row} <= {"s", "n", "inlineStr"}
+    sheet, table = pd.read_excel(tmp_path / "points-v1.xlsx"), totals(portfolio)[1]
+    assert set(sheet["feature"][1:]) == {"=1+1"}
+    pd.testing.assert_frame_equal(sheet[["bin", "points"]], table[["bin", "points"]])
+
+
+def test_a_workbook_is_replaced_only_when_named(tmp_path):
+    portfolio, path = card(tmp_path), tmp_path / "points-v1.xlsx"
+    path.write_text("my notes")
+    assert portfolio.run("models", "export", "--format", "xlsx").status == 2
+    assert path.read_text() == "my notes"
+    portfolio.succeed("models", "export", "-o", path)
+    assert load_workbook(path).sheetnames == ["Points", "Grades", "About"]
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1+1", "-1+1", "@A1", " =A1", "\t1", "-inf"])
+def test_what_a_spreadsheet_would_run_is_guarded(text):
+    assert inert(text) == f"'{text}"
+
+
+@pytest.mark.parametrize("text", ["007", "-12", "+441632960000", "-1.5e-7", "O'Brien", "a=b", ""])
+def test_ids_and_plain_text_are_untouched(text):
+    assert inert(text) == text

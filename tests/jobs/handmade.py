@@ -1,0 +1,93 @@
+"""Versions and published dates made without Spark, for tests of what only reads them."""
+
+from datetime import UTC, date, datetime
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from credit_models.binning.binner import bin_counts
+from credit_models.binning.cells import fine_cells
+from credit_models.binning.counts import Counts
+from credit_models.binning.rules import BinningRule
+from credit_models.scoring.policy import Policy
+from credit_models.scoring.scorer import Scorer
+from jobs.config.data import MISSING_VALUES
+from jobs.sources.schema import Schema
+from jobs.warehouse.layout import file_name
+from jobs.warehouse.manifest import Manifest, ScoreBaseline
+from jobs.warehouse.runs import parquet_bytes
+from jobs.warehouse.staging import staged_tables
+from jobs.warehouse.tables import DATED_TABLES, input_column
+from tests.portfolio import Portfolio
+
+
+def empty_portfolio(folder):
+    folder.mkdir(exist_ok=True)
+    config = "history: {path: history.csv}\ntarget: {column: bad, bad: [1]}\ncolumns: {age: numeric}\n"
+    (folder / "scorehouse.yaml").write_text(config)
+    return Portfolio(folder)
+
+
+def register(portfolio, model, frame, bad, *, policy=None, reasons=None, key_kind="named", **schema):
+    """Fit `model` and store it as the next version. `schema` overrides the fields of its inputs."""
+    model.fit(frame, bad)
+    labels, weights, rule, baseline = np.asarray(bad), np.ones(len(frame)), BinningRule(), []
+    for feature, column in zip(model.features_, model.encode(frame).T, strict=True):
+        cells = fine_cells(feature, column, weights, rule)
+        baseline.append(bin_counts(Counts.of(cells, column, labels, weights, len(model.classes_)), rule))
+    types = {each.name: "category" if each.categorical else "numeric" for each in model.features_}
+    inputs = {"key": "id" if key_kind == "named" else None, "derived": {}, "missing_values": MISSING_VALUES}
+    warehouse = portfolio.warehouse
+    with warehouse.run("train") as run:
+        run.facts.update(key_kind=key_kind)
+        manifest = Manifest(
+            kind=type(model).__name__,
+            created_at=datetime.now(UTC),
+            run_id=run.id,
+            states=("good", "bad"),
+            inputs=Schema(**inputs | schema | {"types": types | schema.get("types", {})}),
+            reasons={name: (reasons or {}).get(name, name) for name in types},
+            loss_if_default=None,
+            allow_protected=[],
+            data_fingerprint="",
+            rows={},
+            training_dates=None,
+            holdout_rule="",
+            metrics={},
+            score_baseline=ScoreBaseline(cuts=[], weights=[], grades={}),
+            settings={},
+        )
+        scorer = Scorer(model, policy or Policy(), tuple(baseline))
+        return warehouse.models.register(manifest, scorer, run.scratch)
+
+
+def publish(portfolio, version, as_of, accounts, *, rejects=(), key_kind="named"):
+    """Score `accounts`, whose index holds their ids, and publish them."""
+    scorer, as_of = version.scorer, date.fromisoformat(as_of)
+    names = [feature.name for feature in scorer.model.features_]
+    outcomes, reasons, flags = scorer.explained_outcomes(scorer.model.encode(accounts))
+    wording = np.array([*map(version.manifest.reasons.get, names), None])
+    scores = pd.DataFrame(
+        {
+            "account_id": accounts.index,
+            "pd": outcomes.pd,
+            "score": outcomes.score,
+            "grade": np.array(list(scorer.policy.grades))[outcomes.grade],
+            "decision": np.array(scorer.policy.actions)[outcomes.decision],
+            **{f"reason_{rank}": wording[column] for rank, column in enumerate(reasons.T, start=1)},
+            "flags": flags,
+            "model_version": version.manifest.version,
+        }
+    )
+    inputs = accounts[names].rename(columns=input_column).rename_axis("account_id").reset_index()
+    schemas = DATED_TABLES | {"inputs": pa.Schema.from_pandas(inputs.assign(run_id=""), preserve_index=False)}
+    warehouse = portfolio.warehouse
+    with warehouse.run("score", as_of) as run:
+        run.facts.update(key_kind=key_kind)
+        for table, rows in {"scores": scores, "inputs": inputs, "rejects": pd.DataFrame(rejects)}.items():
+            path = staged_tables(run) / table / file_name(run.id)
+            path.parent.mkdir(parents=True)
+            path.write_bytes(parquet_bytes(rows, schemas[table], run.id))
+        warehouse.publish(run, as_of)
+    return scores.set_index("account_id")
