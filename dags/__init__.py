@@ -1,0 +1,1 @@
+"""Airflow wiring. `scorehouse_dags.py` is the file that Airflow loads."""

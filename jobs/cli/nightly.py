@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from jobs.cli import restating, retraining
 from jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, InputFile, VersionName, date_option
 from jobs.cli.running import read_config, spark_for
 from jobs.cli.terminal import show, show_verdict, show_warning
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from jobs.score import ScoringRun
 
 commands = typer.Typer()
+commands.add_typer(restating.commands)
+commands.add_typer(retraining.commands)
 
 
 @commands.command(rich_help_panel="Score")
@@ -38,16 +41,27 @@ def score(
     as_of: AsOf,
     drop: InputFile = None,
     model_version: VersionName = None,
+    skip_unchanged: Annotated[
+        bool,
+        typer.Option("--skip-unchanged", help="Leave the date if its input, config and model are as before."),
+    ] = False,
+    monitor: Annotated[bool, typer.Option(help="Measure drift after publishing.")] = True,
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Validate, score, publish and monitor one date."""
     config = read_config(config_file)
-    from jobs.monitor import monitor_date
-    from jobs.score import score_portfolio
+    from jobs import night
+    from jobs.warehouse.store import Warehouse
 
+    if skip_unchanged:
+        version = Warehouse(config.warehouse).models.choose(as_of, model_version)
+        if not night.reason_to_score(config, as_of, version, drop):
+            night.record_skip(config, as_of, version.manifest.version)
+            show(f"{as_of} is already published from this input, config and model.")
+            return
     with spark_for(config) as spark:
-        scoring = score_portfolio(spark, config, as_of, drop, model_version)
-        drift = monitor_date(spark, config, as_of)
+        scoring = night.publish_night(spark, config, as_of, drop, model_version)
+        drift = night.measure_drift(spark, config, as_of) if monitor else night.no_drift()
     show_scoring(scoring, drift)
 
 

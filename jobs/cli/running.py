@@ -25,7 +25,13 @@ def read_config(path: Path) -> "Config":
 
 @contextmanager
 def spark_for(config: "Config") -> Iterator["SparkSession"]:
-    with spark_logging_to(config.warehouse / "logs", config.spark) as spark:
+    from jobs.warehouse.layout import Layout
+
+    layout = Layout(config.warehouse)
+    with spark_logging_to(layout.logs, config.spark) as spark:
+        from jobs.spark.cluster import require_shared_folder
+
+        require_shared_folder(spark, layout.work)
         yield spark
 
 

@@ -2,16 +2,16 @@
 
 import logging
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from jobs.config.operations import SparkSettings
 from jobs.spark import tuning
-from jobs.spark.java import require_java
+from jobs.spark.launch import DEFAULT_MASTER, is_local, launch_environment, master_for
 
 # Results depend on these, so they hold whatever the config or the cluster says.
 _REQUIRED = {
@@ -29,15 +29,13 @@ _REQUIRED = {
     "spark.sql.execution.arrow.pyspark.enabled": "true",
 }
 _LOCAL = {
-    "spark.master": "local[*]",
-    "spark.driver.memory": "2g",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.ui.enabled": "false",
     **tuning.LOCAL,
 }
 _QUIET = {
-    "spark.ui.showConsoleProgress": "false",
+    # Its page asks for no login, and listens on every interface.
+    "spark.ui.enabled": "false",
 }
 
 
@@ -62,20 +60,35 @@ def _start(settings: SparkSettings, log_file: Path) -> SparkSession:
     # These print every failed query as JSON, before we can explain it.
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    builder = SparkSession.builder.appName("scorehouse")
     if "PYSPARK_GATEWAY_PORT" in os.environ:
-        # spark-submit has started the JVM with its own master and settings.
-        return builder.getOrCreate()
-    require_java()
-    chosen = {**settings.settings, **({"spark.master": settings.master} if settings.master else {})}
-    local = chosen.get("spark.master", "local").startswith("local")
-    if local:
-        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        return _session(_submitted_with(settings))
+    master = master_for(settings)
+    os.environ.update(launch_environment(master))
     with _output_to(log_file):
-        return builder.config(
-            map={**_QUIET, **tuning.AT_START, **(_LOCAL if local else {}), **chosen}
-        ).getOrCreate()
+        # Spark would draw its progress bar into the log.
+        chosen = {"spark.ui.showConsoleProgress": "false", **settings.properties, "spark.master": master}
+        SparkContext._ensure_initialized(conf=SparkConf().setAll(list(chosen.items())))
+        return _session({**dict(SparkConf().getAll()), **chosen})
+
+
+def _submitted_with(settings: SparkSettings) -> dict[str, str]:
+    """spark-submit has started the JVM. What it was told holds, and the config fills in the rest."""
+    SparkContext._ensure_initialized()
+    submitted = dict(SparkConf().getAll())
+    command = SparkContext._jvm.System.getProperty("sun.java.command")  # type: ignore[union-attr]
+    if submitted["spark.master"] == DEFAULT_MASTER and DEFAULT_MASTER not in command:
+        del submitted["spark.master"]
+    return {"spark.master": DEFAULT_MASTER, "spark.log.level": "WARN", **settings.properties, **submitted}
+
+
+def _session(given: dict[str, str]) -> SparkSession:
+    """Our defaults go only where the config, spark-submit and spark-defaults.conf were all silent."""
+    if python := given.get("spark.pyspark.python"):
+        os.environ["PYSPARK_PYTHON"] = python
+    defaults = {**_QUIET, **tuning.AT_START, **(_LOCAL if is_local(given["spark.master"]) else {})}
+    if given.get("spark.app.name", "pyspark-shell") in ("pyspark-shell", "__main__.py"):
+        given = {**given, "spark.app.name": "scorehouse"}
+    return SparkSession.builder.config(map={**defaults, **given}).getOrCreate()
 
 
 @contextmanager

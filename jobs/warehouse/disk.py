@@ -4,6 +4,7 @@ import ctypes
 import errno
 import fcntl
 import os
+import shutil
 import sys
 import uuid
 from collections.abc import Iterator
@@ -37,17 +38,28 @@ def sync(*paths: Path) -> None:
 
 
 def move(source: Path, target: Path) -> None:
+    created = [folder for folder in target.parents if not folder.exists()]
     target.parent.mkdir(parents=True, exist_ok=True)
     source.replace(target)
-    sync(source.parent, target.parent)
+    sync(source.parent, target.parent, *(folder.parent for folder in created))
+
+
+def discard(folder: Path, trash: Path) -> None:
+    """Remove a folder so that it is never seen half-emptied. `trash` is on the same file system."""
+    doomed = trash / uuid.uuid4().hex
+    move(folder, doomed)
+    shutil.rmtree(doomed, ignore_errors=True)
 
 
 def write_whole(target: Path, content: bytes, scratch: Path) -> None:
     """Readers see the old file or the new one. `scratch` is a folder on the same file system."""
     partial = scratch / f"{uuid.uuid4().hex}.partial"
-    partial.write_bytes(content)
-    sync(partial)
-    move(partial, target)
+    try:
+        partial.write_bytes(content)
+        sync(partial)
+        move(partial, target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def exchange(first: Path, second: Path) -> bool:

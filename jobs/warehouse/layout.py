@@ -19,6 +19,14 @@ class Layout:
         return self.work / "staging"
 
     @property
+    def trash(self) -> Path:
+        return self.work / "discarded"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
     def reports(self) -> Path:
         return self.root / "reports"
 
@@ -35,6 +43,10 @@ class Layout:
     def replaced(self, as_of: date) -> Path:
         """What publishes replaced, in numbered folders."""
         return self.work / "replaced" / str(as_of)
+
+    def withdrawn(self, as_of: date) -> Path:
+        """What rollbacks took down, in numbered folders."""
+        return self.work / "withdrawn" / str(as_of)
 
 
 def file_name(run_id: str, number: int = 0) -> str:

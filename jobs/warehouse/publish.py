@@ -2,34 +2,67 @@
 
 The new tables move to the date's pending folder, which serves as the journal. Each is then exchanged with
 the live one, `scores` last. Whichever run `scores` holds is the truth, and `settle` aligns the rest to it.
+The caller of each function here holds the date's lock.
 """
 
-import shutil
+import json
+import logging
 from datetime import date
 from pathlib import Path
 
+from jobs.errors import ScorehouseError, UsageError
 from jobs.warehouse import disk
 from jobs.warehouse.layout import Layout, run_in
 from jobs.warehouse.tables import DATED_TABLES
 
-_INCOMING = "incoming"
+log = logging.getLogger(__name__)
+JOURNAL = "journal.json"
 
 
 def publish(layout: Layout, as_of: date, staged: Path) -> None:
-    """`staged` holds a folder per table. The caller holds the date's lock."""
+    """`staged` holds a folder per table."""
     settle(layout, as_of)
-    (staged / _INCOMING).write_text(run_in(staged / "scores") or "")
-    disk.sync(*staged.rglob("*"), staged)
-    disk.move(staged, layout.pending(as_of))
+    _swap_in(layout, as_of, staged, rollback=False)
+
+
+def roll_back(layout: Layout, as_of: date) -> None:
+    """Restore the version last replaced. The one that it displaces is kept, but not for another rollback."""
+    settle(layout, as_of)
+    kept = versions_in(layout.replaced(as_of))
+    if not kept:
+        raise UsageError(
+            f"No earlier version of {as_of} is kept: no publish replaced one, or `retention` has removed it. "
+            f"To restate the date, run `scorehouse score --date {as_of}` with the right drop and model."
+        )
+    _swap_in(layout, as_of, kept[-1], rollback=True)
+
+
+def versions_in(folder: Path) -> list[Path]:
+    """A date's kept versions, oldest first."""
+    return sorted(folder.glob("[0-9]*"))
+
+
+def _swap_in(layout: Layout, as_of: date, tables: Path, *, rollback: bool) -> None:
+    incoming = run_in(tables / "scores")
+    if incoming is None:
+        raise ScorehouseError(f"{tables} holds no scores, so {as_of} stays as it was.")
+    (tables / JOURNAL).write_text(json.dumps({"incoming": incoming, "rollback": rollback}))
+    disk.sync(*tables.rglob("*"), tables)
     try:
-        for table in sorted(DATED_TABLES, key=lambda name: name == "scores"):
-            _swap(layout.pending(as_of) / table, layout.partition(table, as_of))
-    finally:
-        settle(layout, as_of)
+        try:
+            disk.move(tables, layout.pending(as_of))
+            for table in sorted(DATED_TABLES, key=lambda name: name == "scores"):
+                _swap(layout.pending(as_of) / table, layout.partition(table, as_of))
+        finally:
+            settle(layout, as_of)
+    except OSError as error:
+        if run_in(layout.partition("scores", as_of)) != incoming:
+            raise
+        log.warning("%s is published, but tidying up is left to the next command: %s", as_of, error)
 
 
 def settle(layout: Layout, as_of: date) -> None:
-    """Finish a publish that swapped `scores`, or undo one that did not. The caller holds the date's lock."""
+    """Finish a publish that swapped `scores`, or undo one that did not."""
     pending = layout.pending(as_of)
     if not pending.exists():
         return
@@ -38,16 +71,18 @@ def settle(layout: Layout, as_of: date) -> None:
     committed = run_in(layout.partition("scores", as_of))
     for table in DATED_TABLES:
         live, spare = layout.partition(table, as_of), pending / table
-        if run_in(live) != committed and (live.exists() or run_in(spare) == committed):
+        foreign = run_in(live) not in (None, committed)
+        if foreign or (committed and run_in(spare) == committed):
             _swap(spare, live)
-    if committed == (pending / _INCOMING).read_text() and (pending / "scores").exists():
-        number = 1 + max((int(kept.name) for kept in layout.replaced(as_of).glob("*")), default=0)
-        disk.move(pending, layout.replaced(as_of) / f"{number:06d}")
-    else:
-        discarded = layout.work / "discarded" / str(as_of)
-        shutil.rmtree(discarded, ignore_errors=True)
-        disk.move(pending, discarded)
-        shutil.rmtree(discarded)
+
+    journal = json.loads((pending / JOURNAL).read_text())
+    done = committed == journal["incoming"]
+    if not (pending / "scores").exists() or not (done or journal["rollback"]):
+        disk.discard(pending, layout.trash)
+        return
+    shelf = layout.withdrawn(as_of) if done and journal["rollback"] else layout.replaced(as_of)
+    number = 1 + max((int(kept.name) for kept in versions_in(shelf)), default=0)
+    disk.move(pending, shelf / f"{number:06d}")
 
 
 def _swap(spare: Path, live: Path) -> None:

@@ -1,6 +1,7 @@
 """Immutable model versions, and the log of which is champion from when."""
 
 import json
+import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cached_property
@@ -40,18 +41,14 @@ class ModelVersion:
         from credit_models.scoring.scorer import Scorer
 
         saved = json.loads((self.folder / "model.json").read_bytes())
-        for state in _states(saved["model"]):
-            state |= {name: json.loads((self.folder / name).read_bytes()) for name in _own_files(state)}
+        state = saved["model"]["state"]
+        state |= {name: json.loads((self.folder / name).read_bytes()) for name in _own_files(state)}
         return Scorer.from_dict(saved)
 
 
-def _states(saved: dict[str, Any]) -> list[dict[str, Any]]:
-    """The state of a model, and the dictionaries within it that may name files."""
-    return [saved, *(each for value in saved.values() if isinstance(value, dict) for each in _states(value))]
-
-
 def _own_files(state: dict[str, Any]) -> list[str]:
-    return [name for name in state if name == "booster.json"]
+    """The parts of a model's state that are kept as files, such as trees in XGBoost's own format."""
+    return [name for name in state if re.fullmatch(r"\w+\.json", name)]
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,8 @@ class Registry:
         return self.layout.root / "models"
 
     def versions(self) -> list[str]:
-        return sorted((path.name for path in self.folder.glob("v[0-9]*")), key=lambda name: int(name[1:]))
+        names = (path.name for path in self.folder.glob("v*") if re.fullmatch(r"v\d+", path.name))
+        return sorted(names, key=lambda name: int(name[1:]))
 
     def load(self, version: str) -> ModelVersion:
         known, name = self.versions(), "v" + version.lower().removeprefix("v")
@@ -77,10 +75,10 @@ class Registry:
         staged = scratch / f"model-{manifest.kind}"
         staged.mkdir()
         saved = json.loads(json.dumps(scorer.to_dict(), allow_nan=False))
-        for state in _states(saved["model"]):
-            for name in _own_files(state):
-                (staged / name).write_text(json.dumps(state[name]))
-                state[name] = None
+        state = saved["model"]["state"]
+        for name in _own_files(state):
+            (staged / name).write_text(json.dumps(state[name]))
+            state[name] = None
         (staged / "model.json").write_text(json.dumps(saved))
         with disk.locked(self.layout.lock("models")):
             version = f"v{1 + max((int(name[1:]) for name in self.versions()), default=0)}"

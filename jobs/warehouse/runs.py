@@ -1,5 +1,6 @@
 """One attempt at a job: its id, its scratch folder and its row in the `runs` table."""
 
+import logging
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -16,9 +17,11 @@ import pyarrow.parquet as pq
 from credit_models.errors import DataError
 from jobs.errors import DataRefused
 from jobs.warehouse import disk
-from jobs.warehouse.layout import Layout, file_name
+from jobs.warehouse.layout import Layout, file_name, run_in
 from jobs.warehouse.tables import RUN_TABLES
 
+log = logging.getLogger(__name__)
+_STAMP = "%Y%m%dT%H%M%S"
 _TIME = pa.timestamp("us", tz="UTC")
 RUNS = pa.schema(
     {
@@ -31,6 +34,7 @@ RUNS = pa.schema(
         "model_version": pa.string(),
         "input_path": pa.string(),
         "input_fingerprint": pa.string(),
+        "config_fingerprint": pa.string(),
         "key_kind": pa.string(),
         "rows_in": pa.int64(),
         "rows_scored": pa.int64(),
@@ -71,23 +75,79 @@ class Run:
         content = parquet_bytes(rows, RUNS if table == "runs" else RUN_TABLES[table], self.id)
         disk.write_whole(self.layout.root / table / file_name(self.id), content, self.scratch)
 
+    def record(self) -> None:
+        self.write("runs", pd.DataFrame([self.facts]))
+
 
 @contextmanager
 def recorded_run(layout: Layout, job: str, as_of: date | None) -> Iterator[Run]:
+    """The row is written at the start too, and the run holds a lock for life, so that a killed one is found."""
     started = datetime.now(UTC)
-    run = Run(f"{started:%Y%m%dT%H%M%S}_{secrets.token_hex(4)}", layout)
-    run.facts.update(job=job, as_of_date=as_of, started_at=started)
-    run.scratch.mkdir(parents=True)
+    run = Run(f"{started:{_STAMP}}_{secrets.token_hex(4)}", layout)
+    run.facts.update(job=job, as_of_date=as_of, started_at=started, outcome="running")
+    with disk.locked(layout.lock(run.id)):
+        run.scratch.mkdir(parents=True)
+        try:
+            run.record()
+            yield run
+            if run.facts["outcome"] == "running":
+                run.facts.update(outcome="succeeded")
+        except BaseException as error:
+            run.facts.update(outcome=_outcome_of(error), message=str(error)[:2000])
+            raise
+        finally:
+            run.facts.update(seconds=(datetime.now(UTC) - started).total_seconds())
+            _close(run)
+
+
+def recorded_facts(layout: Layout, run_id: str) -> dict[str, Any]:
+    """A run's row, or nothing if it has none."""
+    path = layout.root / "runs" / file_name(run_id)
+    return pq.ParquetFile(pa.BufferReader(path.read_bytes())).read().to_pylist()[0] if path.exists() else {}
+
+
+def amend_record(layout: Layout, run_id: str, **facts: Any) -> None:
+    """Add to the row of a run that has ended."""
+    content = parquet_bytes(pd.DataFrame([recorded_facts(layout, run_id) | facts]), RUNS, run_id)
+    disk.write_whole(layout.root / "runs" / file_name(run_id), content, layout.work)
+
+
+def start_of(run_id: str) -> datetime:
+    return datetime.strptime(run_id.partition("_")[0], _STAMP).replace(tzinfo=UTC)
+
+
+def close_abandoned_runs(layout: Layout) -> None:
+    """Record the runs whose processes have died, and remove what they had staged."""
+    for scratch in layout.staging.glob("*_*"):
+        with disk.locked(layout.lock(scratch.name), wait=False) as abandoned:
+            if not abandoned:
+                continue
+            run = Run(scratch.name, layout, recorded_facts(layout, scratch.name))
+            if run.facts.get("outcome") == "running":
+                as_of = run.facts["as_of_date"]
+                published = as_of and run_in(layout.partition("scores", as_of)) == run.id
+                message = (
+                    "The process ended after publishing." if published else "The process ended abruptly."
+                )
+                run.facts.update(outcome="interrupted", message=message)
+            _close(run)
+
+
+def _outcome_of(error: BaseException) -> str:
+    if isinstance(error, DataRefused | DataError):
+        return "refused"
+    return "failed" if isinstance(error, Exception) else "interrupted"
+
+
+def _close(run: Run) -> None:
+    # The staged files go first: on a full disk, they hold the room that the record needs.
+    for folder in run.scratch.glob("*"):
+        shutil.rmtree(folder, ignore_errors=True)
     try:
-        yield run
-        run.facts.update(outcome="succeeded")
-    except BaseException as error:
-        run.facts.update(
-            outcome="refused" if isinstance(error, DataRefused | DataError) else "failed",
-            message=str(error)[:2000],
-        )
-        raise
-    finally:
-        run.facts.update(seconds=(datetime.now(UTC) - started).total_seconds())
-        run.write("runs", pd.DataFrame([run.facts]))
-        shutil.rmtree(run.scratch)
+        if run.facts and run.scratch.exists():
+            run.record()
+    except OSError as error:
+        log.warning("The end of run %s could not be recorded: %s", run.id, error)
+        return
+    shutil.rmtree(run.scratch, ignore_errors=True)
+    run.layout.lock(run.id).unlink(missing_ok=True)

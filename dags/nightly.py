@@ -1,0 +1,92 @@
+"""Scores the portfolio for one date, and publishes the result whole or not at all.
+
+The date is the run's logical date in the portfolio's time zone, less `schedule.lag_days`.
+Trigger a run with `date` to score another. A date whose input, config and model are unchanged is left as it is,
+unless `force` is set.
+
+| If this fails | It means | Do this |
+|---|---|---|
+| `wait_for_drop` | The drop was not complete in time | Clear the task once it is |
+| `score`, with no retry | The data was refused, or the config is wrong | Mend what the log names, and clear the task |
+| `score`, after retries | A fault in Spark or the disk | Mend it, and clear the task |
+| `monitor` | The scores are published, but drift was not measured | Clear the task |
+"""
+
+import logging
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import DAG, Asset, Context, Param, get_current_context, task
+
+from dags.submit import ScorehouseOperator
+from dags.timetable import WholeDaysTimetable
+from jobs.arrival import reason_to_wait
+from jobs.config.operations import Schedule
+from jobs.config.portfolio import Config
+
+log = logging.getLogger(__name__)
+_POKE_SECONDS = 60
+
+
+def date_to_score(schedule: Schedule, context: Context) -> date:
+    if given := context["params"]["date"]:
+        return date.fromisoformat(given)
+    return schedule.date_scored_at(context.get("logical_date") or context["dag_run"].run_after)
+
+
+def nightly_dag(name: str, config_file: Path, config: Config, task_defaults: dict[str, Any]) -> DAG:
+    schedule = config.schedule
+    scores = Asset(name=f"{name}_scores", uri=(config.warehouse / "scores").as_uri())
+
+    def score_command(context: Context) -> list[str]:
+        version, force = context["params"]["model_version"], context["params"]["force"]
+        return [
+            *("score", f"--date={date_to_score(schedule, context)}", "--no-monitor"),
+            *([f"--model-version={version}"] if version else []),
+            *([] if force else ["--skip-unchanged"]),
+        ]
+
+    def monitor_command(context: Context) -> list[str]:
+        return ["monitor", f"--date={date_to_score(schedule, context)}"]
+
+    @task.sensor(mode="reschedule", poke_interval=_POKE_SECONDS, timeout=3600 * schedule.wait_hours)
+    def wait_for_drop() -> bool:
+        reason = reason_to_wait(config, date_to_score(schedule, get_current_context()))
+        log.info(reason or "The drop is complete.")
+        return reason is None
+
+    # As the only leaf, this decides the run's state. It needs `score` alone, so drift can neither delay nor fail it.
+    @task(outlets=[scores], trigger_rule="one_success")
+    def announce() -> None:
+        context = get_current_context()
+        context["outlet_events"][scores].extra = {"as_of_date": str(date_to_score(schedule, context))}
+
+    with DAG(
+        f"{name}_nightly",
+        description="Wait for the drop, then gate, score, publish and monitor it.",
+        doc_md=__doc__,
+        schedule=WholeDaysTimetable(schedule.cron, timezone=schedule.timezone.key) if schedule.cron else None,
+        catchup=False,
+        default_args={**task_defaults, "execution_timeout": timedelta(hours=schedule.timeout_hours)},
+        params={
+            "date": Param(None, "By default, the run's own date.", type=["null", "string"], format="date"),
+            "model_version": Param(None, "By default, that date's champion.", type=["null", "string"]),
+            "force": Param(False, "Score again even if nothing has changed.", type="boolean"),
+        },
+        tags={"scorehouse", name},
+    ) as dag:
+        score, monitor = (
+            ScorehouseOperator(
+                task_id=task_id,
+                command=command,
+                config_file=config_file,
+                spark=config.spark,
+                # Each is a Spark driver on an Airflow worker, and a backfill would start ten.
+                max_active_tis_per_dag=2,
+            )
+            for task_id, command in (("score", score_command), ("monitor", monitor_command))
+        )
+        wait_for_drop() >> score >> monitor
+        announce().set_upstream([score, monitor])
+    return dag

@@ -1,0 +1,78 @@
+"""Commands that change what was published for past dates."""
+
+from collections import Counter
+from contextlib import ExitStack
+from datetime import date
+from functools import cache
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, VersionName, date_option
+from jobs.cli.running import read_config, spark_for
+from jobs.cli.terminal import progress, show
+from jobs.errors import DataRefused, ScorehouseError
+
+if TYPE_CHECKING:
+    from jobs.backfill import Day
+
+commands = typer.Typer()
+
+
+@commands.command(rich_help_panel="Score")
+def backfill(
+    first: Annotated[date, date_option("--from", "The first date.")],
+    last: Annotated[date, date_option("--to", "The last date, which is included.")],
+    model_version: VersionName = None,
+    force: Annotated[bool, typer.Option("--force", help="Score unchanged dates too.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")] = False,
+    config_file: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Score each date in a range whose input, config or model has changed."""
+    config = read_config(config_file)
+    from jobs.backfill import carry_out, plan_backfill
+
+    days: list[Day] = []
+    with ExitStack() as stack:
+        session = cache(lambda: stack.enter_context(spark_for(config)))
+        for planned in plan_backfill(config, first, last, model_version, force=force):
+            day = planned if dry_run else carry_out(session, config, planned)
+            days.append(day)
+            place = f"[{len(days)}/{(last - first).days + 1}]"
+            show(f"{place} {day.as_of}  {day.model_version}  {day.outcome:9}  {day.detail}".rstrip())
+    counts = Counter(day.outcome for day in days)
+    summary = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
+    show(f"{'Dry run: ' if dry_run else ''}{summary}.", "bold")
+    undone = [
+        f"{day.as_of} ({day.outcome})" for day in days if day.outcome in ("missing", "refused", "failed")
+    ]
+    if undone and not dry_run:
+        raise (ScorehouseError if counts["failed"] else DataRefused)(
+            f"Left as they were: {', '.join(undone)}. Mend them and run the same command again."
+        )
+
+
+@commands.command(rich_help_panel="Score")
+def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Restore what a date's last publish replaced."""
+    config = read_config(config_file)
+    from jobs.night import despite_failure
+    from jobs.warehouse.store import Warehouse
+
+    withdrawn, restored = Warehouse(config.warehouse).roll_back(as_of)
+    show(f"{as_of} is back to run {restored}, in place of run {withdrawn}.")
+    with progress(), despite_failure("The scores are restored, but the monitoring page is out of date"):
+        from jobs.monitor import refresh_monitoring
+
+        refresh_monitoring(config)
+
+
+@commands.command(rich_help_panel="Score")
+def clean(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Apply the retention rule now, as every publish does."""
+    config = read_config(config_file)
+    from jobs.warehouse.retention import apply_retention
+    from jobs.warehouse.store import Warehouse
+
+    removed = apply_retention(Warehouse(config.warehouse), config.retention)
+    show(f"Removed {', '.join(f'{kind}: {count}' for kind, count in removed.items()) or 'nothing'}.")

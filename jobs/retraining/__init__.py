@@ -1,0 +1,1 @@
+"""The steps of a fair comparison between a champion and its challengers."""

@@ -1,0 +1,159 @@
+"""A real standalone cluster on loopback, and whose settings win."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pyspark
+import pytest
+
+from jobs.config.operations import SparkSettings
+from jobs.spark.launch import master_for
+from tests.portfolio import Portfolio
+
+SPARK_HOME = Path(pyspark.__file__).parent
+DRIVER = """
+import json, sys
+from datetime import date
+from pathlib import Path
+from jobs.cli.running import read_config, spark_for
+
+config = read_config(Path("scorehouse.yaml"))
+with spark_for(config) as spark:
+    heap = spark._jvm.Runtime.getRuntime().maxMemory()
+    Path("settings.json").write_text(json.dumps(dict(spark.sparkContext.getConf().getAll(), heap=heap)))
+    if sys.argv[1:]:
+        from jobs.score import score_portfolio
+        from jobs.train import train_model
+
+        train_model(spark, config)
+        score_portfolio(spark, config, date(2026, 1, 31))
+"""
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Starts processes in folders of their own, and ends them with all that they started."""
+    started = []
+    (tmp_path / "conf").mkdir()
+    unset = ("SPARK_LOCAL_IP", "SPARK_DRIVER_MEMORY")
+    base = {name: value for name, value in os.environ.items() if name not in unset}
+    base |= {"SPARK_HOME": str(SPARK_HOME), "SPARK_CONF_DIR": str(tmp_path / "conf")}
+
+    def start(folder, *command, **environment):
+        folder.mkdir(exist_ok=True)
+        with (folder / "output.log").open("w") as log:
+            process = psutil.Popen(
+                command, cwd=folder, env=base | environment, stdout=log, stderr=subprocess.STDOUT
+            )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        with suppress(psutil.NoSuchProcess):
+            for each in [process, *process.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
+        process.wait()
+
+
+def start_cluster(launch, folder):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = str(probe.getsockname()[1])
+    url, run = f"spark://127.0.0.1:{port}", SPARK_HOME / "bin/spark-class"
+    options = ("--host", "127.0.0.1", "--webui-port", "0")
+    loopback = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false"}
+    master = launch(
+        folder / "master", run, "org.apache.spark.deploy.master.Master", *options, "--port", port, **loopback
+    )
+    wait_until(lambda: master.net_connections(), master)
+    worker = (run, "org.apache.spark.deploy.worker.Worker", *options, "--cores", "1", "--memory", "1g")
+    workers = [launch(folder / name, *worker, "--work-dir", folder / name, url, **loopback) for name in "ab"]
+    return url, master, workers
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + 400
+    while not condition():
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_cluster_that_loses_its_executors_gives_the_local_model_and_scores(launch, scored, tmp_path):
+    url, master, workers = start_cluster(launch, tmp_path)
+    portfolio = Portfolio.synthetic(tmp_path / "on cluster")
+    portfolio.write_drop("2026-01-31")
+    settings = {"spark.sql.shuffle.partitions": 5, "spark.executor.memory": "900m"}
+    portfolio.configure(spark={"master": url, "settings": settings})
+    (portfolio.folder / "driver.py").write_text(DRIVER)
+    submit = (
+        SPARK_HOME / "bin/spark-submit",
+        "--conf",
+        "spark.sql.shuffle.partitions=3",
+        "driver.py",
+        "work",
+    )
+    driver = launch(portfolio.folder, *submit, PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+
+    def scores_are_being_written():
+        with suppress(FileNotFoundError):
+            return any(
+                portfolio.config.warehouse.glob("_work/staging/*/tables/scores/_temporary/0/*/attempt*")
+            )
+
+    wait_until(scores_are_being_written, driver)
+    executors = [each for worker in workers for each in worker.children()]
+    sockets = [
+        each for process in (master, driver, *workers, *executors) for each in process.net_connections()
+    ]
+    for executor in executors:
+        executor.kill()
+    status, log = driver.wait(400), (portfolio.folder / "output.log").read_text()
+
+    assert status == 0, log
+    assert len(executors) == 2 and "Lost task" in log
+    addresses = [
+        ip_address(each.laddr.ip.removeprefix("::ffff:")) for each in sockets if each.status == "LISTEN"
+    ]
+    assert addresses and all(each.is_loopback for each in addresses)
+    used = json.loads((portfolio.folder / "settings.json").read_text())
+    assert [used[name] for name in ("spark.master", *settings)] == [url, "3", "900m"]
+    there, here = (each.warehouse.models.load("v1").scorer.to_dict() for each in (portfolio, scored))
+    assert there == here
+    every_score = "select * exclude (run_id) from scores order by account_id"
+    pd.testing.assert_frame_equal(portfolio.query(every_score), scored.query(every_score), check_exact=True)
+
+
+def test_local_defaults_yield_to_spark_defaults_and_those_to_the_config(launch, tmp_path):
+    (tmp_path / "conf/spark-defaults.conf").write_text(
+        "spark.master local[1]\nspark.driver.memory 600m\n"
+        "spark.sql.shuffle.partitions 11\nspark.task.maxFailures=7\n"
+    )
+    portfolio = Portfolio.synthetic(tmp_path / "portfolio", rows=50)
+    portfolio.configure(spark={"settings": {"spark.task.maxFailures": 9}})
+    assert launch(portfolio.folder, sys.executable, "-c", DRIVER).wait(200) == 0
+    used = json.loads((portfolio.folder / "settings.json").read_text())
+    names = ("master", "sql.shuffle.partitions", "task.maxFailures", "driver.bindAddress")
+    assert [used[f"spark.{name}"] for name in names] == ["local[1]", "11", "9", "127.0.0.1"]
+    assert 500 << 20 < used["heap"] <= 600 << 20
+
+
+def test_the_master_comes_from_launch_arguments_then_the_config_then_spark_defaults(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
+    assert master_for(SparkSettings()) == "local[*]"
+    (tmp_path / "spark-defaults.conf").write_text(
+        "# spark.master no\nspark.master.rest.port 1\nspark.master = local[5]\n"
+    )
+    assert master_for(SparkSettings()) == "local[5]"
+    assert master_for(SparkSettings(master="local[3]")) == "local[3]"
+    monkeypatch.setenv("PYSPARK_SUBMIT_ARGS", "--master 'local[4]' pyspark-shell")
+    assert master_for(SparkSettings(master="local[3]")) == "local[4]"

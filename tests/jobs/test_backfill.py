@@ -1,0 +1,96 @@
+import shutil
+from datetime import date
+
+import pandas as pd
+import pytest
+
+from jobs import monitor, night
+from jobs.backfill import plan_backfill
+from tests.jobs.warehouse.crashes import register
+from tests.portfolio import accounts
+
+DAY = date(2026, 1, 31)
+SCORES = "select * exclude (run_id) from scores order by as_of_date, account_id"
+
+
+def plan(portfolio, **options):
+    (day,) = plan_backfill(portfolio.config, DAY, DAY, **options)
+    return day.outcome, day.detail
+
+
+def test_a_backfill_goes_past_bad_dates_and_a_second_finishes_it(scored):
+    register(scored.config.warehouse)
+    scored.succeed("models", "promote", "v2", "--effective", "2026-02-03")
+    scored.write_drop("2026-02-02", accounts().drop(columns="utilisation"))
+    scored.write_drop("2026-02-03")
+    command, before = ("backfill", "--from", "2026-01-31", "--to", "2026-02-03"), scored.published()
+
+    assert "Dry run: 1 unchanged, 1 missing, 2 to score." in scored.succeed(*command, "--dry-run")
+    assert scored.published() == before
+
+    result = scored.run(*command)
+    assert result.status == 3
+    assert "1 unchanged, 1 missing, 1 refused, 1 published." in result.output
+    assert "2026-02-01 (missing), 2026-02-02 (refused)" in result.output
+    by_date = "select distinct day(as_of_date), model_version from scores order by 1"
+    assert scored.query(by_date).to_numpy().tolist() == [[3, "v2"], [31, "v1"]]
+    attempts = scored.query("select outcome, rows_scored from runs where job = 'score' order by started_at")
+    assert attempts["outcome"].tolist() == ["succeeded", "skipped", "missing", "refused", "succeeded"]
+    assert attempts["rows_scored"].sum() == 1000
+
+    # As if the first had been killed between publishing the 3rd and measuring its drift.
+    shutil.rmtree(scored.config.warehouse / "drift/as_of_date=2026-02-03")
+    scored.write_drop("2026-02-02")
+    assert "1 published, 1 unchanged." in scored.succeed(
+        "backfill", "--from", "2026-02-02", "--to", "2026-02-03"
+    )
+    assert len(scored.query("select distinct as_of_date from drift")) == 3
+
+
+def test_a_date_is_unchanged_only_while_its_input_config_and_model_are(scored):
+    drop = scored.write_drop(DAY)
+    scored.configure(schedule={"lag_days": 1})
+    assert plan(scored) == ("unchanged", "")
+    assert "already published" in scored.succeed("score", "--date", DAY, "--skip-unchanged")
+    assert plan(scored, force=True) == ("to score", "forced")
+    register(scored.config.warehouse)
+    assert plan(scored, model_version="v2") == ("to score", "another model")
+    drop.write_text(drop.read_text().replace("rent", "own ", 1))
+    assert plan(scored) == ("to score", "input changed")
+    scored.config.suite.write_text(scored.config.suite.read_text().replace("1.5", "2.5"))
+    assert plan(scored) == ("to score", "config changed")
+    scored.configure(schedule={"marker": "drops/{date}.done"})
+    assert plan(scored)[0] == "missing"
+
+
+def test_a_rerun_gives_the_same_scores_despite_failed_monitoring_and_can_be_rolled_back(scored, monkeypatch):
+    files, scores = scored.published(), scored.query(SCORES)
+    monkeypatch.setattr(monitor, "monitor_date", lambda *_: 1 / 0)
+    output = scored.succeed("score", "--date", DAY)
+    assert (
+        "Published 2026-01-31" in output
+        and "`scorehouse monitor --date 2026-01-31` must be run again" in output
+    )
+    assert night.lacks_drift(scored.config, DAY)
+    pd.testing.assert_frame_equal(scored.query(SCORES), scores, check_exact=True)
+
+    assert "Warning" not in scored.succeed("rollback", "--date", DAY)
+    assert scored.published() == files
+    assert scored.run("rollback", "--date", DAY).status == 2
+
+
+def test_a_truncated_drop_leaves_the_date_as_it_was(scored):
+    before, drop = scored.published(), scored.write_drop(DAY)
+    drop.write_bytes(drop.read_bytes()[: drop.stat().st_size * 2 // 3])
+    assert scored.run("backfill", "--from", DAY, "--to", DAY).status == 3
+    assert scored.published() == before
+
+
+@pytest.mark.parametrize(
+    ("path", "last", "message"),
+    [("drops/{date}.csv", "2026-01-30", "is before --from"), ("latest.csv", "2026-02-01", "has no {date}")],
+)
+def test_a_range_that_makes_no_sense_is_a_usage_error(trained, path, last, message):
+    trained.configure(portfolio={"path": path})
+    result = trained.run("backfill", "--from", DAY, "--to", last)
+    assert (result.status, message in result.output) == (2, True)
