@@ -1,11 +1,33 @@
 """How far a distribution has moved from training."""
 
 import numpy as np
+from scipy.special import chdtri
 
 
-def stability_index(expected: np.ndarray, actual: np.ndarray) -> float:
-    """PSI or CSI from weights by bin. A bin that is empty on one side only counts half a row there."""
+def stability_terms(expected: np.ndarray, actual: np.ndarray) -> np.ndarray:
+    """Each bin's part of the index. A bin that is empty on one side only counts half a row there."""
     used = (expected > 0) | (actual > 0)
     before, after = (np.where(side > 0, side, 0.5)[used] for side in (expected, actual))
     before, after = before / before.sum(), after / after.sum()
-    return float((after - before) @ np.log(after / before))
+    terms = np.zeros(len(used))
+    terms[used] = (after - before) * np.log(after / before)
+    return terms
+
+
+def stability_index(expected: np.ndarray, actual: np.ndarray) -> float:
+    """PSI or CSI from weights by bin."""
+    return float(stability_terms(expected, actual).sum())
+
+
+def stability_noise(expected: np.ndarray, actual: np.ndarray, chance: float) -> float:
+    """The index that samples of these sizes from one population pass with probability `chance`.
+
+    Between such samples it is about chi-squared, times the sum of the sizes' reciprocals.
+    """
+    freedom = max(np.count_nonzero((expected > 0) | (actual > 0)) - 1, 1)
+    return float(chdtri(freedom, chance) * (1 / expected.sum() + 1 / actual.sum()))
+
+
+def herfindahl(weights: np.ndarray) -> float:
+    """Concentration: 1 when one grade holds everything, and 1/K when K hold as much each."""
+    return float(((weights / weights.sum()) ** 2).sum())

@@ -1,54 +1,102 @@
-"""Drift of a published date against its model's training rows."""
+"""Drift and migration of a published date, and the page that follows them over time."""
 
 import logging
+from collections.abc import Mapping
 from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import SparkSession
 
-from credit_models.stability import stability_index
 from jobs.config.portfolio import Config
-from jobs.spark.counting import count_bins
-from jobs.spark.names import column, spark_path
+from jobs.errors import ScorehouseError
+from jobs.monitoring.staleness import mark_backtests, mark_migrations
+from jobs.reports.backtest import backtest_page
+from jobs.reports.monitoring import monitoring_page
+from jobs.warehouse import disk, facts
+from jobs.warehouse.published import PublishedRun
 from jobs.warehouse.store import Warehouse
-from jobs.warehouse.tables import input_column
+from jobs.warehouse.tables import SCORE
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 log = logging.getLogger(__name__)
+# Facts across dates are written under this lock, so that the last writer has seen every date.
+_LOCK = "monitoring"
 
 
-def monitor_date(spark: SparkSession, config: Config, as_of: date) -> pd.DataFrame:
-    """Write and return the date's rows of the `drift` table."""
+def monitor_date(spark: "SparkSession", config: Config, as_of: date) -> pd.DataFrame:
+    """Measure a date, mend the next date's migration, and redraw the page. Gives the date's rows of `drift`."""
     warehouse = Warehouse(config.warehouse)
-    with warehouse.run("monitor", as_of):
+    with warehouse.run("monitor", as_of) as run:
+        published = PublishedRun.on(warehouse, as_of)
+        run.facts.update(model_version=published.model_version)
         log.info("Measuring drift")
-        run_id = warehouse.published_run(as_of)
-        scores, inputs = (
-            spark.read.parquet(spark_path(warehouse.layout.partition(table, as_of)))
-            for table in ("scores", "inputs")
-        )
-        by_score: pd.DataFrame = scores.groupBy("model_version", "score").count().toPandas()
-        version = warehouse.models.load(by_score["model_version"].iloc[0])
-        expected = version.manifest.score_baseline
-        actual = np.bincount(
-            np.searchsorted(expected.cuts, by_score["score"]), by_score["count"], len(expected.weights)
-        )
-        indices = [("score", stability_index(np.array(expected.weights), actual))]
+        tables = _measure_drift(spark, config, warehouse, published)
+        if not _attach(warehouse, published, tables):
+            raise ScorehouseError(f"{as_of} was replaced while it was measured. Monitor it again.")
+        try:
+            with disk.locked(warehouse.layout.lock(_LOCK)):
+                following = [each for each in warehouse.dates() if each > as_of][:1]
+                for each in (as_of, *following):
+                    _update_migration(spark, warehouse, each)
+        finally:
+            refresh_monitoring(config)
+    return tables["drift"]
 
-        baseline = version.scorer.baseline
-        names = [counts.bins.feature.name for counts in baseline]
-        inputs = inputs.select(*(column(input_column(name)).alias(name) for name in names))
-        bins = [counts.bins for counts in baseline]
-        (now,) = count_bins(inputs, bins, part="0", n_parts=1, label="0", n_classes=1, weight="1")
-        indices += [
-            (name, stability_index(before.totals, after.totals))
-            for name, before, after in zip(names, baseline, now, strict=True)
-        ]
-        drift = pd.DataFrame(indices, columns=["feature", "psi"])
-        drift["status"] = np.select(
-            [drift["psi"] >= config.monitoring.alert, drift["psi"] >= config.monitoring.watch],
-            ["alert", "watch"],
-            "ok",
-        )
-        warehouse.attach(as_of, run_id, "drift", drift)
-    return drift
+
+def refresh_monitoring(config: Config) -> Path | None:
+    """Mark stale facts and redraw the monitoring page, without Spark. Gives its path if it could be drawn."""
+    warehouse = Warehouse(config.warehouse)
+    with disk.locked(warehouse.layout.lock(_LOCK)):
+        runs = facts.published_runs(warehouse.layout, warehouse.dates())
+        mark_migrations(warehouse, runs)
+        backtests, changed = mark_backtests(warehouse, runs)
+        for as_of in changed:
+            backtest_page(warehouse.layout, config, as_of)
+        return monitoring_page(warehouse, config, list(runs), backtests)
+
+
+def _measure_drift(
+    spark: "SparkSession", config: Config, warehouse: Warehouse, published: PublishedRun
+) -> dict[str, pd.DataFrame]:
+    from jobs.monitoring.drift import count_inputs, count_scores, drift_tables
+
+    version = warehouse.models.load(published.model_version)
+    if published.files["inputs"]:
+        by_feature = count_inputs(published.read(spark, "inputs"), version)
+    else:
+        by_feature = _counted_earlier(warehouse, published.as_of)
+    return drift_tables(version, count_scores(published.read(spark, "scores")), by_feature, config.monitoring)
+
+
+def _counted_earlier(warehouse: Warehouse, as_of: date) -> dict[str, np.ndarray]:
+    bins = facts.read_dated(warehouse.layout, "drift_bins", [as_of])
+    counts = {name: rows.to_numpy() for name, rows in bins.groupby("feature")["accounts"] if name != SCORE}
+    if not counts:
+        log.warning("The inputs of %s are no longer kept, so only its score is measured.", as_of)
+    return counts
+
+
+def _update_migration(spark: "SparkSession", warehouse: Warehouse, as_of: date) -> None:
+    from jobs.monitoring.migration import migration_tables
+
+    earlier = max((each for each in warehouse.dates() if each < as_of), default=None)
+    before = PublishedRun.on(warehouse, earlier) if earlier else None
+    stored = facts.read_dated(warehouse.layout, "migration_summary", [as_of])
+    if stored["from_run_id"].tolist() == ([before.run_id] if before else []):
+        return
+    log.info("Following accounts into %s", as_of)
+    after = PublishedRun.on(warehouse, as_of)
+    try:
+        _attach(warehouse, after, migration_tables(spark, warehouse, before, after))
+    except Exception:
+        # If either date was restated meanwhile, the run that did so measures this again.
+        if not any(side.replaced for side in (before, after) if side):
+            raise
+
+
+def _attach(warehouse: Warehouse, published: PublishedRun, tables: Mapping[str, pd.DataFrame]) -> bool:
+    return all(warehouse.attach(published.as_of, published.run_id, *table) for table in tables.items())

@@ -3,13 +3,17 @@
 import logging
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 from pyspark.sql import SparkSession
 
+from credit_models.errors import DataError
 from credit_models.estimator import CreditModel
 from credit_models.scoring.scorer import Scorer
+from credit_models.validation.disclosure import rare_codes
 from jobs.config.portfolio import Config
-from jobs.errors import DataRefused
+from jobs.errors import DataRefused, UsageError
+from jobs.reports.model import model_report
 from jobs.sources.schema import Schema, schema_for
 from jobs.spark.names import quoted
 from jobs.training.data import TrainingData, load_training_data
@@ -29,8 +33,11 @@ _TRAINING_SETTINGS = {
 
 @dataclass(frozen=True)
 class TrainingRun:
+    """`report` is None if it was not drawn."""
+
     version: ModelVersion
     data: TrainingData
+    report: Path | None = None
 
 
 def train_model(
@@ -44,14 +51,20 @@ def train_model(
         version = fit_and_register(config, run, data, kind, estimator)
         if promote:
             warehouse.models.promote(version.manifest.version, date.today())
-    return TrainingRun(version, data)
+        log.info("Drawing the report")
+        return TrainingRun(version, data, model_report(config, run, data, version))
 
 
 def fit_and_register(
     config: Config, run: Run, data: TrainingData, kind: str, estimator: CreditModel
 ) -> ModelVersion:
     log.info("Fitting %s on %s rows", kind, f"{len(data.train.data):,}")
-    model = estimator.fit_encoded(data.train.data)
+    try:
+        model = estimator.fit_encoded(data.train.data)
+    except DataError:
+        raise
+    except ValueError as error:
+        raise UsageError(f"{kind}: {error} Check `models.{kind}` and `preparation` in the config.") from error
     if not model.features_:
         raise DataRefused(
             "No column predicts the target well enough to be used. `scorehouse profile` shows each."
@@ -83,6 +96,8 @@ def _manifest(config: Config, run: Run, data: TrainingData, kind: str, scorer: S
         name: each.data for name, each in (("train", data.train), ("holdout", data.holdout)) if len(each.data)
     }
     outcomes = {name: outcomes_on(scorer, rows) for name, rows in parts.items()}
+    smallest = config.reports.smallest_group
+    rare = {name: rare_codes(data.profile.indices[name].train, smallest) for name in names}
     return Manifest(
         kind=kind,
         created_at=datetime.now(UTC),
@@ -98,6 +113,7 @@ def _manifest(config: Config, run: Run, data: TrainingData, kind: str, scorer: S
         holdout_rule=history.holdout_rule,
         metrics={name: measure(scorer, rows, outcomes[name]) for name, rows in parts.items()},
         score_baseline=score_baseline(scorer, parts["train"], outcomes["train"]),
+        rare_categories={name: codes for name, codes in rare.items() if codes},
         settings=config.model_dump(mode="json", include=_TRAINING_SETTINGS, exclude_defaults=True)
         | {"history": config.history.model_dump(mode="json", exclude={"path", "csv"}, exclude_none=True)},
     )

@@ -1,17 +1,39 @@
 """The command that shows everything working."""
 
 import shlex
+import shutil
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.nightly import show_scoring
 from jobs.cli.running import read_config, spark_for
-from jobs.cli.summaries import show_training
+from jobs.cli.summaries import show_training, shown_path
 from jobs.cli.terminal import show, show_table
 
+if TYPE_CHECKING:
+    from datetime import date
+
+    from jobs.config.portfolio import Config
+
 commands = typer.Typer()
+# On few rows, the JVM's optimising compiler and its parallel collector cost more time than they save.
+_FEW_ROWS = 200_000
+_QUICK_START = {
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC",
+    "spark.sql.shuffle.partitions": "2",
+}
+_NIGHTS = """
+    select as_of_date as date, accounts, mean_pd, approval_rate as approved,
+        max(psi) filter (feature = 'score') as score_psi,
+        string_agg(feature, ', ' order by psi desc) filter (status = 'alert') as alerts
+    from date_summary join drift using (as_of_date) group by all order by date
+"""
+_ONE_OF_EACH_GRADE = """
+    select account_id, pd, score, grade, decision, reason_1 from scores where as_of_date = ?
+    qualify row_number() over (partition by grade order by account_id) = 1 order by grade
+"""
 
 
 @commands.command(rich_help_panel="Start")
@@ -21,32 +43,63 @@ def demo(
         int, typer.Option(min=1000, help="Loans in the history, and accounts in a drop.")
     ] = 20_000,
 ) -> None:
-    """Make a synthetic portfolio, train on it and score it."""
-    from jobs.demo.folder import NIGHTS, write_demo
+    """Make a synthetic portfolio, then train, score five nights, monitor and back-test."""
+    from jobs.backtest import backtest_date
+    from jobs.config.operations import SparkSettings
+    from jobs.demo.folder import OUTCOMES_NAME, set_aside_earlier_demo, write_demo
+    from jobs.demo.nights import NIGHTS
     from jobs.monitor import monitor_date
     from jobs.score import score_portfolio
     from jobs.train import train_model
+
+    if aside := set_aside_earlier_demo(folder):
+        show(f"The earlier demo is now in {aside}.")
+    config_file = write_demo(folder, rows)
+    config = read_config(config_file)
+    spark_settings = SparkSettings(settings=_QUICK_START if rows <= _FEW_ROWS else {})
+    with spark_for(config.model_copy(update={"spark": spark_settings})) as spark:
+        training = train_model(spark, config)
+        for night in NIGHTS:
+            score_portfolio(spark, config, night)
+            monitor_date(spark, config, night)
+        test = backtest_date(spark, config, NIGHTS[0], folder / OUTCOMES_NAME).summary
+    show_training(training, config)
+    show(
+        f"Back-test of {NIGHTS[0]}: AUC {test['auc']:.3f}; bad rate {test['bad_rate']:.1%} against a mean PD of "
+        f"{test['mean_pd']:.1%} ({test['calibration_status']})."
+    )
+    riskiest = _show_published(config, NIGHTS[-1])
+    show("\nOpen in a browser:", "bold")
+    for page in sorted(config.warehouse.glob("reports/*.html"), reverse=True):
+        show(f"  {shown_path(page)}")
+    show("\nTry next:", "bold")
+    for arguments in (
+        ["explain", riskiest, "--date", str(NIGHTS[-1])],
+        ["query", "select grade, count(*), avg(pd) from scores group by 1 order by 1"],
+        ["models", "show", "v1"],
+        ["train", "--model", "xgboost"],
+    ):
+        show("  " + shlex.join([_program(), *arguments, "-c", str(config_file)]))
+
+
+def _show_published(config: "Config", latest: "date") -> str:
+    """Gives an account of the worst grade."""
     from jobs.warehouse.sql import connect
     from jobs.warehouse.store import Warehouse
 
-    config = read_config(write_demo(folder, rows))
-    with spark_for(config) as spark:
-        training = train_model(spark, config)
-        nights = [
-            (score_portfolio(spark, config, night), monitor_date(spark, config, night)) for night in NIGHTS
-        ]
-    show_training(training, config)
-    for scoring, drift in nights:
-        show_scoring(scoring, drift)
-    some = connect(Warehouse(config.warehouse).layout).execute(
-        "select arg_min(account_id, account_id) as account_id, arg_min(pd, account_id) as pd,"
-        " arg_min(score, account_id) as score, grade, arg_min(decision, account_id) as decision,"
-        " arg_min(reason_1, account_id) as reason_1 from scores where as_of_date = ? group by grade order by grade",
-        [NIGHTS[-1]],
+    tables = connect(Warehouse(config.warehouse).layout)
+    show_table(
+        tables.execute(_NIGHTS).df(date_as_object=True), "Five nights, with a downturn in the last two"
     )
-    show_table(some.df(), "An account from each grade")
-    show("\nTry next:", "bold")
-    show(f"  cd {shlex.quote(str(folder))}")
-    show('  scorehouse query "select grade, count(*), avg(pd) from scores group by 1 order by 1"')
-    show("  scorehouse models show v1")
-    show("  scorehouse train --model xgboost")
+    accounts = tables.execute(_ONE_OF_EACH_GRADE, [latest]).df()
+    show_table(accounts, f"An account from each grade on {latest}")
+    return accounts["account_id"].iloc[-1]
+
+
+def _program() -> str:
+    """What starts this Scorehouse from the user's shell, where its environment may not be active."""
+    script, on_path = Path(sys.executable).with_name("scorehouse"), shutil.which("scorehouse")
+    if not script.exists() or (on_path and script.samefile(on_path)):
+        return "scorehouse"
+    short = shown_path(script)
+    return str(short if short.parent != Path() else script)

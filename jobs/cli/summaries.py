@@ -1,6 +1,7 @@
 """A model version in a few lines."""
 
 from datetime import date
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jobs.cli.terminal import show, show_table, show_verdict, show_warning
@@ -20,6 +21,11 @@ _FIGURES = {
     "cost": "cost",
     "minimum_error_cost": "at min. error",
 }
+
+
+def shown_path(path: Path) -> Path:
+    """From the working folder if it lies within that."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def show_manifest(manifest: "Manifest") -> None:
@@ -55,6 +61,8 @@ def show_training(training: "TrainingRun", config: "Config") -> None:
 
     show_verdict(training.data.history.verdict)
     show_manifest(training.version.manifest)
+    if training.report:
+        show(f"Report: {shown_path(training.report)}")
     version = training.version.manifest.version
     champion = Warehouse(config.warehouse).models.champion_on(date.today()).manifest.version
     if champion == version:

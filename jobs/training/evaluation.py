@@ -3,8 +3,10 @@
 import numpy as np
 
 from credit_models.metrics import decision_metrics, ranking_metrics
+from credit_models.scoring.policy import Policy
 from credit_models.scoring.scorer import Outcomes, Scorer
 from credit_models.training_set import TrainingSet
+from credit_models.validation.curves import quantile_cuts
 from jobs.warehouse.manifest import ScoreBaseline
 
 _BATCH = 65_536
@@ -24,21 +26,24 @@ def population_weights(scorer: Scorer, data: TrainingSet) -> np.ndarray:
     return data.weights * np.exp(scorer.policy.log_odds_shift * data.bad)
 
 
+def refusal(policy: Policy) -> int:
+    """The action that turns an applicant down."""
+    return list(policy.actions).index("refuse") if "refuse" in policy.actions else len(policy.actions) - 1
+
+
 def measure(scorer: Scorer, data: TrainingSet, outcomes: Outcomes) -> dict[str, float | None]:
     """Figures under the policy's decisions and, prefixed `minimum_error_`, under the likelier outcome."""
     weights, policy = population_weights(scorer, data), scorer.policy
     figures = ranking_metrics(data.bad, outcomes.pd, weights)
     figures |= decision_metrics(data.labels, outcomes.decision, weights, policy.costs)
-    refusal = policy.actions.index("refuse") if "refuse" in policy.actions else len(policy.actions) - 1
-    by_error = decision_metrics(data.labels, refusal * (outcomes.pd > 0.5), weights, policy.costs)
+    by_error = decision_metrics(data.labels, refusal(policy) * (outcomes.pd > 0.5), weights, policy.costs)
     figures |= {f"minimum_error_{name}": value for name, value in by_error.items()}
     return {name: value if np.isfinite(value) else None for name, value in figures.items()}
 
 
 def score_baseline(scorer: Scorer, data: TrainingSet, outcomes: Outcomes) -> ScoreBaseline:
     weights = population_weights(scorer, data)
-    levels = np.arange(1, _SCORE_RANGES) / _SCORE_RANGES
-    cuts = np.unique(np.quantile(outcomes.score, levels, weights=weights, method="inverted_cdf"))
+    cuts = quantile_cuts(outcomes.score, weights, _SCORE_RANGES)
     by_grade = np.bincount(outcomes.grade, weights, len(scorer.policy.grades))
     return ScoreBaseline(
         cuts=cuts.tolist(),

@@ -17,7 +17,10 @@ class ScoreBaseline(BaseModel, frozen=True):
 
 
 class Manifest(BaseModel, frozen=True):
-    """`metrics` are by part, `train` or `holdout`. `settings` are the config's, as they stood in training."""
+    """`metrics` are by part, `train` or `holdout`. `settings` are the config's, as they stood in training.
+
+    `rare_categories` holds, by feature, the codes of the categories that pages must not name.
+    """
 
     format_version: Literal[1] = 1
     version: str = ""
@@ -35,4 +38,5 @@ class Manifest(BaseModel, frozen=True):
     holdout_rule: str
     metrics: dict[str, dict[str, float | None]]
     score_baseline: ScoreBaseline
+    rare_categories: dict[str, list[int]] = {}
     settings: dict[str, Any]

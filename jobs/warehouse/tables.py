@@ -4,6 +4,8 @@ import pyarrow as pa
 
 _TEXT, _NUMBER, _COUNT, _DATE = pa.string(), pa.float64(), pa.int64(), pa.date32()
 _FLAG = pa.bool_()
+# The `feature` under which `drift` lists the score itself.
+SCORE = "score"
 
 
 def _schema(**columns: pa.DataType) -> pa.Schema:
@@ -128,7 +130,7 @@ RUN_TABLES = {
     ),
     # The model report's figures. Unless a table has a `part`, its outcomes are the holdout's. Accounts are
     # weighted, to `population_bad_rate` too if that is set.
-    # The history's rows. `part` is `train` or `holdout` with a state as `label`, or `left out` with the reason.
+    # Unweighted rows. `part` is `train` or `holdout` with a state as `label`, or `left out` with the reason.
     "model_rows": _model_schema(part=_TEXT, label=_TEXT, rows=_COUNT),
     # A row per declared column. `role` is `kept`, `dropped` or `not a candidate`.
     "model_features": _model_schema(feature=_TEXT, role=_TEXT, why=_TEXT),
@@ -169,6 +171,18 @@ RUN_TABLES = {
         **_numbers("gini", "ks", "brier", "mean_pd", "bad_rate", *_DECISIONS),
         **_numbers(*(f"min_error_{name}" for name in _DECISIONS), "fit_seconds"),
         failure=_TEXT,
+    ),
+    # `retrain`: the champion and its challenger, on the same rows.
+    "challenges": _model_schema(
+        kind=_TEXT,
+        role=_TEXT,
+        compared_on=_TEXT,
+        rows=_COUNT,
+        bads=_COUNT,
+        **_numbers(
+            "auc", "ks", "brier", "mean_pd", "bad_rate", "approval_rate", "auc_gain", "auc_gain_error"
+        ),
+        promoted=_FLAG,
     ),
     # `screen`: a row per index.
     "screenings": _schema(
@@ -220,3 +234,8 @@ RUN_TABLES = {
 def input_column(feature: str) -> str:
     """A feature's column in `inputs`: its own name, unless the table already uses that."""
     return f"{feature}_input" if feature.lower() in ("account_id", "run_id", "as_of_date") else feature
+
+
+def drift_name(feature: str) -> str:
+    """A feature's name in `drift`: its own, unless that could be taken for the score's."""
+    return f"{feature}_input" if feature.replace("_input", "") == SCORE else feature

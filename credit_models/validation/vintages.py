@@ -1,0 +1,63 @@
+"""Whether an index keeps its shape and its power from one period to the next."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from credit_models.binning.counts import Counts
+from credit_models.binning.statistics import information_value
+from credit_models.stability import stability_index, stability_noise
+
+_MOST_VINTAGES = 12
+
+
+def vintages_of(dates: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Each date's vintage, and their names: months, quarters, years or spans of years, whichever are few enough."""
+    months, month_of = np.unique(
+        dates.astype("datetime64[M]").astype(np.int64) + 12 * 1970, return_inverse=True
+    )
+    length = 1
+    while len(np.unique(months // length)) > _MOST_VINTAGES:
+        length = {1: 3, 3: 12}.get(length, length + 12)
+    periods, period_of = np.unique(months // length, return_inverse=True)
+    return period_of[month_of], [_name(int(period) * length, length) for period in periods]
+
+
+def _name(first_month: int, length: int) -> str:
+    year, month = divmod(first_month, 12)
+    shorter = {1: f"{year}-{month + 1:02d}", 3: f"{year} Q{month // 3 + 1}", 12: str(year)}
+    return shorter.get(length, f"{year}-{year + length // 12 - 1}")
+
+
+def counts_by_vintage(
+    training: Counts,
+    column: np.ndarray,
+    bad: np.ndarray,
+    weights: np.ndarray,
+    vintage: np.ndarray,
+    count: int,
+) -> np.ndarray:
+    """Weights by vintage, training bin, and good or bad."""
+    shape = count, len(training.bins), 2
+    cells = np.ravel_multi_index((vintage, training.bins.assign(column), bad.astype(np.intp)), shape)
+    return np.bincount(cells, weights, np.prod(shape)).reshape(shape)
+
+
+def vintage_table(training: Counts, counts: np.ndarray, names: Sequence[str], chance: float) -> pd.DataFrame:
+    """A row per vintage, from `counts_by_vintage`."""
+    rows = []
+    for name, (goods, bads) in zip(names, counts.transpose(0, 2, 1), strict=True):
+        totals = goods + bads
+        rows.append(
+            {
+                "feature": training.bins.feature.name,
+                "vintage": name,
+                "accounts": totals.sum(),
+                "bad_rate": bads.sum() / totals.sum(),
+                "iv": information_value(goods, bads) if goods.any() and bads.any() else np.nan,
+                "psi": stability_index(training.totals, totals),
+                "noise": stability_noise(training.totals, totals, chance),
+            }
+        )
+    return pd.DataFrame(rows)

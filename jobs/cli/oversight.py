@@ -1,0 +1,96 @@
+"""Commands that watch what was published."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
+from jobs.cli.running import read_config, spark_for
+from jobs.cli.summaries import shown_path
+from jobs.cli.terminal import show, show_table, show_warning
+
+if TYPE_CHECKING:
+    from jobs.backtest import BacktestRun
+    from jobs.config.portfolio import Config
+
+commands = typer.Typer()
+
+
+@commands.command(rich_help_panel="Analyse")
+def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Measure a published date's drift and migration, and redraw the monitoring page."""
+    config = read_config(config_file)
+    from jobs.monitor import monitor_date
+    from jobs.reports.monitoring import monitoring_path
+    from jobs.warehouse.facts import read_dated
+    from jobs.warehouse.store import Warehouse
+
+    warehouse = Warehouse(config.warehouse)
+    warehouse.published_run(as_of)  # A wrong date should not wait for Spark.
+    with spark_for(config) as spark:
+        drift = monitor_date(spark, config, as_of)
+    show_table(drift[["feature", "psi", "status"]], f"Stability of {as_of} against training")
+    for link in read_dated(warehouse.layout, "migration_summary", [as_of]).to_dict("records"):
+        counts = ("upgraded", "unchanged", "downgraded", "opened", "closed")
+        if moves := [f"{link[name]:,.0f} {name}" for name in counts if link[name] >= 0]:
+            show(f"\nSince {link['from_date']}: {', '.join(moves)}.")
+        if link["note"]:
+            show(f"\nMigration since {link['from_date']}: {link['note']}")
+    if (page := monitoring_path(warehouse.layout)).exists():
+        show(f"Page: {shown_path(page)}")
+
+
+@commands.command(rich_help_panel="Analyse")
+def backtest(
+    as_of: AsOf,
+    outcomes: Annotated[
+        Path, typer.Option(help="What happened: the key and the target column, for goods and bads.")
+    ],
+    config_file: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Test a date's scores against later outcomes."""
+    config = read_config(config_file)
+    from jobs.backtest import backtest_date
+    from jobs.warehouse.store import Warehouse
+
+    Warehouse(config.warehouse).published_run(as_of)
+    with spark_for(config) as spark:
+        result = backtest_date(spark, config, as_of, outcomes)
+    _show_backtest(result, config)
+
+
+def _show_backtest(result: "BacktestRun", config: "Config") -> None:
+    from jobs.reports.backtest import cautions, period_sentence
+    from jobs.reports.cells import written
+
+    test = result.summary
+    show(f"\nBack-test of {test['as_of_date']}", "bold")
+    show(
+        f"{test['accounts']:,.0f} of {test['scored']:,} scores matched an outcome. Of the file's other rows, "
+        f"{test['unknown_accounts']:,} were not scored, {test['undecided']:,} have no outcome yet "
+        f"and {test['rejected_outcomes']:,} were rejected."
+    )
+    period = period_sentence(test)
+    show(period)
+    if test["decline_status"]:
+        show(
+            f"AUC {test['auc']:.4f} (95%: {test['auc_low']:.4f} to {test['auc_high']:.4f}), against "
+            f"{test['training_auc']:.4f} in training. "
+            f"Decline: p {written(test['decline_p'], 'p')}, {test['decline_status']}."
+        )
+    else:
+        show(
+            f"AUC {written(test['auc'], 'figure')}. These outcomes give it no error, so a decline cannot be tested."
+        )
+    show(
+        f"Bad rate {test['bad_rate']:.2%}, against a mean PD of {test['mean_pd']:.2%}. "
+        f"Jeffreys test: p {written(test['jeffreys_p'], 'p')}, {test['calibration_status']}."
+    )
+    columns = ["grade", "accounts", "defaults", "mean_pd", "bad_rate", "jeffreys_p", "status"]
+    show_table(result.grades[columns], "By grade")
+    for caution in cautions(test, config):
+        if caution.text != period:
+            show_warning(caution.text)
+    if result.report:
+        show(f"\nReport: {shown_path(result.report)}")

@@ -1,0 +1,1 @@
+"""What is measured about published dates, and whether it still holds."""

@@ -1,0 +1,113 @@
+"""A date's scores and inputs against its model's training rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from credit_models.binning.bins import Bins
+from credit_models.features import Feature
+from credit_models.stability import herfindahl, stability_noise, stability_terms
+from credit_models.validation.disclosure import public_labels
+from jobs.config.oversight import Monitoring
+from jobs.spark.counting import count_bins
+from jobs.spark.names import column
+from jobs.warehouse.registry import ModelVersion
+from jobs.warehouse.tables import SCORE, drift_name, input_column
+
+
+def count_scores(scores: DataFrame) -> pd.DataFrame:
+    """One scan gives all that is needed of the scores, in a few thousand rows at most."""
+    sums = F.count("*").alias("accounts"), F.sum("pd").alias("pd"), F.sum("expected_loss").alias("loss")
+    return scores.groupBy("model_version", "score", "grade", "decision").agg(*sums).toPandas()
+
+
+def count_inputs(inputs: DataFrame, version: ModelVersion) -> dict[str, np.ndarray]:
+    """Accounts by training bin, under each feature's name in `drift`. One scan."""
+    bins = [counts.bins for counts in version.scorer.baseline]
+    names = [each.feature.name for each in bins]
+    rows = inputs.select(*(column(input_column(name)).alias(name) for name in names))
+    (counted,) = count_bins(rows, bins, part="0", n_parts=1, label="0", n_classes=1, weight="1")
+    return {drift_name(name): counts.totals for name, counts in zip(names, counted, strict=True)}
+
+
+def drift_tables(
+    version: ModelVersion, by_score: pd.DataFrame, by_feature: Mapping[str, np.ndarray], marks: Monitoring
+) -> dict[str, pd.DataFrame]:
+    """The rows of `drift_bins`, `drift`, `grade_mix` and `date_summary`."""
+    cuts = version.manifest.score_baseline.cuts
+    ranges = np.bincount(np.searchsorted(cuts, by_score["score"]), by_score["accounts"], len(cuts) + 1)
+    actuals = {SCORE: ranges, **by_feature}
+    indices, by_bin = [], []
+    for name, (labels, expected) in _baselines(version).items():
+        if name not in actuals:
+            continue
+        actual = actuals[name]
+        terms, noise = stability_terms(expected, actual), stability_noise(expected, actual, marks.chance)
+        indices.append((name, terms.sum(), marks.drift_status(terms.sum(), noise), noise))
+        by_bin.append(_shares(expected, actual).assign(feature=name, bin=labels, psi=terms))
+    drift = pd.DataFrame(indices, columns=["feature", "psi", "status", "noise"])
+    mix = _grade_mix(version, by_score)
+    return {
+        "drift_bins": pd.concat(by_bin, ignore_index=True),
+        "drift": drift.assign(model_version=version.manifest.version),
+        "grade_mix": mix,
+        "date_summary": _summary(version, by_score, mix, marks),
+    }
+
+
+def _baselines(version: ModelVersion) -> dict[str, tuple[list[str], np.ndarray]]:
+    """The labels and training weights of the bins of the score and of each feature."""
+    manifest = version.manifest
+    ranges = Bins(Feature(SCORE), tuple(manifest.score_baseline.cuts))
+    baselines = {SCORE: (ranges.labels[ranges.ordinary], np.array(manifest.score_baseline.weights))}
+    # Against a history that oversamples bads, every ordinary drop would look as if it had drifted.
+    bad_weight = np.exp(version.scorer.policy.log_odds_shift)
+    for counts in version.scorer.baseline:
+        name = counts.bins.feature.name
+        labels = public_labels(counts.bins, manifest.rare_categories.get(name, ()))
+        baselines[drift_name(name)] = labels, counts.goods + bad_weight * counts.bads
+    return baselines
+
+
+def _shares(expected: np.ndarray, actual: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "position": range(len(actual)),
+            "accounts": actual,
+            "share": actual / actual.sum(),
+            "training_share": expected / expected.sum(),
+        }
+    )
+
+
+def _grade_mix(version: ModelVersion, by_score: pd.DataFrame) -> pd.DataFrame:
+    trained = pd.Series(version.manifest.score_baseline.grades)
+    now = by_score.groupby("grade")[["accounts", "pd"]].sum().reindex(trained.index, fill_value=0)
+    return _shares(trained.to_numpy(), now["accounts"].to_numpy()).assign(
+        grade=trained.index, mean_pd=(now["pd"] / now["accounts"]).to_numpy()
+    )
+
+
+def _summary(
+    version: ModelVersion, by_score: pd.DataFrame, mix: pd.DataFrame, marks: Monitoring
+) -> pd.DataFrame:
+    accounts = by_score["accounts"]
+    now, trained = herfindahl(mix["share"].to_numpy()), herfindahl(mix["training_share"].to_numpy())
+    # A handful of accounts is always concentrated, so the mix must also have moved by more than chance.
+    counts = np.array(list(version.manifest.score_baseline.grades.values())), mix["accounts"].to_numpy()
+    moved = stability_terms(*counts).sum() > stability_noise(*counts, marks.chance)
+    summary = {
+        "model_version": version.manifest.version,
+        "accounts": accounts.sum(),
+        "mean_pd": by_score["pd"].sum() / accounts.sum(),
+        "mean_score": np.average(by_score["score"], weights=accounts),
+        "approval_rate": accounts[by_score["decision"] == "approve"].sum() / accounts.sum(),
+        "expected_loss": by_score["loss"].sum(min_count=1),
+        "herfindahl": now,
+        "training_herfindahl": trained,
+        "concentration_status": marks.concentration_status(now - trained) if moved else "ok",
+    }
+    return pd.DataFrame([summary])

@@ -1,0 +1,65 @@
+"""How accounts moved between grades since the nearest earlier date."""
+
+from datetime import date
+from typing import Any
+
+import pandas as pd
+from pyspark.sql import SparkSession
+
+from jobs.monitoring.identity import why_not_joinable
+from jobs.monitoring.joining import joined_by_account
+from jobs.warehouse.published import PublishedRun
+from jobs.warehouse.store import Warehouse
+
+
+def migration_tables(
+    spark: SparkSession, warehouse: Warehouse, before: PublishedRun | None, after: PublishedRun
+) -> dict[str, pd.DataFrame]:
+    """The rows of `migration` and `migration_summary`. The earliest date has none."""
+    if before is None:
+        return {"migration": pd.DataFrame(), "migration_summary": pd.DataFrame()}
+    link: dict[str, date | str | bool] = {
+        "from_date": before.as_of,
+        "from_run_id": before.run_id,
+        "stale": False,
+    }
+    for side in (after, before):
+        if reason := why_not_joinable(warehouse, side):
+            return {
+                "migration": pd.DataFrame(),
+                "migration_summary": pd.DataFrame([{**link, "note": reason}]),
+            }
+    left, right = (
+        side.read(spark, "scores").selectExpr("account_id", f"grade as {name}")
+        for side, name in ((before, "from_grade"), (after, "to_grade"))
+    )
+    joined = joined_by_account(left, right, max(before.accounts, after.accounts))
+    moves: pd.DataFrame = joined.groupBy("from_grade", "to_grade").count().toPandas()
+    moves = moves.rename(columns={"count": "accounts"}).sort_values(["from_grade", "to_grade"])
+    summary = _summary(moves, warehouse, before.model_version, after.model_version)
+    return {"migration": moves.assign(**link), "migration_summary": pd.DataFrame([{**link, **summary}])}
+
+
+def _summary(moves: pd.DataFrame, warehouse: Warehouse, old: str, new: str) -> dict[str, Any]:
+    accounts, opened, closed = moves["accounts"], moves["from_grade"].isna(), moves["to_grade"].isna()
+    summary = {
+        "matched": accounts[~opened & ~closed].sum(),
+        "opened": accounts[opened].sum(),
+        "closed": accounts[closed].sum(),
+    }
+    if old != new:
+        scales = [warehouse.models.load(version).scorer.policy.grades for version in (old, new)]
+        if scales[0] != scales[1]:
+            return summary | {
+                "note": f"{old} and {new} have different grades, so no move counts as up or down."
+            }
+        summary["note"] = f"The model changed from {old} to {new}, which moves accounts by itself."
+    rank = {
+        grade: place for place, grade in enumerate(warehouse.models.load(new).manifest.score_baseline.grades)
+    }
+    steps = moves["to_grade"].map(rank) - moves["from_grade"].map(rank)
+    return summary | {
+        "upgraded": accounts[steps < 0].sum(),
+        "unchanged": accounts[steps == 0].sum(),
+        "downgraded": accounts[steps > 0].sum(),
+    }

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages, drawn from the same rows that go to the warehouse's tables."""

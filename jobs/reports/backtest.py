@@ -1,0 +1,102 @@
+"""The page of a date's latest back-test."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from jobs.config.portfolio import Config
+from jobs.reports.cells import withheld, written
+from jobs.reports.findings import OUTCOMES, Finding, most_urgent_first
+from jobs.reports.page import publish_page
+from jobs.warehouse import facts
+from jobs.warehouse.layout import Layout
+
+
+def latest_backtests(tests: pd.DataFrame) -> pd.DataFrame:
+    """For each date, the last test of the scores now published; failing that, the last of any."""
+    ordered = tests.sort_values(["as_of_date", "stale", "tested_at"], ascending=[True, False, True])
+    return ordered.groupby("as_of_date").tail(1)
+
+
+def public_backtests(tests: pd.DataFrame, smallest: int) -> pd.DataFrame:
+    told = [
+        *OUTCOMES,
+        "calibration_status",
+        "auc",
+        "auc_low",
+        "auc_high",
+        "ks",
+        "decline_p",
+        "decline_status",
+    ]
+    return withheld(tests, tests["accounts"], told, smallest)
+
+
+def backtest_page(layout: Layout, config: Config, as_of: date) -> Path | None:
+    def content() -> dict[str, Any]:
+        smallest = config.reports.smallest_group
+        tests = public_backtests(latest_backtests(facts.read_runs(layout, "backtests")), smallest)
+        (test,) = tests[tests["as_of_date"] == as_of].to_dict("records")
+        grades = facts.read_run(layout, "backtest_grades", test["run_id"])
+        grades = withheld(grades, grades["accounts"], [*OUTCOMES, "status"], smallest)
+        findings = [*backtest_findings(test, grades), *cautions(test, config)]
+        return {
+            "config": config,
+            "test": test,
+            "grades": grades,
+            "period": period_sentence(test),
+            "findings": most_urgent_first(findings),
+        }
+
+    return publish_page(layout, f"backtest-{as_of}", "backtest", content)
+
+
+def backtest_findings(test: Mapping[str, Any], grades: pd.DataFrame) -> Iterator[Finding]:
+    as_of = test["as_of_date"]
+    if test["stale"]:
+        yield Finding(
+            "stale",
+            f"The scores of {as_of} were replaced or withdrawn after their back-test.",
+            f"scorehouse backtest --date {as_of} --outcomes FILE",
+        )
+        return
+    if test["decline_status"] in ("watch", "alert"):
+        yield Finding(
+            test["decline_status"],
+            f"The AUC of the scores of {as_of} is {test['auc']:.3f}, down from {test['training_auc']:.3f} in training.",
+        )
+    if test["calibration_status"] in ("watch", "alert"):
+        yield Finding(test["calibration_status"], f"The accounts of {as_of} {_against(test)}.")
+    for grade in grades[grades["status"].isin(["watch", "alert"])].to_dict("records"):
+        yield Finding(
+            grade["status"], f"The accounts of {as_of} in grade {grade['grade']} {_against(grade)}."
+        )
+
+
+def cautions(test: Mapping[str, Any], config: Config) -> Iterator[Finding]:
+    """Reasons to doubt the test itself."""
+    if (matched := test["accounts"] / test["scored"]) < config.backtest.min_matched:
+        yield Finding(
+            "watch", f"Only {written(matched, 'percent')} of the scores met an outcome; the rest may differ."
+        )
+    if pd.notna(test["training_to"]) and test["as_of_date"] <= test["training_to"]:
+        yield Finding("watch", period_sentence(test))
+
+
+def period_sentence(test: Mapping[str, Any]) -> str:
+    version, first, last = test["model_version"], test["training_from"], test["training_to"]
+    if pd.isna(last):
+        return f"The history has no dates, so it is not known whether {version} was trained on this period."
+    trained = f"{version} was trained on loans dated {first} to {last}"
+    if test["as_of_date"] > last:
+        return f"{trained}, before this date."
+    relation = "which covers" if test["trained_on_period"] else "after"
+    return f"{trained}, {relation} this date, so the test may flatter it."
+
+
+def _against(row: Mapping[str, Any]) -> str:
+    observed, predicted = (written(row[name], "percent") for name in ("bad_rate", "mean_pd"))
+    return f"defaulted at {observed}, against a mean PD of {predicted}"

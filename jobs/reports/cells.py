@@ -1,0 +1,51 @@
+"""How a figure is written on a page."""
+
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+ABSENT = "\N{EN DASH}"
+
+
+def _p_value(value: float) -> str:
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _percent(value: float) -> str:
+    return f"{value:.2%}" if 0 < abs(value) < 0.01 else f"{value:.1%}"
+
+
+def _any(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if not isinstance(value, Real):
+        return str(value)
+    number = float(value)
+    if number.is_integer() or abs(number) >= 1000:
+        return f"{number:z,.0f}"
+    return f"{number:.1e}" if abs(number) < 1e-4 else f"{number:.4f}"
+
+
+FORMATS: dict[str, Callable[[Any], str]] = {
+    "text": _any,
+    "number": _any,
+    "status": str,
+    "count": "{:,.0f}".format,
+    "percent": _percent,
+    "bar": _percent,
+    "figure": "{:z.3f}".format,
+    "points": "{:+z.1f}".format,
+    "p": _p_value,
+}
+
+
+def written(value: Any, style: str = "text") -> str:
+    return ABSENT if pd.isna(value) else FORMATS[style](value)
+
+
+def withheld(rows: pd.DataFrame, sizes: Any, columns: Sequence[str], smallest: int) -> pd.DataFrame:
+    """`rows` without these figures wherever they would describe under `smallest` accounts."""
+    return rows.assign(**{name: rows[name].where(np.asarray(sizes) >= smallest) for name in columns})

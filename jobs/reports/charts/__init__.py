@@ -1,0 +1,1 @@
+"""Charts as inline SVG. Templates reach each function marked `@chart` as `draw.<name>`."""

@@ -1,0 +1,55 @@
+"""The section on single indices, which the profile and the model report share."""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from credit_models.validation.disclosure import public_labels, rare_codes
+from jobs.reports.cells import withheld
+
+if TYPE_CHECKING:
+    from jobs.profile import Profile
+
+
+def index_content(profile: "Profile", smallest: int) -> dict[str, Any]:
+    """`indices` has a row for each, highest IV first, and `bins` a table for each."""
+    figures, by_bin = profile.tables["profile"], profile.tables["profile_bins"]
+    indices = _with_holdout(figures, ["feature"], ["iv", "binned_auc"]).sort_values(
+        "iv", ascending=False, kind="stable", ignore_index=True
+    )
+    if len(profile.states) > 2:
+        by_state = figures[figures["part"] == "train"].pivot(
+            index="feature", columns="outcome", values="binned_auc"
+        )
+        indices = indices.join(by_state.add_prefix("auc_"), on="feature")
+
+    labels = {
+        name: public_labels(index.binned.bins, rare_codes(index.train, smallest))
+        for name, index in profile.indices.items()
+    }
+    bins = _with_holdout(
+        by_bin.assign(rows=by_bin["goods"] + by_bin["bads"]), ["feature", "position"], ["rows", "bad_rate"]
+    )
+    bins = bins[bins["rows"] + bins["holdout_rows"] > 0]
+    bins = bins.assign(
+        bin=[
+            labels[name][position] for name, position in zip(bins["feature"], bins["position"], strict=True)
+        ],
+        number=bins.groupby("feature").cumcount() + 1,
+    )
+    bins = withheld(bins, bins["rows"], ["bad_rate", "woe", "iv"], smallest)
+    bins = withheld(bins, bins["holdout_rows"], ["holdout_bad_rate"], smallest)
+    return {
+        "indices": indices,
+        "bins": dict(iter(bins.groupby("feature"))),
+        "states": profile.states,
+        "smallest": smallest,
+    }
+
+
+def _with_holdout(rows: pd.DataFrame, key: list[str], columns: list[str]) -> pd.DataFrame:
+    """The training rows' figures for any default, with these of the holdout's beside them."""
+    train, holdout = (
+        rows[(rows["outcome"] == "bad") & (rows["part"] == part)] for part in ("train", "holdout")
+    )
+    return train.join(holdout.set_index(key)[columns].add_prefix("holdout_"), on=key)

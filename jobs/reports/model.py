@@ -1,0 +1,142 @@
+"""The report by which a modeller defends a version."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from credit_models.validation.disclosure import public_description
+from credit_models.validation.fairness import MISSING, OTHERS
+from credit_models.validation.significance import auc_interval
+from jobs.config.portfolio import Config
+from jobs.reports.cells import withheld, written
+from jobs.reports.findings import OUTCOMES, Finding, most_urgent_first
+from jobs.reports.indices import index_content
+from jobs.reports.learned import learned_content
+from jobs.reports.model_tables import measured_part, model_tables
+from jobs.reports.page import publish_page
+from jobs.training.data import TrainingData
+from jobs.warehouse.registry import ModelVersion
+from jobs.warehouse.runs import Run
+
+_APPROVAL_RATES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0)
+_MOST_IN_HEAT_MAP, _STRONGEST_PAIRS = 30, 10
+# With fewer, an AUC is uncertain by about 0.05 either way.
+_ENOUGH_DEFAULTS = 100
+
+
+def model_report(config: Config, run: Run, data: TrainingData, version: ModelVersion) -> Path | None:
+    """Write the `model_*` tables and the page that shows them."""
+
+    def content() -> dict[str, Any]:
+        manifest, smallest = version.manifest, config.reports.smallest_group
+        learned = public_description(version.scorer, manifest.rare_categories)
+        tables = model_tables(config, data, manifest, version.scorer, learned)
+        for name, rows in tables.items():
+            run.write(name, rows)
+        page = {
+            "config": config,
+            "manifest": manifest,
+            "policy": version.scorer.policy,
+            "history": data.history,
+            "part": measured_part(data),
+            "tables": tables,
+            **index_content(data.profile, smallest),
+            **learned_content(learned, manifest.states, smallest),
+        }
+        page |= _performance(config, tables, page["part"]) | _relations(config, tables, page["indices"])
+        return page | {"findings": most_urgent_first(_findings(config, page))}
+
+    return publish_page(run.layout, f"model-{version.manifest.version}", "model", content)
+
+
+def _performance(config: Config, tables: dict[str, pd.DataFrame], part: str) -> dict[str, Any]:
+    smallest = config.reports.smallest_group
+    metrics = (
+        tables["model_metrics"].astype({"value": float}).pivot(index="metric", columns="part", values="value")
+    )
+    measured = metrics[part].to_dict()
+    calibration = tables["model_calibration"]
+    calibration = withheld(calibration, calibration["accounts"], OUTCOMES, smallest)
+    calibration["status"] = calibration["jeffreys_p"].map(config.backtest.status)
+    cutoffs = tables["model_cutoffs"]
+    approved = cutoffs["approval_rate"] * (cutoffs["goods"] + cutoffs["bads"]).sum()
+    cutoffs = withheld(cutoffs, approved, ["bad_rate"], smallest).assign(note="")
+    nearest = [(cutoffs["approval_rate"] - rate).abs().idxmin() for rate in _APPROVAL_RATES]
+    cheapest = cutoffs["cost"].idxmin()
+    cutoffs.loc[cheapest, "note"] = "lowest cost on these rows"
+    confusion = tables["model_confusion"]
+    return {
+        "metrics": metrics,
+        "measured": measured,
+        "auc_range": auc_interval(measured["auc"], measured["auc_error"]),
+        "aucs": {
+            name: measured.get(f"auc_{name}", measured["auc"])
+            for name in tables["model_roc"]["outcome"].unique()
+        },
+        "grades": calibration[calibration["grouping"] == "grade"].assign(grade=lambda rows: rows["label"]),
+        "deciles": calibration[calibration["grouping"] == "decile"],
+        "cutoffs": cutoffs,
+        "some_cutoffs": cutoffs.loc[sorted({*nearest, cheapest}, reverse=True)],
+        "confusion": confusion.pivot_table("accounts", "decision", "state", sort=False).reset_index(),
+    }
+
+
+def _relations(config: Config, tables: dict[str, pd.DataFrame], indices: pd.DataFrame) -> dict[str, Any]:
+    roles, pairs, vintages = (tables[f"model_{name}"] for name in ("features", "correlations", "vintages"))
+    indices = indices.merge(roles, on="feature").assign(kept=lambda rows: rows["role"] == "kept")
+    indices = indices.sort_values("kept", ascending=False, kind="stable", ignore_index=True)
+    shown = indices["feature"][:_MOST_IN_HEAT_MAP]
+    once = pairs[pairs["feature"] < pairs["other"]]
+    if len(vintages):
+        vintages = withheld(vintages, vintages["accounts"], ["bad_rate", "iv"], config.reports.smallest_group)
+        vintages["status"] = list(map(config.monitoring.drift_status, vintages["psi"], vintages["noise"]))
+    return {
+        "indices": indices,
+        "barred": roles[roles["role"] == "not a candidate"],
+        "matrix": pairs.pivot(index="feature", columns="other", values="correlation").loc[shown, shown],
+        "pairs": once.loc[once["correlation"].abs().nlargest(_STRONGEST_PAIRS).index],
+        "vintages": dict(iter(vintages.groupby("feature"))) if len(vintages) else {},
+    }
+
+
+def _findings(config: Config, page: dict[str, Any]) -> Iterator[Finding]:
+    measured, rows = page["measured"], page["tables"]["model_rows"]
+    defaults = rows["rows"][(rows["part"] == "holdout") & (rows["label"] != "good")].sum()
+    if page["part"] == "train":
+        yield Finding(
+            "alert", "The holdout is empty, so all figures are the training rows' own, and flatter the model."
+        )
+    elif defaults < _ENOUGH_DEFAULTS:
+        yield Finding("watch", f"The holdout has only {defaults:,} defaults, so its figures are uncertain.")
+    if (trained := page["metrics"].loc["auc", "train"]) > page["auc_range"][1]:
+        yield Finding("watch", f"The training AUC, {trained:.3f}, lies above the holdout's 95% interval.")
+    if measured["approval_rate"] < 0.5:
+        yield Finding("watch", f"Only {measured['approval_rate']:.1%} of applicants are approved.")
+    for grade in page["grades"][page["grades"]["status"].isin(["watch", "alert"])].itertuples():
+        yield Finding(
+            grade.status,
+            f"Grade {grade.grade} defaults at {written(grade.bad_rate, 'percent')}, "
+            f"against a mean PD of {written(grade.mean_pd, 'percent')}.",
+        )
+    for group in page["tables"]["model_groups"].itertuples():
+        if group.approval_ratio < config.reports.min_approval_ratio and group.label not in (OTHERS, MISSING):
+            yield Finding(
+                "alert",
+                f"Applicants with {group.column_name} {group.label} are approved {group.approval_ratio:.2f} times "
+                "as often as the group approved most.",
+            )
+    for name in page["manifest"].reasons:
+        if name in config.protected:
+            yield Finding("watch", f"The model reads {name}, which is protected.")
+    unstable = [
+        name
+        for name in page["manifest"].reasons
+        if name in page["vintages"] and np.any(page["vintages"][name]["status"] == "alert")
+    ]
+    if unstable:
+        yield Finding(
+            "watch", f"In some vintage, these differ much from the training rows: {', '.join(unstable)}."
+        )

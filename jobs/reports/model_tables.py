@@ -1,0 +1,154 @@
+"""The rows of the tables behind the model report."""
+
+from collections.abc import Mapping
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from credit_models.binning.statistics import weight_of_evidence
+from credit_models.scorecard.selection import weighted_correlation
+from credit_models.scoring.scorer import Scorer
+from credit_models.validation.curves import FALSE_POSITIVE_RATES, cutoff_table, quantile_cuts, roc_curves
+from credit_models.validation.fairness import group_table, protected_groups
+from credit_models.validation.significance import calibration_by
+from credit_models.validation.vintages import counts_by_vintage, vintage_table, vintages_of
+from jobs.config.portfolio import Config
+from jobs.reports.roles import feature_roles
+from jobs.spark.names import DATE
+from jobs.training.data import TrainingData
+from jobs.training.evaluation import outcomes_on, population_weights, refusal
+from jobs.training.history import PARTS, History
+from jobs.warehouse.manifest import Manifest
+
+_DECILES = 10
+# Enough to fix a correlation to about 0.005.
+_CORRELATION_ROWS = 50_000
+
+
+def measured_part(data: TrainingData) -> str:
+    return "holdout" if len(data.holdout.data) else "train"
+
+
+def model_tables(
+    config: Config,
+    data: TrainingData,
+    manifest: Manifest,
+    scorer: Scorer,
+    learned: Mapping[str, pd.DataFrame],
+) -> dict[str, pd.DataFrame]:
+    """`learned` is the model's description."""
+    tables = {
+        "model_rows": _rows(data.history),
+        "model_features": feature_roles(config, list(manifest.reasons), learned),
+        **_performance(config, data, manifest, scorer),
+        "model_correlations": _correlations(data),
+        "model_vintages": _vintages(data, config.monitoring.chance)
+        if config.history.date
+        else pd.DataFrame(),
+        "model_details": _cells(learned),
+    }
+    return {name: rows.assign(model_version=manifest.version) for name, rows in tables.items()}
+
+
+def _rows(history: History) -> pd.DataFrame:
+    used = [
+        (part, state, count)
+        for part, sizes in zip(PARTS, history.sizes, strict=True)
+        for state, count in zip(history.states, sizes, strict=True)
+    ]
+    left_out = [("left out", reason, count) for reason, count in history.left_out.items()]
+    return pd.DataFrame([*used, *left_out], columns=["part", "label", "rows"])
+
+
+def _performance(
+    config: Config, data: TrainingData, manifest: Manifest, scorer: Scorer
+) -> dict[str, pd.DataFrame]:
+    part, policy, states = measured_part(data), scorer.policy, manifest.states
+    sample = getattr(data, part)
+    rows = sample.data
+    outcomes, weights = outcomes_on(scorer, rows), population_weights(scorer, rows)
+
+    curves = roc_curves(rows.labels, outcomes.probabilities, weights, states)
+    metrics = [(each, *figure) for each, figures in manifest.metrics.items() for figure in figures.items()]
+    metrics += [(part, f"auc_{outcome}", auc) for outcome, (_, auc) in curves.items() if outcome != "bad"]
+    roc = [
+        pd.DataFrame(
+            {"outcome": name, "false_positive_rate": FALSE_POSITIVE_RATES, "true_positive_rate": rates}
+        )
+        for name, (rates, _) in curves.items()
+    ]
+
+    decile = np.searchsorted(quantile_cuts(outcomes.pd, weights, _DECILES), outcomes.pd)
+    groupings = {"grade": (outcomes.grade, list(policy.grades)), "decile": (decile, range(1, _DECILES + 1))}
+    calibration = []
+    for grouping, (members, labels) in groupings.items():
+        table = calibration_by(members, rows.bad, outcomes.pd, weights)
+        calibration.append(
+            table.assign(
+                grouping=grouping, position=table.index, label=[str(labels[at]) for at in table.index]
+            )
+        )
+
+    confusion = pd.MultiIndex.from_product([policy.actions, states], names=["decision", "state"]).to_frame(
+        False
+    )
+    cells = outcomes.decision.astype(np.intp) * len(states) + rows.labels
+    groups = [
+        group_table(
+            protected_groups(sample.frame[name], config.reports.smallest_group),
+            rows.bad,
+            outcomes.pd,
+            outcomes.decision == 0,
+            weights,
+        ).assign(column_name=name)
+        for name in dict.fromkeys(config.protected)
+    ]
+    return {
+        "model_metrics": pd.DataFrame(metrics, columns=["part", "metric", "value"]),
+        "model_roc": pd.concat(roc, ignore_index=True),
+        "model_cutoffs": cutoff_table(
+            outcomes.score, rows.labels, weights, policy.costs[0], policy.costs[refusal(policy)]
+        ),
+        "model_calibration": pd.concat(calibration, ignore_index=True),
+        "model_confusion": confusion.assign(accounts=np.bincount(cells, weights, len(confusion))),
+        "model_groups": pd.concat(
+            [each for each in groups if len(each)] or [pd.DataFrame()], ignore_index=True
+        ),
+    }
+
+
+def _correlations(data: TrainingData) -> pd.DataFrame:
+    rows = data.train.data
+    some = slice(None, None, 1 + len(rows) // _CORRELATION_ROWS)
+    names, woe = [feature.name for feature in rows.features], []
+    for name, column in zip(names, rows.values[some].T, strict=True):
+        counts = data.profile.indices[name].binned
+        woe.append(weight_of_evidence(counts.goods, counts.bads)[counts.bins.assign(column)])
+    pairs = pd.MultiIndex.from_product([names, names], names=["feature", "other"]).to_frame(False)
+    return pairs.assign(correlation=weighted_correlation(np.column_stack(woe), rows.weights[some]).ravel())
+
+
+def _vintages(data: TrainingData, chance: float) -> pd.DataFrame:
+    samples = [each for each in (data.train, data.holdout) if len(each.data)]
+    vintage, names = vintages_of(np.concatenate([each.frame[DATE].to_numpy() for each in samples]))
+    bad = np.concatenate([each.data.bad for each in samples])
+    weights = np.concatenate([each.data.weights for each in samples])
+    tables = []
+    for position, feature in enumerate(data.train.data.features):
+        training = data.profile.indices[feature.name].binned
+        column = np.concatenate([each.data.values[:, position] for each in samples])
+        counts = counts_by_vintage(training, column, bad, weights, vintage, len(names))
+        tables.append(vintage_table(training, counts, names, chance))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _cells(learned: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    cells = []
+    for title, table in learned.items():
+        for name, values in table.items():
+            for position, value in enumerate(values.tolist()):
+                numeric = isinstance(value, Real) and not isinstance(value, bool)
+                text = None if numeric or value is None else str(value)
+                cells.append((title, position, str(name), value if numeric else np.nan, text))
+    return pd.DataFrame(cells, columns=["title", "position", "column_name", "number", "text"])

@@ -1,0 +1,158 @@
+"""The page that follows a portfolio over its published dates."""
+
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from jobs.config.portfolio import Config
+from jobs.reports.backtest import backtest_findings, latest_backtests, public_backtests
+from jobs.reports.cells import withheld, written
+from jobs.reports.findings import Finding, most_urgent_first
+from jobs.reports.page import publish_page
+from jobs.warehouse import facts
+from jobs.warehouse.layout import Layout
+from jobs.warehouse.store import Warehouse
+from jobs.warehouse.tables import SCORE
+
+_PAGE = "monitoring"
+_TREND_DATES, _LISTED_DATES = 90, 10
+_MOST_DETAILED, _MOST_NAMED = 6, 5
+
+
+def monitoring_path(layout: Layout) -> Path:
+    return facts.page_path(layout, _PAGE)
+
+
+def monitoring_page(
+    warehouse: Warehouse, config: Config, dates: list[date], backtests: pd.DataFrame
+) -> Path | None:
+    """`dates` are all that are published, earliest first."""
+
+    def content() -> dict[str, Any]:
+        layout, smallest = warehouse.layout, config.reports.smallest_group
+        summaries = facts.read_dated(layout, "date_summary", dates[-_TREND_DATES:])
+        links = facts.read_dated(layout, "migration_summary", dates)
+        tests = public_backtests(latest_backtests(backtests), smallest)
+        page: dict[str, Any] = {
+            "config": config,
+            "dates": dates,
+            "latest": None,
+            "backtests": tests[::-1].head(_LISTED_DATES),
+        }
+        findings = []
+        if len(summaries):
+            summaries = withheld(summaries, summaries["accounts"], ["expected_loss"], smallest)
+            page |= _trends(warehouse, summaries, links)
+            page |= _latest(warehouse, page["latest"]["as_of_date"], page["drift"], links)
+            findings += _drift_findings(page)
+        for test in tests[~tests["stale"]].tail(1).to_dict("records"):
+            grades = facts.read_run(layout, "backtest_grades", test["run_id"])
+            findings += backtest_findings(test, grades[grades["accounts"] >= smallest])
+        findings += _chores(dates, summaries, links, tests)
+        return page | {"findings": most_urgent_first(findings)}
+
+    return publish_page(warehouse.layout, _PAGE, _PAGE, content)
+
+
+def _trends(warehouse: Warehouse, summaries: pd.DataFrame, links: pd.DataFrame) -> dict[str, Any]:
+    measured = summaries["as_of_date"].tolist()
+    drift = facts.read_dated(warehouse.layout, "drift", measured)
+    listed = measured[-_LISTED_DATES:]
+    recent = drift[drift["as_of_date"].isin(listed)]
+    # The score first; then the latest date's features, worst first; then those that only earlier models read.
+    order = recent.sort_values(["as_of_date", "psi"], ascending=False)["feature"]
+    cells = {(row["feature"], row["as_of_date"]): row for row in recent.to_dict("records")}
+    by_date = summaries.merge(links.drop(columns="run_id"), "left", "as_of_date")
+    for name in ("upgraded", "downgraded"):
+        by_date[name] = (by_date[name] / by_date["matched"]).where(by_date["stale"].eq(False))
+    return {
+        "latest": summaries.iloc[-1].to_dict(),
+        "summaries": summaries,
+        "by_date": by_date[::-1].head(_LISTED_DATES),
+        "drift": drift,
+        "mix": facts.read_dated(warehouse.layout, "grade_mix", measured),
+        "listed": listed,
+        "heat": {
+            name: [cells.get((name, each)) for each in listed] for name in dict.fromkeys([SCORE, *order])
+        },
+    }
+
+
+def _latest(warehouse: Warehouse, as_of: date, drift: pd.DataFrame, links: pd.DataFrame) -> dict[str, Any]:
+    bins, moves, mix = (
+        facts.read_dated(warehouse.layout, table, [as_of])
+        for table in ("drift_bins", "migration", "grade_mix")
+    )
+    bins = bins[(bins["share"] > 0) | (bins["training_share"] > 0)]
+    now = drift[drift["as_of_date"] == as_of].sort_values("psi", ascending=False, kind="stable")
+    now = now.sort_values("feature", key=lambda names: names != SCORE, kind="stable")
+    flagged = now[(now["status"] != "ok") | (now["feature"] == SCORE)].to_dict("records")
+    link = next(iter(links[links["as_of_date"] == as_of].to_dict("records")), None)
+    return {
+        "now": now,
+        "flagged": [each | {"bins": bins[bins["feature"] == each["feature"]]} for each in flagged],
+        "most_detailed": _MOST_DETAILED,
+        "grades": mix,
+        "link": link,
+        "moves": _matrix(moves, mix["grade"].tolist()) if len(moves) else None,
+    }
+
+
+def _matrix(moves: pd.DataFrame, grades: list[str]) -> pd.DataFrame:
+    """Earlier grades by present ones. The empty name stands for a date on which the account was absent."""
+    counts = moves.fillna({"from_grade": "", "to_grade": ""}).pivot(
+        index="from_grade", columns="to_grade", values="accounts"
+    )
+    earlier = sorted(counts.index.drop("", errors="ignore"), key=lambda name: [*grades, name].index(name))
+    return counts.reindex(index=[*earlier, ""], columns=[*grades, ""]).fillna(0)
+
+
+def _drift_findings(page: dict[str, Any]) -> Iterator[Finding]:
+    latest = page["latest"]
+    for each in page["flagged"]:
+        if each["status"] == "ok":
+            continue
+        name = "The score" if each["feature"] == SCORE else each["feature"]
+        worst = each["bins"].loc[each["bins"]["psi"].idxmax()]
+        yield Finding(
+            each["status"],
+            f"{name} has drifted: stability index {each['psi']:.3f}. The bin {worst['bin']} holds "
+            f"{written(worst['share'], 'percent')} of accounts, against "
+            f"{written(worst['training_share'], 'percent')} in training.",
+        )
+    if latest["concentration_status"] != "ok":
+        yield Finding(
+            latest["concentration_status"],
+            f"Accounts have crowded into fewer grades: Herfindahl index {latest['herfindahl']:.3f}, "
+            f"against {latest['training_herfindahl']:.3f} in training.",
+        )
+
+
+def _chores(
+    dates: list[date], summaries: pd.DataFrame, links: pd.DataFrame, tests: pd.DataFrame
+) -> Iterator[Finding]:
+    unmeasured = set(dates[-_TREND_DATES:]) - set(summaries["as_of_date"])
+    unlinked = set(dates[-_TREND_DATES:]) - set(dates[:1]) - set(links["as_of_date"]) - unmeasured
+    monitor = "scorehouse monitor --date {}"
+    chores = (
+        ("Drift has not been measured for", unmeasured, monitor),
+        ("Migration has not been measured for", unlinked, monitor),
+        (
+            "The date before has changed, so migration is stale for",
+            links["as_of_date"][links["stale"]],
+            monitor,
+        ),
+        (
+            "The scores have changed, so the back-test is stale for",
+            tests["as_of_date"][tests["stale"] & tests["as_of_date"].isin(dates)],
+            "scorehouse backtest --date {} --outcomes FILE",
+        ),
+    )
+    for problem, affected, command in chores:
+        if latest_first := sorted(affected, reverse=True):
+            more = f" and {len(latest_first) - _MOST_NAMED} more" * (len(latest_first) > _MOST_NAMED)
+            named = ", ".join(map(str, latest_first[:_MOST_NAMED]))
+            yield Finding("stale", f"{problem} {named}{more}.", command.format(latest_first[0]))

@@ -1,0 +1,54 @@
+"""Fill a template and put the page in the warehouse."""
+
+import logging
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from jobs.reports.cells import written
+from jobs.warehouse.facts import write_page
+from jobs.warehouse.layout import Layout
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def _templates() -> Environment:
+    from jobs.reports.charts import indices, performance, structure, trends
+
+    environment = Environment(
+        loader=PackageLoader("jobs.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["as"] = written
+    environment.filters["records"] = lambda rows: rows.to_dict("records")
+    environment.tests["known"] = pd.notna
+    environment.globals["draw"] = {
+        name: chart
+        for module in (indices, performance, structure, trends)
+        for name, chart in vars(module).items()
+        if hasattr(chart, "__wrapped__")
+    }
+    return environment
+
+
+def publish_page(
+    layout: Layout, name: str, template: str, content: Callable[[], dict[str, Any]]
+) -> Path | None:
+    """The page's path, or None after a warning: the work that a page shows must not be lost with it."""
+    try:
+        now = datetime.now(UTC)
+        html = _templates().get_template(f"{template}.html").render(drawn_at=now, **content())
+        return write_page(layout, name, html)
+    except Exception as error:
+        log.warning("The page %s.html could not be drawn: %s: %s", name, type(error).__name__, error)
+        log.debug("The page's failure in full", exc_info=True)
+        return None
