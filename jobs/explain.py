@@ -16,6 +16,7 @@ from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.scorer import Scorer
 from jobs.config.portfolio import Config
 from jobs.errors import UsageError
+from jobs.sources.schema import name_key
 from jobs.warehouse.accounts import AccountRows, account_rows
 from jobs.warehouse.registry import ModelVersion
 from jobs.warehouse.runs import recorded_facts
@@ -166,10 +167,12 @@ def _change(warehouse: Warehouse, account_id: str, now: Assessment) -> Change | 
         fate = f"was rejected ({rows.rejects[0]['cause']})" if rows.rejects else "was not in the portfolio"
         return f"On {earlier}, the nearest earlier date, this account {fate}."
     before = _assess(warehouse, earlier, rows.score, rows.inputs)
-    # A run that was killed just after publishing has no record, but its version knows its key.
-    keys = {each.version.manifest.inputs.key for each in (before, now)}
-    if None in keys:
-        return f"No comparison with {earlier}: without a named key, account_id does not identify a person."
+    old_key, new_key = (each.version.manifest.inputs.key for each in (before, now))
+    if not old_key or not new_key or name_key(old_key) != name_key(new_key):
+        return (
+            f"No comparison with {earlier}: its key was {old_key or 'unnamed'} and this date's is "
+            f"{new_key or 'unnamed'}, so one id may be two people."
+        )
     return Change(before, _differences(before, now), _points_from_model(before, now))
 
 

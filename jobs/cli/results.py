@@ -1,6 +1,5 @@
 """A query's rows as a table, CSV or JSON. Rows stream, and DuckDB writes each value, so none loses a digit."""
 
-import csv
 import json
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from duckdb import DuckDBPyRelation
 from rich.cells import cell_len
 
 from jobs.cli.terminal import show, show_warning
-from jobs.export.spreadsheets import inert
+from jobs.export.spreadsheets import csv_lines, inert
 
 _BATCH = 10_000
 _ROWS_ON_A_SCREEN = 200
@@ -36,13 +35,11 @@ def _batches(rows: DuckDBPyRelation, columns: Iterable[str]) -> Iterator[list[tu
 def print_csv(rows: DuckDBPyRelation) -> None:
     batches = _batches(rows, (f"{column}::varchar" for column, _ in _kinds(rows)))
     is_text = [kind not in _FLOATS and not _is_exact_number(kind) for _, kind in _kinds(rows)]
-    writer = csv.writer(sys.stdout)
-    writer.writerow(map(inert, rows.columns))
-    for batch in batches:
-        writer.writerows(
-            [inert(cell) if text and cell else cell for cell, text in zip(row, is_text, strict=True)]
-            for row in batch
-        )
+    guarded = (
+        [inert(cell) if text and cell else cell for cell, text in zip(row, is_text, strict=True)]
+        for row in chain.from_iterable(batches)
+    )
+    sys.stdout.writelines(csv_lines(chain([list(map(inert, rows.columns))], guarded)))
 
 
 def print_json(rows: DuckDBPyRelation) -> None:

@@ -66,7 +66,8 @@ def as_text(
 def present(text: str, missing_values: Iterable[str]) -> str:
     """The text, or null if it is any spelling of missing."""
     spellings = dict.fromkeys(["", *(folded(value.strip()) for value in missing_values)])
-    return f"CASE WHEN {_fold(text, spellings)} NOT IN ({strings(spellings)}) THEN {text} END"
+    # DuckDB would make a join of each long IN list, and a join for every column is slow to start.
+    return f"CASE WHEN NOT LIST_CONTAINS([{strings(spellings)}], {_fold(text, spellings)}) THEN {text} END"
 
 
 def typed(text: str, wanted: ColumnType) -> str:

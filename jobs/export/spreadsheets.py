@@ -1,7 +1,10 @@
 """Tables as CSV and XLSX, in which text that looks like a formula stays text."""
 
+import csv
 import io
 import re
+from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 
 import pandas as pd
 
@@ -17,9 +20,20 @@ def inert(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
+def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    # Ending lines with CR LF makes the writer quote a field that holds either; pipes want LF alone.
+    writer = csv.writer(SimpleNamespace(write=str))
+    return (writer.writerow(row)[:-2] + "\n" for row in rows)
+
+
 def csv_text(rows: pd.DataFrame) -> str:
-    guarded = rows.map(lambda cell: inert(cell) if isinstance(cell, str) else cell)
-    return guarded.rename(columns=inert).to_csv(index=False)
+    return "".join(
+        csv_lines([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in _cells(rows))
+    )
+
+
+def _cells(rows: pd.DataFrame) -> list[Iterable[object]]:
+    return [rows.columns, *rows.astype(object).where(rows.notna(), None).to_numpy()]
 
 
 def xlsx_bytes(sheets: dict[str, pd.DataFrame]) -> bytes:
@@ -30,7 +44,7 @@ def xlsx_bytes(sheets: dict[str, pd.DataFrame]) -> bytes:
     book.remove(book.active)
     for title, rows in sheets.items():
         sheet = book.create_sheet(title)
-        for row in [rows.columns, *rows.astype(object).where(rows.notna(), None).to_numpy()]:
+        for row in _cells(rows):
             sheet.append([_storable(value) if isinstance(value, str) else value for value in row])
         for cells in sheet.columns:
             texts = [cell for cell in cells if isinstance(cell.value, str)]

@@ -67,7 +67,7 @@ def read_columns(steps: Steps, schema: Schema, features: Sequence[Feature], sour
     swapped = [value.translate(reading.SWAPPED_MARKS) for value in schema.missing_values]
     # A stored -999.0 must be written -999 to be found among the spellings of missing.
     numbers_missing = any(character.isdigit() for character in "".join(schema.missing_values))
-    texts, present, typed, readable = [], [], [], []
+    texts, present, typed, readable = [], [], [], [f"{KEY} IS NOT NULL"]
     for position, (name, kind) in enumerate(schema.read.items(), start=1):
         numeric, text = kind == "numeric", f"__text_{position}"
         comma = numeric and source.decimal_comma
@@ -84,9 +84,11 @@ def read_columns(steps: Steps, schema: Schema, features: Sequence[Feature], sour
             readable.append(f"({text} IS NULL OR {identifier(name)} IS NOT NULL)")
     steps.add("as_text", f"{_key(steps, source)} AS {KEY}", *texts)
     steps.add("without_missing", f"{reading.present(KEY, schema.missing_values)} AS {KEY}", *present)
-    steps.add("typed", "*", *typed, f"COUNT(*) OVER (PARTITION BY {KEY}) AS __copies")
-    conditions = " AND ".join([f"{KEY} IS NOT NULL", "__copies = 1", *readable])
-    steps.add("accepted", KEY, *map(identifier, schema.read), where=f"WHERE {conditions}")
+    steps.add("typed", "*", *typed)
+    columns = [KEY, *map(identifier, schema.read)]
+    checks = f"{' AND '.join(readable)} AS __readable", f"COUNT(*) OVER (PARTITION BY {KEY}) AS __copies"
+    steps.add("checked", *columns, *checks)
+    steps.add("accepted", *columns, where="WHERE __readable AND __copies = 1")
 
 
 def _words_for_booleans(categories: dict[str, int]) -> tuple[str, str] | None:

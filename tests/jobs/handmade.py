@@ -84,7 +84,7 @@ def publish(portfolio, version, as_of, accounts, *, rejects=(), key_kind="named"
     schemas = DATED_TABLES | {"inputs": pa.Schema.from_pandas(inputs.assign(run_id=""), preserve_index=False)}
     warehouse = portfolio.warehouse
     with warehouse.run("score", as_of) as run:
-        run.facts.update(key_kind=key_kind)
+        run.facts.update(key_kind=key_kind, model_version=version.manifest.version)
         for table, rows in {"scores": scores, "inputs": inputs, "rejects": pd.DataFrame(rejects)}.items():
             path = staged_tables(run) / table / file_name(run.id)
             path.parent.mkdir(parents=True)

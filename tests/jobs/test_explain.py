@@ -151,6 +151,14 @@ def test_dates_are_not_compared_without_a_named_key(portfolio, card, key_kind, w
     assert why in explanation.note and f"on {on}" in explanation.note
 
 
+def test_dates_with_different_keys_are_not_compared(portfolio, card):
+    publish(portfolio, card, FIRST, account("own", 0))
+    publish(
+        portfolio, register(portfolio, Scorecard(), *history(), key="customer"), SECOND, account("own", 0)
+    )
+    assert "its key was id and this date's is customer" in explained(portfolio, SECOND).note
+
+
 def test_a_date_that_spark_published_keeps_its_frozen_wording(scored):
     row = scored.query("select * from scores order by pd desc limit 1").iloc[0]
     config = scored.folder / "scorehouse.yaml"

@@ -48,6 +48,7 @@ def test_text_stays_text(portfolio):
     text = '<script>O\'Brien, "x"'
     assert as_csv(portfolio, sql) == [["'=A1", "t", "n"], ["007", text, "-1"], ["'=1+1", text, "-1"]]
     assert as_json(portfolio, sql)[1] == {"=A1": "=1+1", "t": text, "n": -1}
+    assert portfolio.succeed("query", "select e'a\\rb' as x", "--format", "csv") == 'x\n"a\rb"\n'
     assert "\x1b" not in portfolio.succeed("query", "select chr(27) || '[2J' as x")
 
 
