@@ -18,6 +18,8 @@ from credit_models.estimator import SpecialCodes
 from credit_models.training_set import TrainingSet
 
 _NEGLIGIBLE = 1e-9
+# Keeps gradients finite near a landmark that is a wild outlier.
+_MAX_EXPONENT = 600
 
 
 class DiscriminantBayes(CalibratedModel):
@@ -74,12 +76,9 @@ class DiscriminantBayes(CalibratedModel):
     def projections(self, values: np.ndarray) -> np.ndarray:
         """Rows by directions, for encoded values."""
         projections = np.empty((len(values), self.directions_.shape[1]))
-        for rows in self._blocks(values):
+        for rows in row_blocks(len(values), max(len(self.directions_), len(self.design_.columns))):
             projections[rows] = self._expand(self.design_.matrix(values[rows])) @ self.directions_
         return projections
-
-    def _blocks(self, values: np.ndarray) -> list[slice]:
-        return list(row_blocks(len(values), max(len(self.directions_), len(self.design_.columns))))
 
     def _log_joint(self, projections: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows by classes, and its slopes as rows by classes by directions.
@@ -106,7 +105,7 @@ class DiscriminantBayes(CalibratedModel):
         """Contributions follow the gradient halfway along the line from the average applicant to the row."""
         log_probabilities, contributions = np.empty((len(values), len(self.means_))), np.empty(values.shape)
         average = self._expand(np.zeros((1, len(self.design_.columns)))) @ self.directions_
-        for rows in self._blocks(values):
+        for rows in row_blocks(len(values), len(self.design_.columns)):
             matrix = self.design_.matrix(values[rows])
             projections, gradients = self._project_with_gradients(matrix)
             log_probabilities[rows] = self._log_joint(projections)[0]
@@ -217,14 +216,34 @@ class KernelDiscriminantBayes(DiscriminantBayes):
         return similarities
 
     def _project_with_gradients(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        halfway = matrix / 2
-        similarities = self._expand(halfway)
-        anchor = similarities @ self.landmarks_ if self.calibrate else halfway
-        gradients = np.empty((self.directions_.shape[1], *matrix.shape))
-        for gradient, direction in zip(gradients, self.directions_.T, strict=True):
-            pull = similarities @ (direction[:, None] * self.landmarks_)
-            gradient[:] = (pull - (similarities @ direction)[:, None] * anchor) * (2 / matrix.shape[1])
-        return self._expand(matrix) @ self.directions_, gradients
+        """The roots of a row's similarities give those at the row and those halfway, for one exponential."""
+        width, count = matrix.shape[1], self.directions_.shape[1]
+        lengths = (self.landmarks_**2).sum(axis=1) / (2 * width)
+        marks = np.column_stack([self.landmarks_ / width, -lengths])
+        rows = np.column_stack([matrix, np.ones(len(matrix))])
+        # Sums over landmarks are weighted by 1 and by each direction; halfway, also by each column.
+        weights = np.vstack([np.ones(len(marks)), self.directions_.T])
+        columns = np.vstack([np.ones(len(marks)), self.landmarks_.T]) * np.exp(
+            -lengths.clip(max=_MAX_EXPONENT)
+        )
+        products = (weights[:, None] * columns).reshape(-1, len(marks))
+        peaks, at_row, halfway = (np.empty((size, len(matrix))) for size in (1, len(weights), len(products)))
+        for block in row_blocks(len(matrix), len(marks)):
+            roots = marks @ rows[block].T
+            peaks[:, block] = roots.max(axis=0)
+            roots -= peaks[:, block]
+            halfway[:, block] = products @ np.exp(roots, out=roots)
+            at_row[:, block] = weights @ np.square(roots, out=roots)
+        halfway = halfway.reshape(count + 1, width + 1, len(matrix))
+        if self.calibrate:
+            at_row, halfway = at_row / at_row[0], halfway / halfway[0, 0]
+        else:
+            own = (matrix**2).sum(axis=1) / width
+            at_row *= np.exp(2 * peaks - own)
+            halfway *= np.exp((peaks - own / 4).clip(max=_MAX_EXPONENT))
+        anchor = halfway[0, 1:] if self.calibrate else matrix.T / 2
+        gradients = (halfway[1:, 1:] - halfway[1:, :1] * anchor) * (2 / width)
+        return at_row[1:].T, gradients.transpose(0, 2, 1)
 
     def _raw_state(self) -> dict[str, Any]:
         return {**super()._raw_state(), "landmarks": self.landmarks_.tolist()}

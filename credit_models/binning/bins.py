@@ -57,18 +57,30 @@ class Bins:
         if self.feature.categorical:
             return self._bin_of_code[np.where(missing, -2, column).astype(np.intp)]
         if len(self.cuts) <= _FEW_CUTS:
-            # Whole-column comparisons have no branches to mispredict, unlike a binary search.
             passed = np.zeros(len(column), dtype=np.uint8)
             for cut in self.cuts:
                 passed += (column > cut).view(np.uint8)
             bins = passed.astype(np.intp)
         else:
-            bins = np.searchsorted(self.cuts, column, side="left")
+            bins = self._search(column)
         bins += self.ordinary.start
         bins *= ~missing
         for position, code in enumerate(self.feature.special_codes, start=1):
             bins[column == code] = position
         return bins
+
+    def _search(self, column: np.ndarray) -> np.ndarray:
+        """`np.searchsorted` a step at a time for the whole column, which leaves no branch to mispredict."""
+        passed, step = np.zeros(len(column), dtype=np.intp), len(self._padded_cuts)
+        while step := step // 2:
+            passed += (column > self._padded_cuts[step - 1 :].take(passed)) * step
+        return passed
+
+    @cached_property
+    def _padded_cuts(self) -> np.ndarray:
+        padded = np.full(1 << len(self.cuts).bit_length(), np.inf)
+        padded[: len(self.cuts)] = self.cuts
+        return padded
 
     @property
     def labels(self) -> list[str]:

@@ -49,3 +49,13 @@ def test_the_prior_shift_keeps_the_split_of_defaults_and_pd_is_never_certain():
 def test_reasons_are_at_most_four_shortfalls_worst_first():
     contributions = np.array([[0.1, 0.5, 0.3, 0.3, 0.9], [-1, 0.2, 0, -0.1, -3], [-1, -1, -1, -1, -1]])
     assert top_reasons(contributions).tolist() == [[4, 1, 2, 3], [1, -1, -1, -1], [-1] * 4]
+
+
+@pytest.mark.parametrize("width", [1, 3, 10, 300])
+def test_reasons_agree_with_a_stable_sort(width):
+    contributions = np.random.default_rng(width).normal(size=(500, width)).round(1)
+    order = np.argsort(-contributions, axis=1, kind="stable")[:, :4]
+    expected = np.where(np.take_along_axis(contributions, order, axis=1) > 0, order, -1)
+    reasons = top_reasons(contributions)
+    assert (reasons[:, :width] == expected).all()
+    assert (reasons[:, width:] == -1).all()

@@ -88,3 +88,13 @@ def test_only_constants_are_refused():
 def test_options_out_of_range_are_named(option):
     with pytest.raises(ValueError, match=f"{option} must be"):
         KernelDiscriminantBayes(**{option: 0}).fit(*clouds(2))
+
+
+@pytest.mark.parametrize("calibrate", [True, False])
+def test_probabilities_are_the_same_with_reasons_even_beside_a_wild_outlier(calibrate):
+    values, labels = clouds(3, rows=150)
+    values[0] = 1e9
+    model = KernelDiscriminantBayes(numeric="standard", calibrate=calibrate).fit(values, labels)
+    probabilities, contributions = model.assess(values)
+    assert np.allclose(probabilities, model.probabilities(values), rtol=1e-9, atol=0)
+    assert np.isfinite(contributions).all()

@@ -127,3 +127,11 @@ def test_a_few_goods_without_a_bad_are_not_evidence_of_risk():
     values = np.array([np.nan] * 2 + [1.0] * 1000)
     table = woe_table(count(values, np.array([0] * 952 + [1] * 50), np.ones(1002))).set_index("bin")
     assert table.woe["missing"] == 0
+
+
+@pytest.mark.parametrize("count", [0, 32, 33, 63, 64, 255, 256, 700])
+def test_bins_agree_with_numpys_search_on_and_between_the_cuts(count):
+    cuts = np.sort(np.random.default_rng(count).normal(size=count))
+    values = np.concatenate([cuts, np.nextafter(cuts, 9), np.nextafter(cuts, -9), [-np.inf, np.inf]])
+    assigned = Bins(Feature("amount"), tuple(cuts)).assign(np.append(values, np.nan))
+    assert assigned.tolist() == [*(1 + np.searchsorted(cuts, values)), 0]
