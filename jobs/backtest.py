@@ -72,7 +72,7 @@ def backtest_date(spark: SparkSession, config: Config, as_of: date, path: Path) 
             "undecided": cells["accounts"][
                 cells["grade"].notna() & cells["listed"] & cells["bad"].isna()
             ].sum(),
-            **_training(manifest, as_of),
+            **training_period(manifest, as_of),
             **_tests(matched, manifest, config.backtest),
         }
         run.write("backtest_grades", grades)
@@ -136,7 +136,7 @@ def _by_grade(matched: pd.DataFrame, manifest: Manifest, marks: Backtesting) -> 
     )
 
 
-def _training(manifest: Manifest, as_of: date) -> dict[str, Any]:
+def training_period(manifest: Manifest, as_of: date) -> dict[str, Any]:
     first, last = manifest.training_dates or (None, None)
     return {
         "model_version": manifest.version,

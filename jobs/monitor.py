@@ -33,16 +33,17 @@ def monitor_date(spark: "SparkSession", config: Config, as_of: date) -> pd.DataF
     with warehouse.run("monitor", as_of) as run:
         published = PublishedRun.on(warehouse, as_of)
         run.facts.update(model_version=published.model_version)
-        log.info("Measuring drift")
-        tables = _measure_drift(spark, config, warehouse, published)
-        if not _attach(warehouse, published, tables):
-            raise ScorehouseError(f"{as_of} was replaced while it was measured. Monitor it again.")
         try:
+            log.info("Measuring drift")
+            tables = _measure_drift(spark, config, warehouse, published)
+            if not _attach(warehouse, published, tables):
+                raise ScorehouseError(f"{as_of} was replaced while it was measured. Monitor it again.")
             with disk.locked(warehouse.layout.lock(_LOCK)):
                 following = [each for each in warehouse.dates() if each > as_of][:1]
                 for each in (as_of, *following):
                     _update_migration(spark, warehouse, each)
         finally:
+            # Whatever could not be measured must not go on looking current.
             refresh_monitoring(config)
     return tables["drift"]
 

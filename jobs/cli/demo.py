@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from jobs.cli import oversight
 from jobs.cli.running import read_config, spark_for
 from jobs.cli.summaries import show_training, shown_path
 from jobs.cli.terminal import show, show_table
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from jobs.config.portfolio import Config
 
 commands = typer.Typer()
+commands.add_typer(oversight.commands)
 # On few rows, the JVM's optimising compiler and its parallel collector cost more time than they save.
 _FEW_ROWS = 200_000
 _QUICK_START = {
@@ -52,6 +54,7 @@ def demo(
     from jobs.score import score_portfolio
     from jobs.train import train_model
 
+    program = _program()
     if aside := set_aside_earlier_demo(folder):
         show(f"The earlier demo is now in {aside}.")
     config_file = write_demo(folder, rows)
@@ -79,7 +82,7 @@ def demo(
         ["models", "show", "v1"],
         ["train", "--model", "xgboost"],
     ):
-        show("  " + shlex.join([_program(), *arguments, "-c", str(config_file)]))
+        show("  " + shlex.join([program, *arguments, "-c", str(config_file)]))
 
 
 def _show_published(config: "Config", latest: "date") -> str:

@@ -36,11 +36,12 @@ def migration_tables(
     joined = joined_by_account(left, right, max(before.accounts, after.accounts))
     moves: pd.DataFrame = joined.groupBy("from_grade", "to_grade").count().toPandas()
     moves = moves.rename(columns={"count": "accounts"}).sort_values(["from_grade", "to_grade"])
-    summary = _summary(moves, warehouse, before.model_version, after.model_version)
+    summary = summarise_moves(moves, warehouse, before.model_version, after.model_version)
     return {"migration": moves.assign(**link), "migration_summary": pd.DataFrame([{**link, **summary}])}
 
 
-def _summary(moves: pd.DataFrame, warehouse: Warehouse, old: str, new: str) -> dict[str, Any]:
+def summarise_moves(moves: pd.DataFrame, warehouse: Warehouse, old: str, new: str) -> dict[str, Any]:
+    """The counts in `migration_summary`. `old` and `new` are the two dates' versions."""
     accounts, opened, closed = moves["accounts"], moves["from_grade"].isna(), moves["to_grade"].isna()
     summary = {
         "matched": accounts[~opened & ~closed].sum(),

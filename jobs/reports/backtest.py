@@ -9,7 +9,7 @@ import pandas as pd
 
 from jobs.config.portfolio import Config
 from jobs.reports.cells import withheld, written
-from jobs.reports.findings import OUTCOMES, Finding, most_urgent_first
+from jobs.reports.findings import OUTCOMES, Finding, most_urgent_first, underrated_grades
 from jobs.reports.page import publish_page
 from jobs.warehouse import facts
 from jobs.warehouse.layout import Layout
@@ -70,10 +70,7 @@ def backtest_findings(test: Mapping[str, Any], grades: pd.DataFrame) -> Iterator
         )
     if test["calibration_status"] in ("watch", "alert"):
         yield Finding(test["calibration_status"], f"The accounts of {as_of} {_against(test)}.")
-    for grade in grades[grades["status"].isin(["watch", "alert"])].to_dict("records"):
-        yield Finding(
-            grade["status"], f"The accounts of {as_of} in grade {grade['grade']} {_against(grade)}."
-        )
+    yield from underrated_grades(grades, f"The accounts of {as_of}")
 
 
 def cautions(test: Mapping[str, Any], config: Config) -> Iterator[Finding]:

@@ -1,6 +1,8 @@
 """How a figure is written on a page."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 from typing import Any
 
@@ -8,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 ABSENT = "\N{EN DASH}"
+_DECIMALS = 4
+_LONG_NUMBER = re.compile(r"(?<= |\()-?\d+\.\d{7,}(?=[],) ]|$)|^-?\d+\.\d{7,}(?= <)")
 
 
 def _p_value(value: float) -> str:
@@ -15,6 +19,8 @@ def _p_value(value: float) -> str:
 
 
 def _percent(value: float) -> str:
+    if 0 < value < 0.0001:
+        return "< 0.01%"
     return f"{value:.2%}" if 0 < abs(value) < 0.01 else f"{value:.1%}"
 
 
@@ -26,7 +32,7 @@ def _any(value: Any) -> str:
     number = float(value)
     if number.is_integer() or abs(number) >= 1000:
         return f"{number:z,.0f}"
-    return f"{number:.1e}" if abs(number) < 1e-4 else f"{number:.4f}"
+    return f"{number:.1e}" if abs(number) < 1e-4 else f"{number:.{4 if abs(number) < 10 else 1}f}"
 
 
 FORMATS: dict[str, Callable[[Any], str]] = {
@@ -44,6 +50,16 @@ FORMATS: dict[str, Callable[[Any], str]] = {
 
 def written(value: Any, style: str = "text") -> str:
     return ABSENT if pd.isna(value) else FORMATS[style](value)
+
+
+def with_short_cuts(labels: Iterable[str]) -> list[str]:
+    """Cuts with many decimals end in an ellipsis, unless two of them would then look alike."""
+    labels = list(labels)
+    cuts = {number for label in labels for number in _LONG_NUMBER.findall(label)}
+    short = {cut: cut[: cut.index(".") + 1 + _DECIMALS] + "\N{HORIZONTAL ELLIPSIS}" for cut in cuts}
+    uses = Counter(short.values())
+    shown = {cut: brief if uses[brief] == 1 else cut for cut, brief in short.items()}
+    return [_LONG_NUMBER.sub(lambda cut: shown[cut[0]], label) for label in labels]
 
 
 def withheld(rows: pd.DataFrame, sizes: Any, columns: Sequence[str], smallest: int) -> pd.DataFrame:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jobs.reports.cells import with_short_cuts
+
 _ROOT, _AND = "everyone", " and "
 _PARENT = "parent in class "
 
@@ -52,11 +54,16 @@ def _outline(leaves: pd.DataFrame, splits: pd.DataFrame, smallest: int) -> list[
             if "leaf" not in node:
                 yield from walk(node["rule"], depth + 1)
 
-    return list(walk("", 0))
+    outline = list(walk("", 0))
+    tests = with_short_cuts(node["test"] for node in outline)
+    return [node | {"test": test} for node, test in zip(outline, tests, strict=True)]
 
 
 def _edges(table: pd.DataFrame, states: tuple[str, ...]) -> pd.DataFrame:
-    names = {"parent": "all", **{f"{_PARENT}{label}": f"among {state}" for label, state in enumerate(states)}}
+    names = {
+        "parent": "",
+        **{f"{_PARENT}{label}": f"class {label}: {state}" for label, state in enumerate(states)},
+    }
     parents = table.set_index("feature")[[name for name in names if name in table]].rename(columns=names)
     edges = parents.stack().rename_axis(["feature", "network"]).rename("parent").reset_index()
     return edges[edges["parent"] != ""]

@@ -11,8 +11,8 @@ from credit_models.validation.disclosure import public_description
 from credit_models.validation.fairness import MISSING, OTHERS
 from credit_models.validation.significance import auc_interval
 from jobs.config.portfolio import Config
-from jobs.reports.cells import withheld, written
-from jobs.reports.findings import OUTCOMES, Finding, most_urgent_first
+from jobs.reports.cells import withheld
+from jobs.reports.findings import OUTCOMES, Finding, most_urgent_first, underrated_grades
 from jobs.reports.indices import index_content
 from jobs.reports.learned import learned_content
 from jobs.reports.model_tables import measured_part, model_tables
@@ -115,12 +115,7 @@ def _findings(config: Config, page: dict[str, Any]) -> Iterator[Finding]:
         yield Finding("watch", f"The training AUC, {trained:.3f}, lies above the holdout's 95% interval.")
     if measured["approval_rate"] < 0.5:
         yield Finding("watch", f"Only {measured['approval_rate']:.1%} of applicants are approved.")
-    for grade in page["grades"][page["grades"]["status"].isin(["watch", "alert"])].itertuples():
-        yield Finding(
-            grade.status,
-            f"Grade {grade.grade} defaults at {written(grade.bad_rate, 'percent')}, "
-            f"against a mean PD of {written(grade.mean_pd, 'percent')}.",
-        )
+    yield from underrated_grades(page["grades"], "Applicants")
     for group in page["tables"]["model_groups"].itertuples():
         if group.approval_ratio < config.reports.min_approval_ratio and group.label not in (OTHERS, MISSING):
             yield Finding(

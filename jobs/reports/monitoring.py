@@ -9,7 +9,7 @@ import pandas as pd
 
 from jobs.config.portfolio import Config
 from jobs.reports.backtest import backtest_findings, latest_backtests, public_backtests
-from jobs.reports.cells import withheld, written
+from jobs.reports.cells import with_short_cuts, withheld, written
 from jobs.reports.findings import Finding, most_urgent_first
 from jobs.reports.page import publish_page
 from jobs.warehouse import facts
@@ -42,7 +42,7 @@ def monitoring_page(
             "latest": None,
             "backtests": tests[::-1].head(_LISTED_DATES),
         }
-        findings = []
+        findings: list[Finding] = []
         if len(summaries):
             summaries = withheld(summaries, summaries["accounts"], ["expected_loss"], smallest)
             page |= _trends(warehouse, summaries, links)
@@ -116,7 +116,9 @@ def _drift_findings(page: dict[str, Any]) -> Iterator[Finding]:
         if each["status"] == "ok":
             continue
         name = "The score" if each["feature"] == SCORE else each["feature"]
-        worst = each["bins"].loc[each["bins"]["psi"].idxmax()]
+        worst = (
+            each["bins"].assign(bin=with_short_cuts(each["bins"]["bin"])).loc[each["bins"]["psi"].idxmax()]
+        )
         yield Finding(
             each["status"],
             f"{name} has drifted: stability index {each['psi']:.3f}. The bin {worst['bin']} holds "

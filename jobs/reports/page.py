@@ -10,11 +10,16 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from jobs.reports.cells import written
+from jobs.reports.cells import with_short_cuts, written
 from jobs.warehouse.facts import write_page
 from jobs.warehouse.layout import Layout
 
 log = logging.getLogger(__name__)
+
+
+def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
+    labels = {name: with_short_cuts(rows[name]) for name in ("bin", "level", "among") if name in rows}
+    return (rows.assign(**labels) if labels else rows).to_dict("records")
 
 
 @cache
@@ -29,7 +34,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters["as"] = written
-    environment.filters["records"] = lambda rows: rows.to_dict("records")
+    environment.filters["records"] = _records
     environment.tests["known"] = pd.notna
     environment.globals["draw"] = {
         name: chart

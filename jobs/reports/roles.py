@@ -53,7 +53,7 @@ def _why_barred(config: Config, name: str) -> str:
         "dates the history": name == config.history.date,
         "weights the history": name == config.history.weight,
         "protected": name in config.barred,
-        "listed under `exclude`": name in config.exclude,
+        "excluded in the config": name in config.exclude,
         "dates and text are never features": config.columns[name].type not in FEATURE_TYPES,
     }
-    return next((reason for reason, holds in reasons.items() if holds), "not listed under `features`")
+    return next((reason for reason, holds in reasons.items() if holds), "not among the config's features")

@@ -34,8 +34,8 @@ def bad_rate_by_bin(bins: pd.DataFrame) -> Axes:
     axes.bar(places, bins["bad_rate"], 0.7, color=PALE)
     axes.plot(places, bins["holdout_bad_rate"], "o", color=ORANGE, markersize=4)
     axes.set_xticks(places[:: 1 + len(places) // 15])
-    axes.set_ylim(bottom=0)
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.set(xlim=(0.4, len(places) + 0.6), ylim=(0, None))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     in_percent(axes.yaxis)
     axes.set_title("Bad rate by bin", loc="left", fontsize=9, color=GREY, y=1)
     return axes

@@ -2,38 +2,26 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
-from jobs.reports.charts.canvas import INK, SERIES, chart, legend, listing
+from jobs.reports.charts.canvas import BLUE, HALF, INK, chart, listing
+
+_ROW_HEIGHT = 0.3
 
 
 @chart
 def network(edges: pd.DataFrame, nodes: list[str]) -> Axes:
-    """An arc from parent to child for each row of `edges`, in a colour for each `network`."""
-    axes = listing(nodes, width=7, row=0.32)
-    place = {name: number for number, name in enumerate(nodes)}
-    keys = []
-    for number, (name, own) in enumerate(edges.groupby("network", sort=False)):
-        keys.append(Line2D([], [], color=SERIES[number], label=str(name)))
-        for parent, child in zip(own["parent"].map(place), own["feature"].map(place), strict=True):
-            # Every arc bends to the right, and those of a long list less, so that they stay in the frame.
-            bend = min(0.9, 14 / len(nodes)) * (1 + 0.3 * number) * (1 if parent > child else -1)
-            axes.add_patch(
-                FancyArrowPatch(
-                    (0, parent),
-                    (0, child),
-                    connectionstyle=f"arc3,rad={bend}",
-                    arrowstyle="-|>",
-                    mutation_scale=11,
-                    shrinkA=4,
-                    shrinkB=4,
-                    color=SERIES[number],
-                )
-            )
+    """An arc from each `parent` to its `feature`."""
+    axes = listing(nodes, HALF, row=_ROW_HEIGHT)
+    room = 0.9 * HALF * axes.get_position().width
+    for parent, child in zip(
+        edges["parent"].map(nodes.index), edges["feature"].map(nodes.index), strict=True
+    ):
+        # An arc rises by half its bend times its length. Long ones bend less, to stay in the frame.
+        bend = min(1.2, 2 * room / (_ROW_HEIGHT * len(nodes))) * (1 if parent > child else -1)
+        style = {"arrowstyle": "-|>", "mutation_scale": 11, "shrinkA": 4, "shrinkB": 4, "color": BLUE}
+        axes.add_patch(FancyArrowPatch((0, parent), (0, child), connectionstyle=f"arc3,rad={bend}", **style))  # type: ignore[arg-type]
     axes.plot([0] * len(nodes), range(len(nodes)), "o", color=INK)
-    axes.set(xlim=(-0.02, 1), xticks=[])
+    axes.set(xlim=(-0.03, 1), xticks=[])
     axes.spines[:].set_visible(False)
-    if len(keys) > 1:
-        legend(axes, keys, [key.get_label() for key in keys])
     return axes

@@ -44,9 +44,11 @@ def _marker(dates: pd.Index) -> str:
 def stability_trend(drift: pd.DataFrame, marks: Monitoring) -> Axes:
     psi = drift.pivot(index="as_of_date", columns="feature", values="psi")
     axes, marker = _over(psi.index, "Stability index"), _marker(psi.index)
-    axes.plot(psi[SCORE].to_numpy(), marker=marker, color=BLUE, label="score", zorder=3)
+    axes.plot(psi[SCORE].to_numpy(), marker=marker, color=BLUE, label="score", zorder=3, clip_on=False)
     worst = psi.drop(columns=SCORE).max(axis=1).to_numpy()
-    axes.plot(worst, marker=marker, color=GREY, linewidth=1.1, markersize=3.5, label="worst feature")
+    axes.plot(
+        worst, marker=marker, color=GREY, linewidth=1.1, markersize=3.5, label="worst feature", clip_on=False
+    )
     for mark, colour, name in ((marks.watch, ORANGE, "watch"), (marks.alert, RED, "alert")):
         axes.axhline(mark, color=colour, linewidth=1, linestyle="--", label=name)
     axes.set_ylim(bottom=0)

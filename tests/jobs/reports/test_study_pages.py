@@ -1,0 +1,59 @@
+import pytest
+
+from credit_models.chaid.model import Chaid
+from credit_models.comparison.league import COLUMNS, compare_models
+from credit_models.fuzzy.screening import screen
+from credit_models.scorecard.model import Scorecard
+from jobs.demo import generator
+from jobs.reports.studies import compare_page, profile_page, screen_page
+from jobs.warehouse.sql import connect
+from jobs.warehouse.store import Warehouse
+from tests.pages import Page, config_for, training_data
+
+
+@pytest.fixture(params=[2, 3], ids=["two states", "three states"])
+def study(request, tmp_path):
+    loans = generator.history(1500, seed=0)
+    labels = (loans["defaulted"] * (1 + (loans["housing"] == "rent"))).clip(0, request.param - 1)
+    frame = loans[["utilisation", "housing"]].set_axis(["<script>", "O'Brien"], axis=1)
+    config = config_for(tmp_path, frame, labels)
+    warehouse = Warehouse(config.warehouse)
+    with warehouse.run("study") as run:
+        yield config, run, training_data(config, frame, labels, frame.index % 4 == 0)
+
+
+def table(run, name):
+    return connect(run.layout).table(name).df()
+
+
+def test_the_profile_page(study):
+    config, run, data = study
+    page = Page(profile_page(run, data.profile, config))
+    figures = data.profile.tables["profile"].query("part == 'train' and outcome == 'bad'")
+    for index in figures.itertuples():
+        assert [index.feature, "0.0%", f"{index.iv:.3f}"] in [row[:3] for row in page.rows]
+    assert "script" not in page.tags
+
+
+def test_the_league_page_and_table(study):
+    _, run, data = study
+    models = {"chaid": Chaid(), "broken": Scorecard(force=["<b>"])}
+    league = compare_models(data.train.data, models, folds=2, repeats=1, yardsticks=False)
+    page, stored = Page(compare_page(run, league)), table(run, "comparisons")
+    assert list(stored) == [*COLUMNS, "run_id"]
+    assert ["chaid", f"{stored['auc'][0]:.3f}"] in [row[:2] for row in page.rows]
+    assert ["broken", league["failure"][1]] in page.rows
+
+
+def test_the_screening_page_and_tables(study):
+    config, run, data = study
+    screening = screen(data.train.data)
+    page = Page(screen_page(run, screening))
+    assert table(run, "screenings").drop(columns="run_id").equals(screening.indices)
+    everything = table(run, "screening_summary").iloc[0]
+    assert (
+        tuple(everything[f"hit_rate_{state}"] for state in config.target.states)
+        == screening.with_all.hit_rates
+    )
+    assert f"Accuracy with all {screening.with_all.accuracy:.1%}" in page.text
+    assert "script" not in page.tags

@@ -1,0 +1,117 @@
+"""Draw reports from pandas frames, without Spark, and read them back as a browser would."""
+
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+
+from credit_models.binning.cells import fine_cells
+from credit_models.binning.counts import Counts
+from credit_models.features import encode_frame, infer_feature
+from credit_models.profiling import IndexProfile
+from credit_models.training_set import TrainingSet
+from expectations.verdict import Verdict
+from jobs.config.portfolio import Config
+from jobs.profile import Profile
+from jobs.reports.model import model_report
+from jobs.spark.names import DATE
+from jobs.train import fit_and_register
+from jobs.training.data import TrainingData
+from jobs.training.estimators import binning_rules, build_estimator
+from jobs.training.history import History
+from jobs.training.sampling import Sample
+from jobs.warehouse.sql import connect
+from jobs.warehouse.store import Warehouse
+
+
+class Page(HTMLParser):
+    """`text` is what a reader sees, and `rows` the cells of every table's rows."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.source, self.tags, self.attributes, self.rows = path.read_text(), set(), [], []
+        self._pieces, self._open = [], set()
+        self.feed(self.source)
+        self.text = " ".join(" ".join(self._pieces).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self._open.add(tag)
+        self.attributes += attributes
+        if tag == "tr":
+            self.rows.append([])
+        elif tag in ("td", "th"):
+            self.rows[-1].append("")
+
+    def handle_endtag(self, tag):
+        self._open.discard(tag)
+
+    def handle_data(self, data):
+        if "style" not in self._open:
+            self._pieces.append(data)
+        if self._open & {"td", "th"}:
+            self.rows[-1][-1] += data.strip()
+
+
+def config_for(folder, frame, labels, **settings):
+    types = {name: "numeric" if values.dtype.kind in "iuf" else "category" for name, values in frame.items()}
+    outcomes = {"low": [1], "high": [2]} if max(labels) == 2 else {"bad": [1]}
+    content = {
+        "history": {"path": "history.csv", **({"date": "issued"} if "issued" in frame else {})},
+        "target": {"column": "outcome", **outcomes},
+        **settings,
+        "columns": types | ({"issued": "date"} if "issued" in frame else {}) | settings.get("columns", {}),
+    }
+    return Config.model_validate(content, context={"folder": folder})
+
+
+def training_data(config, frame, labels, held_out):
+    """What `load_training_data` gives for these rows."""
+    labels, rules, states = np.asarray(labels), binning_rules(config), config.target.states
+    features = tuple(
+        infer_feature(name, frame[name], config.columns[name].special_codes).with_vocabulary(
+            frame[name][~held_out]
+        )
+        for name in rules
+    )
+    others = frame[config.protected].assign(**{DATE: frame.get("issued", pd.NaT)})
+    keys = np.arange(len(frame), dtype=np.uint64)
+    rows = TrainingSet(
+        features, encode_frame(features, frame), labels, np.ones(len(frame)), keys, len(states)
+    )
+    train, holdout = (Sample(rows.take(part), others[part]) for part in (~held_out, held_out))
+    indices = {}
+    for position, feature in enumerate(features):
+        rule = rules[feature.name]
+        cells = fine_cells(feature, train.data.values[:, position], train.data.weights, rule)
+        counts = (
+            Counts.of(cells, part.values[:, position], part.labels, part.weights, len(states))
+            for part in (train.data, holdout.data)
+        )
+        indices[feature.name] = IndexProfile(*counts, rule)
+    sizes = np.array([np.bincount(part.data.labels, minlength=len(states)) for part in (train, holdout)])
+    history = History(
+        None, None, features, states, sizes, {}, "named", "as given", None, "0" * 16, Verdict(())
+    )
+    return TrainingData(history, Profile(indices, states), train, holdout)
+
+
+class Reported:
+    """A model fitted and reported on. Unless told otherwise, every fourth row is held out."""
+
+    def __init__(self, folder, frame, labels, kind="scorecard", held_out=None, **settings):
+        self.held_out = np.arange(len(frame)) % 4 == 0 if held_out is None else held_out
+        self.config = config_for(folder, frame, labels, **settings)
+        self.data = training_data(self.config, frame, labels, self.held_out)
+        self.warehouse = Warehouse(self.config.warehouse)
+        with self.warehouse.run("train") as run:
+            self.data.profile.write(run)
+            self.version = fit_and_register(
+                self.config, run, self.data, kind, build_estimator(self.config, kind)
+            )
+            self.path = model_report(self.config, run, self.data, self.version)
+        assert self.path, "the report was not drawn"
+        self.page = Page(self.path)
+
+    def query(self, sql):
+        return connect(self.warehouse.layout).execute(sql).df()
