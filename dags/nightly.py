@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from airflow.sdk import DAG, Asset, Context, Param, get_current_context, task
+from airflow.sdk.exceptions import AirflowFailException
 
 from dags.submit import ScorehouseOperator
 from dags.timetable import WholeDaysTimetable
@@ -52,7 +53,13 @@ def nightly_dag(name: str, config_file: Path, config: Config, task_defaults: dic
 
     @task.sensor(mode="reschedule", poke_interval=_POKE_SECONDS, timeout=3600 * schedule.wait_hours)
     def wait_for_drop() -> bool:
-        reason = reason_to_wait(config, date_to_score(schedule, get_current_context()))
+        context = get_current_context()
+        if not context["params"]["date"] and "{date}" not in f"{config.portfolio.path}{schedule.marker}":
+            raise AirflowFailException(
+                "Neither portfolio.path nor schedule.marker has {date} in it, "
+                "so an old drop could not be told from tonight's."
+            )
+        reason = reason_to_wait(config, date_to_score(schedule, context))
         log.info(reason or "The drop is complete.")
         return reason is None
 

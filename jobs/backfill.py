@@ -72,6 +72,8 @@ def carry_out(session: Callable[[], "SparkSession"], config: Config, day: Day) -
         refused = isinstance(error, DataRefused | DataError)
         return Day(day.as_of, day.model_version, "refused" if refused else "failed", str(error)[:1000])
     drift = night.measure_drift(spark, config, day.as_of)
+    if drift.empty:
+        night.refresh_after_change(config, day.as_of)
     counts = f"{scoring.scored:,} scored, {sum(scoring.rejected_by_cause.values()):,} rejected"
     alerts = ", ".join(drift.loc[drift["status"] == "alert", "feature"])
     return Day(day.as_of, day.model_version, "published", counts + (alerts and f"; drift alert on {alerts}"))

@@ -98,6 +98,14 @@ def measure_drift(spark: "SparkSession", config: Config, as_of: date) -> pd.Data
     return no_drift()
 
 
+def refresh_after_change(config: Config, as_of: date) -> None:
+    """Bring up to date what was worked out from a date's earlier scores. Measuring drift does this too."""
+    with despite_failure(f"{as_of} is published, but the monitoring page is out of date"):
+        from jobs.monitor import refresh_monitoring
+
+        refresh_monitoring(config)
+
+
 def no_drift() -> pd.DataFrame:
     return DATED_TABLES["drift"].empty_table().to_pandas()
 

@@ -62,6 +62,8 @@ def score(
     with spark_for(config) as spark:
         scoring = night.publish_night(spark, config, as_of, drop, model_version)
         drift = night.measure_drift(spark, config, as_of) if monitor else night.no_drift()
+        if drift.empty:
+            night.refresh_after_change(config, as_of)
     show_scoring(scoring, drift)
 
 

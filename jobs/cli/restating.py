@@ -56,15 +56,13 @@ def backfill(
 def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Restore what a date's last publish replaced."""
     config = read_config(config_file)
-    from jobs.night import despite_failure
+    from jobs.night import refresh_after_change
     from jobs.warehouse.store import Warehouse
 
     withdrawn, restored = Warehouse(config.warehouse).roll_back(as_of)
     show(f"{as_of} is back to run {restored}, in place of run {withdrawn}.")
-    with progress(), despite_failure("The scores are restored, but the monitoring page is out of date"):
-        from jobs.monitor import refresh_monitoring
-
-        refresh_monitoring(config)
+    with progress():
+        refresh_after_change(config, as_of)
 
 
 @commands.command(rich_help_panel="Score")

@@ -1,7 +1,7 @@
 """Real processes that are killed with SIGKILL at a chosen step of their work.
 
 `python -m tests.jobs.warehouse.crashes` loads the code once and forks a process per request, which keeps hundreds of
-crashes quick. A step is any call that writes, renames, removes or flushes.
+crashes quick. A step is any call that writes, renames or removes; a full disk may also fail a flush.
 """
 
 import errno
@@ -95,7 +95,9 @@ def _fail_at(step, fault):
         return lambda *arguments: (take_step(), function(*arguments))[1]
 
     sys.addaudithook(audit)
-    disk.sync, disk.exchange = stepping(disk.sync), stepping(disk.exchange)
+    disk.exchange = stepping(disk.exchange)
+    if fault == "full":
+        disk.sync = stepping(disk.sync)
     return taken
 
 
@@ -105,6 +107,8 @@ def _work(action, root, step=10**9, fault="kill", exchange=True):
     taken = _fail_at(step, fault)
     try:
         globals()[action](root)
+        if fault == "kill" and taken[0] + 1 == step:
+            os.kill(os.getpid(), signal.SIGKILL)
     except OSError as error:
         return 28 if error.errno == errno.ENOSPC else 1
     return 0 if taken[0] < step else 10
