@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from credit_models.features import Feature
 from credit_models.profiling import IndexProfile
 from jobs.config.modelling import SampleLimits
 from jobs.config.portfolio import Config
+from jobs.reports.studies import profile_page
 from jobs.spark.counting import count_bins
 from jobs.spark.names import HOLDOUT, LABEL, WEIGHT
 from jobs.training.estimators import binning_rules
@@ -76,8 +78,9 @@ def profile_history(history: History, config: Config) -> Profile:
     return Profile(indices, history.states)
 
 
-def profile_portfolio(spark: SparkSession, config: Config) -> Profile:
+def profile_portfolio(spark: SparkSession, config: Config) -> tuple[Profile, Path | None]:
+    """The profile, and its report if that could be drawn."""
     with Warehouse(config.warehouse).run("profile") as run:
         profile = profile_history(load_history(spark, config, run), config)
         profile.write(run)
-    return profile
+        return profile, profile_page(run, profile, config)

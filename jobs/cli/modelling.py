@@ -4,12 +4,14 @@ from typing import Annotated
 
 import typer
 
+from jobs.cli.findings import show_comparison, show_report, show_screening
 from jobs.cli.options import DEFAULT_CONFIG, ConfigFile
 from jobs.cli.running import read_config, spark_for
 from jobs.cli.summaries import show_training
 from jobs.cli.terminal import show, show_table
 
 commands = typer.Typer()
+Folds = Annotated[int, typer.Option(min=2, help="Folds of the cross-validation.")]
 
 
 @commands.command(rich_help_panel="Build models")
@@ -19,12 +21,14 @@ def profile(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     from jobs.profile import profile_portfolio
 
     with spark_for(config) as spark:
-        figures = profile_portfolio(spark, config).tables["profile"]
+        measured, report = profile_portfolio(spark, config)
+    figures = measured.tables["profile"]
     by_part = figures[figures["outcome"] == "bad"].set_index(["part", "feature"])
     table = by_part.loc["train", ["missing_share", "iv", "ks", "auc", "auc_bound", "binned_auc"]]
     table = table.join(by_part.loc["holdout", ["iv", "binned_auc"]].add_prefix("holdout_"))
     show_table(table.sort_values("iv", ascending=False).reset_index(), "Indices on the training rows")
     show("\nThe tables `profile` and `profile_bins` hold these figures, and the WOE of each bin.")
+    show_report(report)
 
 
 @commands.command(rich_help_panel="Build models")
@@ -42,3 +46,39 @@ def train(
     with spark_for(config) as spark:
         training = train_model(spark, config, model, promote=promote)
     show_training(training, config)
+
+
+@commands.command(rich_help_panel="Build models")
+def compare(
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KIND", help="A kind, or `all`; may repeat. By default, one of each family."),
+    ] = None,
+    folds: Folds = 5,
+    repeats: Annotated[int, typer.Option(min=1, help="Times to draw the folds afresh.")] = 2,
+    config_file: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Cross-validate model kinds beside five standard classifiers."""
+    config = read_config(config_file)
+    from jobs.compare import compare_kinds
+
+    with spark_for(config) as spark:
+        comparison = compare_kinds(spark, config, model or (), folds=folds, repeats=repeats)
+    show_comparison(comparison, config)
+
+
+@commands.command(rich_help_panel="Build models")
+def screen(
+    folds: Folds = 5,
+    backward: Annotated[
+        bool, typer.Option("--backward", help="Drop one index at a time, measuring again after each.")
+    ] = False,
+    config_file: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Leave out each index in turn, and keep those that are missed."""
+    config = read_config(config_file)
+    from jobs.screen import screen_indices
+
+    with spark_for(config) as spark:
+        screening = screen_indices(spark, config, folds=folds, backward=backward)
+    show_screening(screening, config)

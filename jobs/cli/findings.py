@@ -1,0 +1,112 @@
+"""What `compare` and `screen` found, in 80 columns."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jobs.cli.summaries import shown_path
+from jobs.cli.terminal import show, show_table, show_verdict, show_warning
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from credit_models.fuzzy.screening import Performance
+    from jobs.compare import ComparisonRun
+    from jobs.config.portfolio import Config
+    from jobs.screen import ScreeningRun
+
+_DECISIONS = {
+    "cost": "cost",
+    "accuracy": "accuracy",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+}
+_CONFUSION = {
+    name: name.replace("_", "\n")
+    for name in ("goods_approved", "goods_refused", "bads_approved", "bads_refused")
+}
+
+
+def show_report(report: Path | None) -> None:
+    if report:
+        show(f"Report: {shown_path(report)}")
+
+
+def show_comparison(comparison: "ComparisonRun", config: "Config") -> None:
+    from credit_models.comparison.trial import MINIMUM_ERROR
+
+    show_verdict(comparison.verdict)
+    failed = comparison.table["failure"] != ""
+    for row in comparison.table[failed].itertuples():
+        show_warning(f"{row.model} is left out. {row.failure}")
+    table = comparison.table[~failed]
+    table = table.assign(
+        model=table["model"] + table["yardstick"].map({True: "*", False: ""}),
+        margin=(table["auc_high"] - table["auc_low"]) / 2,
+        fit_seconds=table["fit_seconds"].map("{:5.1f}".format),
+    )
+    show(f"\n{comparison.rows:,} training rows. Folds: {comparison.folds}. Repeats: {comparison.repeats}.")
+    ranking = {
+        "auc": "AUC",
+        "margin": "± 95%",
+        "gini": "Gini",
+        "ks": "KS",
+        "brier": "Brier",
+        "fit_seconds": "fit s",
+    }
+    _show_columns(table, ranking, "Ranking")
+    rule = "minimum risk" if config.decision.cutoff is None else f"the cut-off of {config.decision.cutoff}"
+    _show_columns(table, _DECISIONS, f"Decisions by {rule}")
+    by_error = {MINIMUM_ERROR + name: heading for name, heading in _DECISIONS.items()}
+    _show_columns(table, by_error, "Decisions by minimum error")
+    _show_columns(table.round(dict.fromkeys(_CONFUSION, 0)), _CONFUSION, f"Applicants by {rule}")
+    best, *close = table["model"][table["within_noise"]]
+    show("\n* A yardstick, which cannot be registered. Cost is per applicant.")
+    show(f"\n{best} has the best AUC.", "bold")
+    show(f"Within noise of it: {', '.join(close) or 'none'}.")
+    show_report(comparison.report)
+
+
+def _show_columns(table: "pd.DataFrame", headings: dict[str, str], title: str) -> None:
+    show_table(table[["model", *headings]].rename(columns=headings), title)
+
+
+def show_screening(run: "ScreeningRun", config: "Config") -> None:
+    from jobs.screen import features_yaml
+
+    show_verdict(run.verdict)
+    screening = run.screening
+    headings = {
+        "weight": "weight",
+        "accuracy_without": "A_j",
+        "difference": "d_j",
+        "difference_spread": "spread",
+    }
+    indices = screening.indices.sort_values("difference", ascending=False, kind="stable").round(4)
+    indices["kept"] = indices["kept"].map({True: "yes", False: "no"})
+    show_table(
+        indices[["feature", *headings, "kept"]].rename(columns=headings),
+        f"Indices on {run.rows:,} training rows, in {run.folds} folds",
+    )
+    show("\nA is the mean hit rate of the states, A_j is A without an index, d_j = A - A_j,")
+    show("and a spread is the standard deviation over the folds.")
+    show_report(run.report)
+    _show_performance(f"With all {len(indices)} indices", screening.with_all, config.target.states)
+    if screening.empty:
+        show_warning(
+            "No index is kept. Indices that repeat each other can cause this; `--backward` keeps one of them."
+        )
+        return
+    heading = f"With the {len(screening.kept)} kept (optimistic: these folds chose them)"
+    _show_performance(heading, screening.with_kept, config.target.states)
+    show("\nTo train on these alone, put this in the config:\n")
+    show(features_yaml(screening, config))
+
+
+def _show_performance(heading: str, performance: "Performance", states: tuple[str, ...]) -> None:
+    show(f"\n{heading}", "bold")
+    show(f"A = {performance.accuracy:.4f}, spread {performance.accuracy_spread:.4f}")
+    rates = zip(states, performance.hit_rates, strict=True)
+    show("Hit rates: " + ", ".join(f"{state} {rate:.4f}" for state, rate in rates))
+    if performance.high_versus_low_auc is not None:
+        show(f"High-versus-low AUC: {performance.high_versus_low_auc:.4f}")
