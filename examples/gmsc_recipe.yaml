@@ -39,4 +39,4 @@ preparation:
 
 model: scorecard
 models:
-  scorecard: {min_iv: 0.2}
+  scorecard: {min_iv: 0.2, l2: 0}

@@ -16,6 +16,8 @@ _ATTRIBUTES = {"continuous": "rank_normal", "discretised": "discretised"}
 
 
 def findings(german: Example, australian: Example) -> Iterator[Finding]:
+    yield Finding("Key to AUC", "continuous / discretised")
+    yield Finding("Key to cost", "by minimum error, to minimum risk")
     for name, example in (("German", german), ("Australian", australian)):
         tables = {
             kind: _ten_folds(

@@ -29,7 +29,9 @@ def findings(loan_size: Example, default: Example) -> Iterator[Finding]:
     yield Finding("Loan size: TN/FP/FN/TP", confusion, "131/19/53/97")
     for name, published in _PUBLISHED.items():
         yield Finding(
-            f"Loan size: {name}", f"{proposed[name].mean():.3f} ± {proposed[name].std():.3f}", published
+            f"Loan size: {name.replace('f1', 'F1')}",
+            f"{proposed[name].mean():.3f} ± {proposed[name].std():.3f}",
+            published,
         )
     for label, results in (("Loan size", by_size), ("Default", by_default)):
         for name, figures in results.items():

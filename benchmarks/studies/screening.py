@@ -28,6 +28,7 @@ def findings(example: Example) -> Iterator[Finding]:
         f"{screening.with_all.accuracy:.3f} ± {screening.with_all.accuracy_spread:.3f}",
         "0.85",
     )
+    yield Finding("High-versus-low AUC, all indices", f"{screening.with_all.high_versus_low_auc:.3f}")
 
     # The folds chose the indices, so the holdout judges them.
     kept = [feature for feature in train.features if feature.name in screening.kept]
@@ -37,5 +38,5 @@ def findings(example: Example) -> Iterator[Finding]:
     yield Finding("A, kept indices, on the holdout", f"{accuracy:.3f}")
     severity = (scores[:, 2] - scores[:, 1])[test.bad]
     auc, error = auc_with_error(test.labels[test.bad] == 2, severity, test.weights[test.bad])
-    yield Finding("High-versus-low AUC, on the holdout", f"{auc:.3f} ± {error:.3f}", "0.586")
+    yield Finding("High-versus-low AUC, kept indices, on the holdout", f"{auc:.3f} ± {error:.3f}", "0.586")
     yield Finding("Plain accuracy of predicting no default", f"{sizes[0] / sizes.sum():.3f}")

@@ -46,7 +46,7 @@ def findings(example: Example) -> Iterator[Finding]:
         np.abs(_pds(tree, test) - _pds(hybrid, test)).max()
         for tree, hybrid, (_, test) in zip(trees, hybrids, splits, strict=True)
     ]
-    yield Finding("Largest gap in PD, hybrid to tree", f"{max(gaps):.3f}")
+    yield Finding("Largest gap in PD, hybrid to tree", f"{max(gaps):.5f}")
     yield Finding("Accuracy of approving everyone", f"{1 - rows.bad.mean():.1%}")
 
 
