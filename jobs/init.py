@@ -48,7 +48,8 @@ def init_portfolio(spark: SparkSession, history: Path, config_path: Path, wishes
     with tempfile.TemporaryDirectory(prefix=".scorehouse-", dir=config_path.absolute().parent) as scratch:
         log.info("Surveying %s", history.name)
         others = [*filter(None, [wishes.key, wishes.date]), *wishes.exclude]
-        found = inspect_history(spark, files, wishes.csv, wishes.target, others, Path(scratch))
+        outcomes = [value for values in wishes.outcomes.values() for value in values]
+        found = inspect_history(spark, files, wishes.csv, wishes.target, outcomes, others, Path(scratch))
     path_in_config = str(history) if history.is_absolute() else os.path.relpath(history, config_path.parent)
     proposal = _propose(path_in_config, found, wishes)
 
@@ -128,7 +129,10 @@ def _outcomes(target: str, counts: dict[str, int], said: Mapping[str, Sequence[s
     """Among several other values, one that does not speak for itself is left open, and training will ask."""
     found = ", ".join(f"{value!r} ({count:,} rows)" for value, count in counts.items()) or "no values"
     if len(counts) < 2:
-        raise DataRefused(f"The target {target!r} has only one class or none: it holds {found}.")
+        raise DataRefused(
+            f"The target {target!r} has only one class or none: it holds {found}. "
+            "Blanks, and values such as NA or -, count as no outcome unless given with --good or --bad."
+        )
     spelled = {category_key(value): value for value in counts}
     meanings: dict[str, str | None] = {}
     for meaning, values in said.items():

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from credit_models.errors import DataError
-from jobs.cli import analysis, demo, modelling, models, nightly, starting
+from jobs.cli import analysis, demo, modelling, models, nightly, oversight, starting
 from jobs.cli.terminal import show_error
 from jobs.errors import DataRefused, ScorehouseError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _commands in (demo, starting, modelling, nightly, analysis):
+for _commands in (demo, starting, modelling, nightly, oversight, analysis):
     app.add_typer(_commands.commands)
 app.add_typer(models.commands, name="models", rich_help_panel="Build models")
 

@@ -1,5 +1,6 @@
 """The whole config of one portfolio."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -100,6 +101,12 @@ class Config(Operations, Oversight):
         ]:
             if name not in candidates:
                 raise ValueError(f"preparation: {name!r} is not a feature.{nearest(name, candidates)}")
+        if codes := [
+            value for value in self.missing_values if re.fullmatch(r"[+-]?\d[\d.,]*", value.strip())
+        ]:
+            raise ValueError(
+                f"missing_values: {codes[0]} is a number. List it under its column's `special_codes`."
+            )
         spellings = [name.strip().lower() for name in self.columns]
         if twice := [name for name in spellings if spellings.count(name) > 1]:
             raise ValueError(f"columns: {twice[0]!r} is listed twice; letter case does not tell names apart.")

@@ -43,6 +43,7 @@ def inspect_history(
     files: InputFiles,
     csv: CsvSettings,
     target: str,
+    outcomes: list[str],
     others: Sequence[str],
     scratch: Path,
 ) -> Inspection:
@@ -75,7 +76,7 @@ def inspect_history(
 
     numeric = [name for name, survey in columns.items() if survey.type == "numeric"]
     numbers = _typed([some], dict.fromkeys(numeric, "numeric")).toPandas() if numeric else pd.DataFrame()
-    counts = target_values(_typed(tables, {spelled[target]: "category"}), spelled[target])
+    counts = target_values(_typed(tables, {spelled[target]: "category"}, outcomes), spelled[target])
     found = {}
     if first.csv.delimiter:
         decimal = find_decimal(first.label, (first.head[f"c{places[name]}"] for name in numeric), first.csv)
@@ -90,8 +91,16 @@ def _spread_sample(table: RawTable, rows: int) -> DataFrame:
     return table.frame.where(F.col(MALFORMED).isNull()).where(f"xxhash64({', '.join(fields)}) % {step} = 0")
 
 
-def _typed(tables: Sequence[RawTable], types: Mapping[str, ColumnType]) -> DataFrame:
-    schema = Schema(key=None, types=dict(types), derived={}, missing_values=list(MISSING_VALUES))
+def _typed(
+    tables: Sequence[RawTable], types: Mapping[str, ColumnType], meaningful: Sequence[str] = ()
+) -> DataFrame:
+    schema = Schema(
+        key=None,
+        types=dict(types),
+        derived={},
+        missing_values=list(MISSING_VALUES),
+        meaningful={name: list(meaningful) for name in types},
+    )
     return reduce(
         DataFrame.union, (typed_rows(table, schema).select(*map(column, types)) for table in tables)
     )

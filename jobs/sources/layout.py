@@ -44,7 +44,11 @@ def find_layout(label: str, head: str, settings: CsvSettings, wanted: Collection
     top = list(islice(records(body, delimiter), _TOP_LINES))
     if not top:
         raise DataRefused(f"{label} is empty.")
-    header, line = max(top, key=lambda each: (names_found(each[0], wanted), len(each[0])))
+    # Where no line names a wanted column, the error should quote the line just above the numbers.
+    numbers_start = next((end for fields, end in top if any(map(str.isdigit, fields))), 0)
+    header, line = max(
+        top, key=lambda each: (names_found(each[0], wanted), len(each[0]), each[1] == numbers_start - 1)
+    )
     rows = [fields for fields, end in top if end > line]
     if settings.names and not names_found(header, wanted):
         header, line = _given_names(label, settings, [fields for fields, _ in top]), 0

@@ -46,12 +46,20 @@ def columns_in(expression: str, setting: str) -> list[str]:
 
 
 class Schema(BaseModel, frozen=True):
-    """`types` covers read and derived columns. `derived` is in the order of computing."""
+    """`types` covers read and derived columns. `derived` is in the order of computing.
+
+    `meaningful` lists, by column, values that are not missing however they look, such as an outcome `-`.
+    """
 
     key: str | None
     types: dict[str, ColumnType]
     derived: dict[str, str]
     missing_values: list[str]
+    meaningful: dict[str, list[str]] = {}
+
+    def missing_in(self, name: str | None) -> list[str]:
+        meaningful = {value.strip().lower() for value in self.meaningful.get(name or "", ())}
+        return [value for value in self.missing_values if value.strip().lower() not in meaningful]
 
     @property
     def read(self) -> dict[str, ColumnType]:
@@ -103,4 +111,13 @@ def schema_for(config: Config, names: Iterable[str], expressions: Mapping[str, s
     for setting, expression in expressions.items():
         for name in columns_in(expression, setting) if expression else ():
             need(name, setting)
-    return Schema(key=config.key, types=types, derived=derived, missing_values=config.missing_values)
+    target = config.target
+    outcomes = [*target.good, *target.bad, *target.low, *target.high]
+    meaningful = {name: outcomes for name in types if name_key(name) == name_key(target.column)}
+    return Schema(
+        key=config.key,
+        types=types,
+        derived=derived,
+        missing_values=config.missing_values,
+        meaningful=meaningful,
+    )

@@ -23,13 +23,14 @@ def typed_rows(table: RawTable, schema: Schema) -> DataFrame:
     stored = {field.name: field.dataType for field in table.frame.schema}
     decimal, date_formats = _notation(table, schema, sources)
 
-    needed = dict.fromkeys(filter(None, [*sources.values(), key]))
+    needed: dict[str, str | None] = {key: None} if key else {}
+    needed |= {source: name for name, source in sources.items()}
     received = ", ".join(f"{literal(name)}, c{position}" for position, name in enumerate(table.names))
     carried = [SOURCE_FILE, BLOCK, SEQUENCE]
     frame = table.frame.selectExpr(
         *(
-            f"{values.present(source, stored[source], schema.missing_values)} as {source}"
-            for source in needed
+            f"{values.present(source, stored[source], schema.missing_in(name))} as {source}"
+            for source, name in needed.items()
         ),
         f"if({MALFORMED} is null, to_json(named_struct({received}), map('ignoreNullFields', 'false')), "
         f"to_json(named_struct('line', {MALFORMED}))) as {RAW}",
@@ -52,7 +53,9 @@ def typed_rows(table: RawTable, schema: Schema) -> DataFrame:
         if kind in _NOUNS and not (kind == "numeric" and isinstance(stored[sources[name]], NumericType))
     ]
     if schema.key:
-        unreadable.insert(0, f"if({key} is null, 'missing key', null)")
+        totals = f"lower({key}) in ('total', 'totals', 'grand total')" if key in table.head else "false"
+        cause = f"case when {key} is null then 'missing key' when {totals} then 'missing key: a row of totals' end"
+        unreadable.insert(0, cause)
     causes = f"nullif(concat_ws('; ', {', '.join(unreadable)}), '')" if unreadable else "string(null)"
     frame = frame.selectExpr(
         f"{values.text(key, stored[key]) if key else 'string(null)'} as {KEY}",

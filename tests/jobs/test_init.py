@@ -105,3 +105,13 @@ def test_a_file_with_no_header(spark, tmp_path):
     assert "Over half of the applicants are refused" in portfolio.succeed("train")
     rows = portfolio.warehouse.models.load("v1").manifest.rows
     assert sum(rows.values()) == rows["train"] + rows["holdout"] == 1000
+
+
+def test_an_outcome_may_look_like_a_missing_value(spark, tmp_path):
+    portfolio = Portfolio(tmp_path)
+    portfolio.succeed("init", data_file("uci-approval/crx.data"), "--target", "column16", "--bad", "-")
+    portfolio.succeed("profile")
+    counted = portfolio.query(
+        "select sum(goods), sum(bads) from profile_bins where part = 'all' and feature = 'column1'"
+    )
+    assert counted.iloc[0].tolist() == [307, 383]

@@ -138,9 +138,9 @@ def test_a_long_integer_key_beside_a_null_keeps_its_last_digit(read, tmp_path):
 
 
 def test_rejects_keep_their_cause_and_the_row_as_received(read):
-    rows = read("id,n\n1,5\n2,5d\n,3\n4,1\n4,2\n5\n6,1,1\n", types={"n": "numeric"})
+    rows = read("id,n\n1,5\n2,5d\n,3\n4,1\n4,2\n5\n6,1,1\nTotal,12\n", types={"n": "numeric"})
     assert accepted(rows) == [("1", 5.0)]
-    assert (rows.count, rows.rejected) == (7, 6)
+    assert (rows.count, rows.rejected) == (8, 7)
     assert sorted(
         ((row[0] or "", row[2], json.loads(row[3])) for row in rows.rejects.collect()), key=str
     ) == [
@@ -150,6 +150,7 @@ def test_rejects_keep_their_cause_and_the_row_as_received(read):
         ("4", "repeated key", {"id": "4", "n": "2"}),
         ("5", "the row does not have 2 fields", {"line": "5"}),
         ("6", "the row does not have 2 fields", {"line": "6,1,1"}),
+        ("Total", "missing key: a row of totals", {"id": "Total", "n": "12"}),
     ]
 
 
