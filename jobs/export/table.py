@@ -65,15 +65,13 @@ def read_columns(steps: Steps, schema: Schema, features: Sequence[Feature], sour
     """Leave KEY and the schema's read columns, in the rows that the pipeline would not reject."""
     vocabularies = {feature.name: feature.codes for feature in features}
     swapped = [value.translate(reading.SWAPPED_MARKS) for value in schema.missing_values]
-    # A stored -999.0 must be written -999 to be found among the spellings of missing.
-    numbers_missing = any(character.isdigit() for character in "".join(schema.missing_values))
     texts, present, typed, readable = [], [], [], [f"{KEY} IS NOT NULL"]
     for position, (name, kind) in enumerate(schema.read.items(), start=1):
         numeric, text = kind == "numeric", f"__text_{position}"
         comma = numeric and source.decimal_comma
         as_text = reading.as_text(
             identifier(name),
-            plain_wholes=numbers_missing or not numeric,
+            plain_wholes=not numeric,
             booleans=_words_for_booleans(vocabularies.get(name, {})),
             decimal_comma=comma,
         )

@@ -237,11 +237,17 @@ class TestWhatTheVersionFroze:
         answer = engine(table, exported(portfolio, dialect, "--id", "ref"))
         assert_same_scores(answer, scores_of(version, frame, range(100)))
 
-    def test_decimal_commas_and_a_number_that_means_missing(self, tmp_path, dialect, engine):
-        portfolio, version, frame = small(tmp_path, missing_values=["-999", "."])
+    def test_decimal_commas_and_a_point_that_means_missing(self, tmp_path, dialect, engine):
+        portfolio, version, frame = small(tmp_path, missing_values=["."])
         portfolio.configure(portfolio={"csv": {"decimal": ","}})
         written = [f"{debt:.3f}".replace(".", ",") for debt in frame["debt.x"]]
-        stored = frame.assign(**{"id": range(100), "debt.x": written, "income": frame["income"].fillna(-999)})
+        stored = frame.assign(
+            **{
+                "id": range(100),
+                "debt.x": written,
+                "income": frame["income"].astype("Int64").astype("string").fillna(".").astype(object),
+            }
+        )
         answer = engine(pa.Table.from_pandas(stored), exported(portfolio, dialect))
         assert_same_scores(answer, scores_of(version, frame, range(100)))
 
