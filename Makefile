@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint pins airflow studies bench
+.PHONY: setup demo test lint pins airflow studies bench wheel
 
 setup: .venv/.installed
 	@sh scripts/ensure_java.sh
@@ -23,6 +23,9 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+wheel: setup
+	sh scripts/check_wheel.sh
 
 airflow: setup
 	$(BIN)/python scripts/local_airflow.py
