@@ -1,0 +1,19 @@
+from tests.pages import Page
+
+
+def test_train_writes_the_report_and_its_tables(trained):
+    manifest = trained.warehouse.models.load("v1").manifest
+    page = Page(trained.config.warehouse / "reports" / "model-v1.html")
+    assert f"AUC {manifest.metrics['holdout']['auc']:.3f}" in page.text
+    assert trained.query("select sum(rows) as rows from model_rows")["rows"].item() == 6000
+    assert trained.query("select label from model_groups")["label"].tolist() == ["F", "M"]
+    by_vintage = trained.query("select sum(accounts) as rows from model_vintages group by feature")
+    assert set(by_vintage["rows"]) == {6000}
+
+
+def test_a_report_that_cannot_be_written_loses_no_model(trained):
+    page = trained.config.warehouse / "reports" / "model-v2.html"
+    page.mkdir()
+    output = trained.succeed("train", "--promote")
+    assert "model-v2.html could not be drawn" in output
+    assert "v2 is the champion" in output
