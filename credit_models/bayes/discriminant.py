@@ -227,14 +227,14 @@ class KernelDiscriminantBayes(DiscriminantBayes):
             -lengths.clip(max=_MAX_EXPONENT)
         )
         products = (weights[:, None] * columns).reshape(-1, len(marks))
-        peaks, at_row, halfway = (np.empty((size, len(matrix))) for size in (1, len(weights), len(products)))
+        peaks, at_row, sums = (np.empty((size, len(matrix))) for size in (1, len(weights), len(products)))
         for block in row_blocks(len(matrix), len(marks)):
             roots = marks @ rows[block].T
             peaks[:, block] = roots.max(axis=0)
             roots -= peaks[:, block]
-            halfway[:, block] = products @ np.exp(roots, out=roots)
+            sums[:, block] = products @ np.exp(roots, out=roots)
             at_row[:, block] = weights @ np.square(roots, out=roots)
-        halfway = halfway.reshape(count + 1, width + 1, len(matrix))
+        halfway = sums.reshape(count + 1, width + 1, len(matrix))
         if self.calibrate:
             at_row, halfway = at_row / at_row[0], halfway / halfway[0, 0]
         else:
