@@ -74,7 +74,7 @@ def init_portfolio(spark: SparkSession, history: Path, config_path: Path, wishes
 
 def _propose(history: str, found: Inspection, wishes: Wishes) -> Proposal:
     target = found.spelled[wishes.target]
-    keylike = [name for name, survey in found.columns.items() if name != target and _is_keylike(name, survey)]
+    keylike = _key_candidates(found, target)
     distinct = [name for name in keylike if found.columns[name].distinct_share >= _NEARLY_DISTINCT]
     key = found.spelled[wishes.key] if wishes.key else next(iter(distinct), None)
     date = found.spelled.get(wishes.date or "")
@@ -86,7 +86,12 @@ def _propose(history: str, found: Inspection, wishes: Wishes) -> Proposal:
         numeric = role == "feature" and name in found.numbers
         codes = suspected_special_codes(found.numbers[name].to_numpy()) if numeric else []
         columns.append(ProposedColumn(name, survey.type, survey.missing_share, role, why, codes))
-    notes = []
+    notes = [
+        f"{each.name!r} holds values that are not numbers, such as {', '.join(map(repr, unreadable))}. Their rows will "
+        "be rejected, unless you list them under `missing_values` or make the column a category."
+        for each in columns
+        if each.role == "feature" and (unreadable := found.columns[each.name].unreadable)
+    ]
     if keylike and not key:
         notes.append(
             f"{keylike[0]!r} looks like a key, but it repeats. If accounts have several rows, set `key` and "
@@ -105,6 +110,16 @@ def _propose(history: str, found: Inspection, wishes: Wishes) -> Proposal:
         found=found.found,
         notes=notes,
     )
+
+
+def _key_candidates(found: Inspection, target: str) -> list[str]:
+    """Likeliest first. A row number is none: it names another account in every file."""
+    ranks = {
+        name: (not roles.looks_like_account(name), not roles.looks_like_key(name), -survey.distinct_share)
+        for name, survey in found.columns.items()
+        if name != target and _is_keylike(name, survey) and not roles.looks_like_row_number(name)
+    }
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def _is_keylike(name: str, survey: ColumnSurvey) -> bool:
@@ -131,7 +146,7 @@ def _outcomes(target: str, counts: dict[str, int], said: Mapping[str, Sequence[s
     if len(counts) < 2:
         raise DataRefused(
             f"The target {target!r} has only one class or none: it holds {found}. "
-            "Blanks, and values such as NA or -, count as no outcome unless given with --good or --bad."
+            "Blanks, NA and the like count as no outcome unless given with --good or --bad, as in --good ''."
         )
     spelled = {category_key(value): value for value in counts}
     meanings: dict[str, str | None] = {}

@@ -2,6 +2,7 @@
 
 import codecs
 import datetime
+import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -30,6 +31,18 @@ class CsvSettings(Section):
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
+
+    @field_validator("date_format")
+    @classmethod
+    def _a_pattern_of_days(cls, pattern: str | None) -> str | None:
+        # To Spark, a small m is minutes and a capital D the day of the year: both would misread in silence.
+        if pattern and not (
+            re.fullmatch(r"(d{1,2}|M{1,4}|yy|yyyy|[^A-Za-z%])+", pattern) and {"M", "y"} <= set(pattern)
+        ):
+            raise ValueError(
+                "write d for the day, M for the month and yyyy or yy for the year, as in d/M/yyyy."
+            )
+        return pattern
 
     @field_validator("encoding")
     @classmethod

@@ -68,7 +68,8 @@ def inspect_history(
         *(f"string(c{place})" for place in places.values())
     ).toPandas()
     if written.empty:
-        raise DataRefused(f"{first.label} is empty: it has no whole rows below its header.")
+        rows = f"none of its rows has the header's {len(first.names)} fields" if sizes[0] else "it is empty"
+        raise DataRefused(f"{first.label} has no data: {rows}.")
     columns = {
         name: survey_column(values, sum(sizes))
         for name, (_, values) in zip(places, written.items(), strict=True)
@@ -76,10 +77,12 @@ def inspect_history(
 
     numeric = [name for name, survey in columns.items() if survey.type == "numeric"]
     numbers = _typed([some], dict.fromkeys(numeric, "numeric")).toPandas() if numeric else pd.DataFrame()
-    counts = target_values(_typed(tables, {spelled[target]: "category"}, outcomes), spelled[target])
+    counts = target_values(
+        _typed(tables, {spelled[target]: "category"}, outcomes), spelled[target], blank_counts="" in outcomes
+    )
     found = {}
     if first.csv.delimiter:
-        decimal = find_decimal(first.label, (first.head[f"c{places[name]}"] for name in numeric), first.csv)
+        decimal = find_decimal(first.label, first.head, [f"c{places[name]}" for name in numeric], first.csv)
         found = {"delimiter": first.csv.delimiter, "decimal": decimal or "."}
     return Inspection(sum(sizes), spelled, columns, numbers, counts, csv, found)
 

@@ -2,13 +2,13 @@
 
 import re
 
-_KEY = (
-    r"(^| )(id|key|uuid|guid)$|^id |^(account|acct|loan|customer|contract|application) (no|num|number|ref)$"
-)
-_KEY += r"|^(un+amed( 0)?|index|row( number| no)?|(account|loan|customer|member)id)$"
+_ACCOUNT = r"^(account|acct|loan|contract|application|facility) ?(id|key|no|num|number|ref)$"
+_ROW_NUMBER = r"^(un+amed( 0)?|index|no|nr|row|(row|line|s|sl|sr|serial) ?(id|no|num|number))?$"
+_KEY = rf"(^| )(id|key|uuid|guid)$|^id |^(customer|member|client) ?(id|no|num|number|ref)$|{_ACCOUNT}|{_ROW_NUMBER}"
 _PROTECTED = (
-    r"\b(sex|gender|race|racial|ethnic\w*|religio\w*|marital|marriage|married|personal status|nationality"
-    r"|national origin|citizen\w*|foreign|disab\w*|pregnan\w*|sexual)\b"
+    r"\b(sex\w*|gender\w*|(fe)?male|race|racial|ethnic\w*|religio\w*|marital\w*|marriage|married"
+    r"|(personal|family|civil) ?status|nationality|national origin|(country|place) of birth|birth ?(country|place)"
+    r"|citizen\w*|foreign|disab\w*|pregnan\w*)\b"
 )
 _OUTCOME = (
     r"\b(recover\w*|settle\w*|charge[d]? ?off|writ(e|ten) ?off|total (pymnt|payments?|rec|received|paid|repaid)"
@@ -18,12 +18,20 @@ _OUTCOME = (
 
 
 def _words(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])", " ", name)
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
 def looks_like_key(name: str) -> bool:
     return bool(re.search(_KEY, _words(name)))
+
+
+def looks_like_account(name: str) -> bool:
+    return bool(re.search(_ACCOUNT, _words(name)))
+
+
+def looks_like_row_number(name: str) -> bool:
+    return bool(re.search(_ROW_NUMBER, _words(name)))
 
 
 def looks_protected(name: str) -> bool:
@@ -50,7 +58,7 @@ def looks_like_date(name: str) -> bool:
 
 def outcome_meaning(value: str) -> str | None:
     """`good` or `undecided`, where a target value says so in plain words."""
-    words = _words(value)
-    if re.search(r"\b(fully paid|paid (off|in full)|(?<!not )repaid)$|^(paid|good)$", words):
-        return None if "not fully" in words or "not paid" in words else "good"
+    words = _words(value.rpartition(":")[2])
+    if re.fullmatch("good|(fully )?(paid|repaid)|(paid|repaid) (off|in full)", words):
+        return "good"
     return "undecided" if re.fullmatch("current|open|issued|active|pending|in grace period", words) else None

@@ -15,6 +15,7 @@ from jobs.sources.values import FALSE_WORDS, TRUE_WORDS
 _MOST = 0.95
 _MAX_CATEGORIES = 1_000
 _FEWEST_FOR_SERIAL = 100
+_SHORT_SCALE = 30
 _NEGATIVE_CODE = re.compile(r"-([1-9]|9+[6-9])")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # Looser than what can be read, so that a date in an odd format is still never taken for a feature.
@@ -32,6 +33,7 @@ class ColumnSurvey:
     categories: list[str]
     distinct_share: float
     serial: bool
+    unreadable: list[str]
 
 
 def survey_column(written: pd.Series, rows: int) -> ColumnSurvey:
@@ -46,8 +48,9 @@ def survey_column(written: pd.Series, rows: int) -> ColumnSurvey:
         else {}
     )
     missing_share, distinct_share = 1 - len(values) / len(written), len(counts) / len(written)
+    unreadable = _not_numbers(counts).index[:3].tolist() if kind == "numeric" else []
     return ColumnSurvey(
-        kind, missing_share, sorted(labels.values()), distinct_share, _is_serial(values, rows)
+        kind, missing_share, sorted(labels.values()), distinct_share, _is_serial(values, rows), unreadable
     )
 
 
@@ -63,6 +66,10 @@ def _is_serial(values: pd.Series, rows: int) -> bool:
     return max(numbers) - min(numbers) < 3 * rows or lengths.min() == lengths.max() >= 7
 
 
+def _not_numbers(counts: pd.Series) -> pd.Series:
+    return counts[~reads_as_number(counts.index.to_series())]
+
+
 def _type_of(counts: pd.Series) -> ColumnType:
     if counts.empty:
         return "text"
@@ -74,7 +81,8 @@ def _type_of(counts: pd.Series) -> ColumnType:
     if mostly(distinct.str.fullmatch(_DATE, case=False)):
         return "date"
     if mostly(reads_as_number(distinct)):
-        return "numeric"
+        # In a short scale, a value such as 4+ that keeps coming back is a level, not a mistake.
+        return "category" if len(counts) <= _SHORT_SCALE and (_not_numbers(counts) > 2).any() else "numeric"
     if distinct.str.lower().isin([*TRUE_WORDS, *FALSE_WORDS]).all():
         spelled_out = distinct.str.len().max() > 1
         if spelled_out or set(distinct.str.lower()) in ({"t", "f"}, {"y", "n"}):

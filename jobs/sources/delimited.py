@@ -19,6 +19,7 @@ from pyspark.sql import functions as F
 from jobs.config.data import CsvSettings
 from jobs.errors import DataRefused
 from jobs.sources.layout import TextLayout, find_layout, records
+from jobs.sources.notation import notation_signs
 from jobs.sources.raw import BLOCK, HEAD_VALUES, MALFORMED, SEQUENCE, RawTable
 from jobs.sources.text import text_chunks
 from jobs.sources.workbook import workbook_to_csv
@@ -39,20 +40,25 @@ class _Copy:
 def open_delimited(
     spark: SparkSession, files: Sequence[Path], settings: CsvSettings, wanted: Collection[str], scratch: Path
 ) -> list[RawTable]:
-    """A table per delimiter and header."""
-    alike: dict[tuple[str, tuple[str, ...]], list[_Copy]] = defaultdict(list)
+    """A table for each set of files that are written alike."""
+    alike: dict[tuple[object, ...], list[_Copy]] = defaultdict(list)
     for number, path in enumerate(files):
         try:
             copy = _copy_rows(path, scratch / f"rows-{number}.csv", settings, wanted)
         except csv.Error as error:
             raise DataRefused(f"{path} has a quote that is not closed properly: {error}.") from error
-        group = alike[copy.layout.delimiter, copy.layout.names]
+        signs = notation_signs(chain.from_iterable(copy.head)) if len(files) > 1 else None
+        group = alike[copy.layout.delimiter, copy.layout.names, signs]
         group.append(copy if len(group) < _FILES_WITH_HEADS else replace(copy, head=[]))
-    return [_open_alike(spark, *layout, copies, settings) for layout, copies in alike.items()]
+    return [_open_alike(spark, copies, settings) for copies in alike.values()]
 
 
 def _copy_rows(path: Path, target: Path, settings: CsvSettings, wanted: Collection[str]) -> _Copy:
     source = path
+    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".zip", ".7z", ".bz2", ".xz", ".sas7bdat"):
+        raise DataRefused(
+            f"{path}: {path.suffix} files are not read. Unpack it, or save it as CSV, XLSX or Parquet."
+        )
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         source = target.with_suffix(".sheet")
         workbook_to_csv(path, source, settings, wanted)
@@ -78,10 +84,13 @@ def _require_closed_quotes(rows: Path, layout: TextLayout) -> None:
     """To Spark, a quote that is never closed makes one value of all the rows after it."""
     with rows.open(encoding="utf-8") as text:
         reader = csv.reader(text, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
-        whole_lines = 0
+        whole_lines, width = 0, len(layout.names)
         try:
             for fields in reader:
-                if reader.line_num > whole_lines + 1 and len(fields) != len(layout.names):
+                breaks = reader.line_num - whole_lines - 1
+                # Two stray quotes in one column enclose exactly a row's delimiters for each line break.
+                enclosed = (each.count(layout.delimiter) == breaks * (width - 1) > 0 for each in fields)
+                if breaks and (len(fields) != width or any(enclosed)):
                     raise csv.Error("it runs on into other rows")
                 whole_lines = reader.line_num
         except csv.Error as error:
@@ -96,9 +105,8 @@ def _has_line_with_open_quote(chunk: bytes) -> bool:
     return bool((np.searchsorted(quotes, line_ends) % 2).any())
 
 
-def _open_alike(
-    spark: SparkSession, delimiter: str, names: tuple[str, ...], copies: list[_Copy], settings: CsvSettings
-) -> RawTable:
+def _open_alike(spark: SparkSession, copies: list[_Copy], settings: CsvSettings) -> RawTable:
+    delimiter, names = copies[0].layout.delimiter, copies[0].layout.names
     fields = [f"c{position}" for position in range(len(names))]
     frame = spark.read.csv(
         [spark_path(copy.path) for copy in copies],

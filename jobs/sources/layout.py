@@ -50,13 +50,26 @@ def find_layout(label: str, head: str, settings: CsvSettings, wanted: Collection
         top, key=lambda each: (names_found(each[0], wanted), len(each[0]), each[1] == numbers_start - 1)
     )
     rows = [fields for fields, end in top if end > line]
-    if settings.names and not names_found(header, wanted):
+    if settings.names and 2 * names_found(header, wanted) <= len(wanted):
         header, line = _given_names(label, settings, [fields for fields, _ in top]), 0
-    elif rows and all(len(fields) == len(header) + 1 and not fields[-1].strip() for fields in rows):
-        # Some exports end every row, but not the header, with a delimiter.
-        header = [*header, ""]
+    elif rows:
+        header = _as_wide_as(rows, header)
     require_few_columns(label, len(header))
     return TextLayout(delimiter, tuple(name.strip() for name in header), skip + line)
+
+
+def _as_wide_as(rows: list[list[str]], header: list[str]) -> list[str]:
+    """Some exports end only the rows, or only the header, with a delimiter. R gives row names no heading."""
+    widths = set(map(len, rows))
+    if widths == {len(header) - 1} and not header[-1].strip():
+        return header[:-1]
+    if widths == {len(header) + 1} and not any(fields[-1].strip() for fields in rows):
+        return [*header, ""]
+    if widths == {len(header) + 1} and [fields[0] for fields in rows] == list(
+        map(str, range(1, len(rows) + 1))
+    ):
+        return ["", *header] if len(rows) > 2 else header
+    return header
 
 
 def _sniff_delimiter(text: str) -> str:

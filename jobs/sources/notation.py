@@ -1,7 +1,7 @@
 """How a file writes its numbers and dates, found from its first rows. The patterns serve Python and the JVM."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import pandas as pd
 
@@ -47,6 +47,13 @@ DATE_FORMATS = {
     "%b %Y": "MMM yyyy",
     "%Y%m%d": "yyyyMMdd",
 }
+_DAY_PAST_12 = "(1[3-9]|2[0-9]|3[01])"
+_SIGNS = (
+    *(rf"\d[{mark}]{digits}\D{{0,3}}$" for mark in ".," for digits in (r"\d{3}", r"(\d{1,2}|\d{4,})")),
+    rf"^{_DAY_PAST_12}[-/.]\d\d?[-/.]\d{{4}}",
+    rf"^\d\d?[-/.]{_DAY_PAST_12}[-/.]\d{{4}}",
+    r"^\d{4}-\d\d?-",
+)
 
 
 def _bare(values: pd.Series) -> pd.Series:
@@ -60,28 +67,56 @@ def reads_as_number(values: pd.Series) -> pd.Series:
     return _bare(values).str.match(f"{NUMBER_PATTERNS['.']}|{NUMBER_PATTERNS[',']}")
 
 
-def find_decimal(label: str, columns: Iterable[pd.Series], settings: CsvSettings) -> str:
-    """The decimal mark that more of the values need."""
+def _marked(values: Iterable[str | None]) -> pd.Series:
+    """The distinct values that hold a point or a comma, bare of decoration."""
+    marked = [value for value in dict.fromkeys(values) if value and ("." in value or "," in value)]
+    return _bare(pd.Series(marked, dtype=object))
+
+
+def _readable(marked: pd.Series) -> dict[str, pd.Series]:
+    return {mark: marked.str.match(NUMBER_PATTERNS[mark]).astype(bool) for mark in ".,"}
+
+
+def _evidence(columns: Iterable[pd.Series]) -> dict[str, str]:
+    """Each decimal mark that some column of numbers needs, with a value that shows it."""
+    examples = {}
+    for marked in map(_marked, columns):
+        readable = _readable(marked)
+        mark, other = sorted(readable, key=lambda each: -readable[each].sum())
+        if readable[mark].sum() > max(readable[other].sum(), len(marked) / 2):
+            examples[mark] = marked[readable[mark] & ~readable[other]].iloc[0]
+    return examples
+
+
+def find_decimal(label: str, head: pd.DataFrame, numeric: Collection[str], settings: CsvSettings) -> str:
+    """The decimal mark that the `numeric` columns need or, if they do not show it, the file's other numbers."""
     if settings.decimal:
         return settings.decimal
-    marked = (
-        value for column in columns for value in column.dropna().unique() if "." in value or "," in value
-    )
-    values = _bare(pd.Series(list(marked), dtype=object))
-    as_point, as_comma = (values.str.match(NUMBER_PATTERNS[mark]).astype(bool) for mark in ".,")
-    only_point, only_comma = (as_point & ~as_comma).sum(), (as_comma & ~as_point).sum()
-    if only_point != only_comma:
-        return "." if only_point > only_comma else ","
-    # Points group thousands only in places where commas cannot separate fields.
-    doubtful = values[
-        as_point & as_comma & (values.str.contains(",") | (settings.delimiter not in (None, ",")))
-    ]
-    if len(doubtful):
+    evidence = _evidence(head[name] for name in numeric)
+    if len(evidence) > 1:
+        raise DataRefused(
+            f"{label} writes some numbers like {evidence['.']!r} and others like {evidence[',']!r}. "
+            "Save it with one decimal mark or, if one of these is a mistake, set `csv.decimal`."
+        )
+    if evidence:
+        return next(iter(evidence))
+    marked = _marked(value for name in numeric for value in head[name])
+    doubtful = marked[_readable(marked)["."] & _readable(marked)[","]]
+    if doubtful.empty:
+        return UNKNOWN_DECIMAL
+    evidence = _evidence(head[name] for name in head if name not in numeric)
+    if len(evidence) != 1:
         raise DataRefused(
             f"{label}: {doubtful.iloc[0]!r} could be a whole number or a fraction, and no other value settles it. "
             'Set `csv.decimal` to "." or ",".'
         )
-    return UNKNOWN_DECIMAL
+    return next(iter(evidence))
+
+
+def notation_signs(values: Iterable[str]) -> frozenset[str]:
+    """The telltale ways of writing that occur. Files that differ in these must each be judged alone."""
+    text = "\n".join(set(values))
+    return frozenset(sign for sign in _SIGNS if re.search(sign, text, re.MULTILINE))
 
 
 def find_date_format(label: str, name: str, values: pd.Series, settings: CsvSettings) -> str | None:
@@ -109,11 +144,11 @@ def find_date_format(label: str, name: str, values: pd.Series, settings: CsvSett
                 "Set `csv.date_format`, for example to d/M/yy, or save the dates as YYYY-MM-DD."
             )
         return None
-    best = readings.loc[:, read == read.max()]
-    differing = written[best.nunique(axis=1) > 1]
-    if len(differing):
+    best = readings.loc[:, read == read.max()].dropna(how="all")
+    # Even if these rows read alike both ways, as 01/01/2020 does, later ones will not.
+    if sum("MMM" not in pattern for pattern in best.columns) > 1:
         raise DataRefused(
-            f"{label}: the date {differing.iloc[0]!r} in column {name!r} can be read in two ways. "
+            f"{label}: the date {written[best.index[0]]!r} in column {name!r} can be read in two ways. "
             f"Set `csv.date_format` to {' or '.join(best.columns)}."
         )
     return str(best.columns[0])

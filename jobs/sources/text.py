@@ -3,6 +3,7 @@
 import gzip
 import io
 import logging
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from jobs.errors import DataRefused
 
 _CHUNK = 8 << 20
 _LONGEST_LINE = 8 << 20
+_UTF8_LETTER = re.compile(rb"\xc3[\x80-\xbf]|([\xc4-\xdf][\x80-\xbf]){3}|([\xe0-\xef][\x80-\xbf]{2}){2}")
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
@@ -31,6 +33,8 @@ def text_chunks(path: Path, encoding: str | None) -> Iterator[str]:
             # The padding completes a UTF-16 line end that readline cut in half.
             head += b"\0" * (len(head) % 2)
             encoding = UnicodeDammit(head, user_encodings=["utf-8", "windows-1252"]).original_encoding
+            if encoding == "windows-1252" and _UTF8_LETTER.search(head):
+                raise DataRefused(f"{path} is UTF-8 text with damaged characters in it. Export it again.")
         with io.TextIOWrapper(_open_bytes(path), encoding=encoding or "utf-8") as text:
             while chunk := text.read(_CHUNK):
                 rest = text.readline(_LONGEST_LINE)

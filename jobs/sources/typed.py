@@ -69,8 +69,8 @@ def typed_rows(table: RawTable, schema: Schema) -> DataFrame:
 
 def _notation(table: RawTable, schema: Schema, sources: dict[str, str]) -> tuple[str, dict[str, str | None]]:
     written = {name: table.head[sources[name]] for name in schema.read if sources[name] in table.head}
-    numbers = [texts for name, texts in written.items() if schema.types[name] == "numeric"]
-    return find_decimal(table.label, numbers, table.csv), {
+    numbers = [sources[name] for name in written if schema.types[name] == "numeric"]
+    return find_decimal(table.label, table.head, numbers, table.csv), {
         name: find_date_format(table.label, name, written[name], table.csv)
         if name in written
         else table.csv.date_format or "yyyyMMdd"

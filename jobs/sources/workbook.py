@@ -51,7 +51,8 @@ def _cell_text(cell: Any, decimal: str) -> str:
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, float):
-        return repr(value).removesuffix(".0").replace(".", decimal)
+        # A fourth decimal keeps 4.125 from being taken for four thousand.
+        return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(value)).removesuffix(".0").replace(".", decimal)
     if type(value) is int and re.fullmatch("0+", cell.number_format):
         # A key shown as 007 is stored as 7.
         return str(value).zfill(len(cell.number_format))

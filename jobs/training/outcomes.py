@@ -1,6 +1,6 @@
 """Label each loan from its target value."""
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from credit_models.features import category_key
@@ -13,9 +13,14 @@ from jobs.spark.names import LABEL, column
 MAX_TARGET_VALUES = 100
 
 
-def target_values(rows: DataFrame, name: str) -> dict[str, int]:
-    """Rows by target value, commonest first, with spellings that differ only in case taken together."""
+def _written(name: str, blank_counts: bool) -> Column:
     value = column(name).cast("string")
+    return F.coalesce(value, F.lit("")) if blank_counts else value
+
+
+def target_values(rows: DataFrame, name: str, *, blank_counts: bool = False) -> dict[str, int]:
+    """Rows by target value, commonest first, with spellings that differ only in case taken together."""
+    value = _written(name, blank_counts)
     counted = rows.where(value.isNotNull()).groupBy(F.lower(value)).agg(F.min(value), F.count("*"))
     found = counted.limit(MAX_TARGET_VALUES + 1).collect()
     if len(found) > MAX_TARGET_VALUES:
@@ -35,7 +40,8 @@ def _with_boolean_spellings(keys: dict[int | None, list[str]]) -> dict[int | Non
 
 def with_label(rows: DataFrame, target: Target) -> DataFrame:
     """`rows` with LABEL: the position among the target's states, or null where there is no outcome yet."""
-    found = target_values(rows, target.column)
+    blank_counts = "" in (*target.good, *target.bad)
+    found = target_values(rows, target.column, blank_counts=blank_counts)
     listed = {0: target.good, 1: [*target.bad, *target.low], 2: target.high, None: target.undecided}
     keys = {label: [category_key(value) for value in values] for label, values in listed.items()}
     keys = _with_boolean_spellings(keys)
@@ -48,7 +54,7 @@ def with_label(rows: DataFrame, target: Target) -> DataFrame:
             f"The target {target.column!r} has values that the config does not explain: {counts}. "
             "List each under `target.good`, `target.bad` or, to leave its rows out, `target.undecided`."
         )
-    value = F.lower(column(target.column).cast("string"))
+    value = F.lower(_written(target.column, blank_counts))
     label = F.when(value.isin(keys[0]), 0).when(value.isin(keys[1]), 1).when(value.isin(keys[2]), 2)
     if not target.loss_rate:
         return rows.withColumn(LABEL, label)

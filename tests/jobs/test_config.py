@@ -26,6 +26,7 @@ def portfolio(tmp_path):
         ({"decision": {"costs": {"approve": [0, 1, 2], "refuse": [1, 0, 0]}}}, "good, bad"),
         ({"history": {"path": "${NO_SUCH_VARIABLE}/a.csv"}}, "NO_SUCH_VARIABLE is not set"),
         ({"models": {"scorecard": {"min_ivv": 0.1}}}, "Did you mean 'min_iv'?"),
+        ({"history": {"csv": {"date_format": "dd/mm/yyyy"}}}, "as in d/M/yyyy"),
         ({"model": "scorcard"}, "Did you mean 'scorecard'?"),
     ],
 )

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from jobs.demo.generator import history
+from jobs.onboarding import roles
 from jobs.onboarding.survey import survey_column, suspected_special_codes
 from tests.portfolio import Portfolio
 from tests.real_data import data_file
@@ -16,6 +17,7 @@ from tests.real_data import data_file
         (["1,5", "83.70%", "$4", "NA"], "numeric"),
         (["36 months", "60 months"], "category"),
         (["Y", "n"], "boolean"),
+        (["0", "1"] * 100 + ["4+"] * 3, "category"),
         (["F", "M"], "category"),
         (["2024-01-31", "2023-02-01 10:00"], "date"),
         (["Dec-11", "3/4/26", "20240131", "31JAN2024"], "date"),
@@ -115,3 +117,30 @@ def test_an_outcome_may_look_like_a_missing_value(spark, tmp_path):
         "select sum(goods), sum(bads) from profile_bins where part = 'all' and feature = 'column1'"
     )
     assert counted.iloc[0].tolist() == [307, 383]
+
+
+def test_names_and_values_that_speak_for_themselves():
+    assert all(
+        map(roles.looks_protected, ["is_female", "MARITALSTATUS", "Gender1", "SEXCD", "country_of_birth"])
+    )
+    assert not any(map(roles.looks_protected, ["age", "Essex branch", "grace_days", "mortgage"]))
+    values = ["Status:Fully Paid", "Not yet repaid", "Partly paid off", "Current"]
+    assert list(map(roles.outcome_meaning, values)) == ["good", None, None, "undecided"]
+
+
+def test_the_key_is_the_accounts_and_blank_outcomes_can_be_good(spark, tmp_path):
+    loans = history(400, seed=0)
+    columns = {
+        "S.No": loans.index + 1,
+        "customer_id": loans.index + 500,
+        "loan_no": loans.account_id,
+        "age": loans.age,
+    }
+    pd.DataFrame({**columns, "lost": np.where(loans.defaulted, "X", "")}).to_csv(
+        tmp_path / "loans.csv", index=False
+    )
+    portfolio = Portfolio(tmp_path)
+    portfolio.succeed("init", "loans.csv", "--target", "lost", "--bad", "X", "--good", "")
+    assert (portfolio.config.key, portfolio.config.feature_names) == ("loan_no", ["age"])
+    portfolio.succeed("profile")
+    assert portfolio.query("select rows from profile where part = 'all'").rows.tolist() == [400]

@@ -195,11 +195,14 @@ def test_a_derived_column_is_missing_where_it_divides_by_zero(read):
         ('id,n\n1,"1,234"\n2,5\n', "numeric", "'1,234'.*csv.decimal"),
         ("id;n\n1;1.234\n2;5\n", "numeric", "'1.234'.*csv.decimal"),
         ("id,n\n1,03/04/2026\n", "date", "'03/04/2026'.*csv.date_format"),
+        ("id,n\n1,01/01/2026\n", "date", "two ways"),
+        ('id,n,note\n1,a,"\n2,b,x\n3,c,"\n4,d,y\n', "category", "quote.*line 2"),
+        ("id,n\n1,München\n2,".encode() + b"\xc3\n", "category", "damaged characters"),
         ("id,n\n1,45123\n", "date", "'45123'.*csv.date_format"),
         ('id,n\n1,a\n2,"b\n3,c\n4,d\n', "category", "quote.*line 3"),
         (",".join(["id", "n", *map("c{}".format, range(2000))]) + "\n1", "numeric", "limit is 2,000"),
     ],
-    ids=lambda value: value[:24],
+    ids=lambda value: str(value)[:24],
 )
 def test_a_bad_or_ambiguous_file_is_refused_with_its_cause(read, content, kind, message):
     with pytest.raises(DataRefused, match=message):
@@ -216,3 +219,26 @@ def test_settings_decide_an_ambiguous_file(read):
 def test_a_truncated_file_is_refused(read, name):
     with pytest.raises(DataRefused, match=r"truncated|not a whole"):
         read(gzip.compress(table(ROWS * 500).encode())[:-20], name)
+
+
+def test_columns_that_the_model_ignores_still_settle_the_decimal_mark(read):
+    assert accepted(read('id,n,ratio\n1,12.500,"0,35"\n', types={"n": "numeric"})) == [("1", 12500.0)]
+
+
+def test_columns_with_different_decimal_marks_are_refused(read):
+    with pytest.raises(DataRefused, match=r"'4.25' and others like '1200,50'"):
+        read("id;a;b\n1;1200,50;4.125\n2;7,5;4.25\n3;8,5;3.875\n", types={"a": "numeric", "b": "numeric"})
+
+
+def test_each_file_of_a_folder_has_its_own_notation(read, tmp_path):
+    (tmp_path / "drop").mkdir()
+    (tmp_path / "drop/uk.csv").write_text("id,d\n1,03/04/2026\n2,30/04/2026\n")
+    (tmp_path / "drop/us.csv").write_text("id,d\n3,03/04/2026\n4,03/30/2026\n")
+    assert [row[1].month for row in accepted(read(None, "drop", types={"d": "date"}))] == [4, 4, 3, 3]
+
+
+@pytest.mark.parametrize(
+    "content", ["id,n,\na,5\nb,6\nc,7\n", "id,n\na,5,\nb,6,\nc,7,\n", "id,n\n1,a,5\n2,b,6\n3,c,7\n"]
+)
+def test_a_header_one_field_off_its_rows(read, content):
+    assert accepted(read(content, types={"n": "numeric"})) == [("a", 5), ("b", 6), ("c", 7)]
