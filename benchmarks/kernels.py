@@ -1,8 +1,6 @@
-"""The tree kernels against XGBoost's own predictor, on one core: `python -m benchmarks.kernels`."""
+"""The tree kernels against XGBoost's own predictor, on one core."""
 
 import json
-import statistics
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -59,23 +57,3 @@ def _warmed(ours: Callable[[], np.ndarray], peer: Callable[[], np.ndarray]) -> C
     """Both have run once, so loading is over, and they agree."""
     np.testing.assert_allclose(ours(), peer(), rtol=0, atol=1e-4)
     return ours, peer
-
-
-def _seconds(work: Callable[[], np.ndarray]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def main() -> None:
-    for contest, depth, rows in (prediction, 4, 200_000), (prediction, 6, 200_000), (tree_shap, 4, 4_096):
-        sides = contest(depth, rows)
-        turns = [[_seconds(side) for side in sides] for _ in range(3)]
-        ours, peer = (rows / statistics.median(times) for times in zip(*turns, strict=True))
-        print(
-            f"{contest.__name__}, depth {depth}: {ours:,.0f} rows/s against {peer:,.0f}, {ours / peer:.1f}x"
-        )
-
-
-if __name__ == "__main__":
-    main()

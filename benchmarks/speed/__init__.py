@@ -1,0 +1,1 @@
+"""Scorehouse against the usual Spark recipes: `make bench`."""

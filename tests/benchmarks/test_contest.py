@@ -1,0 +1,18 @@
+import pytest
+
+pytest.importorskip("psutil")
+
+from benchmarks.speed.contest import Contest, Side, take_turns
+
+
+def test_sides_take_turns():
+    order = []
+    sides = take_turns({name: lambda name=name: order.append(name) for name in "ab"}, turns=3)
+    assert "".join(order) == "ababab"
+    assert [len(side.seconds) for side in sides] == [3, 3]
+
+
+def test_ratios_are_of_medians():
+    sides = [Side("ours", [2, 9, 4]), Side("peer", [12, 1, 13]), Side("floor", [2, 2, 3])]
+    figures = Contest("title", 1, sides, floor="floor").figures()
+    assert [(each["times_first"], each["times_floor"]) for each in figures] == [(1, 2), (3, 6), (0.5, 1)]
