@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli import oversight
 from jobs.cli.running import read_config, spark_for
 from jobs.cli.summaries import show_training, shown_path
 from jobs.cli.terminal import show, show_table
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from jobs.config.portfolio import Config
 
 commands = typer.Typer()
-commands.add_typer(oversight.commands)
 # On few rows, the JVM's optimising compiler and its parallel collector cost more time than they save.
 _FEW_ROWS = 200_000
 _QUICK_START = {
