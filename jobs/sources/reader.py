@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 
 from jobs.config.data import CsvSettings
 from jobs.errors import DataRefused
+from jobs.sources.census import take_census
 from jobs.sources.delimited import open_delimited
 from jobs.sources.files import InputFiles
 from jobs.sources.parquet import open_parquet
@@ -74,23 +75,31 @@ def read_rows(
         rows = _stored(rows, scratch / "typed")
     rejects = rows
 
+    identity = [KEY, *([date] if date and schema.key else [])]
+    census = take_census(rows, identity)
+    if not census.rows:
+        raise DataRefused(f"{files.path} is empty: it has no rows below its header.")
+    repeated = None
+    if census.suspected is not None:
+        suspects = rows.where(F.col(KEY).isNotNull() & census.suspected)
+        repeated = _stored(_repeated(suspects, identity), scratch / "repeated")
+
     key_kind: KeyKind = "named"
     if schema.key:
-        identity = [KEY, *([date] if date else [])]
-        repeated = _stored(_repeated(rows.where(F.col(KEY).isNotNull()), identity), scratch / "repeated")
-        if not repeated.isEmpty():
+        if repeated is not None:
             rows, rejects = (_reject_repeated(frame, repeated, identity) for frame in (rows, typed))
-    elif all(table.has_unnamed_first_column for table in tables) and _is_key(rows):
+    elif census.keyed == census.rows and (repeated is None or repeated.isEmpty()):
         key_kind = "unnamed"
     else:
         key_kind = "position"
         rows = rejects = _keyed_by_position(rows)
 
-    by_cause = {row[CAUSE]: row["count"] for row in rows.groupBy(CAUSE).count().collect()}
-    count = sum(by_cause.values())
-    if not count:
-        raise DataRefused(f"{files.path} is empty: it has no rows below its header.")
-    by_cause.pop(None, None)
+    by_cause: dict[str, int] = {}
+    if census.rejected or repeated is not None:
+        by_cause = dict(rows.where(F.col(CAUSE).isNotNull()).groupBy(CAUSE).count().collect())
+    if not by_cause:
+        # No later scan need work out again that no row has a cause.
+        rows = rows.withColumn(CAUSE, F.lit(None).cast("string"))
     return Rows(
         files,
         rows.select(KEY, CAUSE, *map(column, schema.types)),
@@ -98,7 +107,7 @@ def read_rows(
             KEY, SOURCE_FILE, CAUSE, RAW
         ),
         key_kind,
-        count,
+        census.rows,
         dict(sorted(by_cause.items(), key=lambda item: (-item[1], item[0]))),
     )
 
@@ -123,17 +132,11 @@ def _reject_repeated(rows: DataFrame, repeated: DataFrame, identity: list[str]) 
     return rows.join(repeated, same, "left").withColumn(CAUSE, cause).drop(*repeated.columns)
 
 
-def _is_key(rows: DataFrame) -> bool:
-    return rows.groupBy(KEY).count().where(f"count > 1 or {KEY} is null").isEmpty()
-
-
 def _keyed_by_position(rows: DataFrame) -> DataFrame:
     blocks = sorted(rows.groupBy(SOURCE_FILE, BLOCK).agg(F.min(SEQUENCE), F.count("*")).collect())
     offsets, before = [], 0
     for source, block, first, count in blocks:
         offsets += [F.lit(f"{block}:{source}"), F.lit(before + 1 - first).cast("long")]
         before += count
-    if not offsets:
-        return rows
     offset = F.create_map(*offsets)[F.concat_ws(":", BLOCK, SOURCE_FILE)]
     return rows.withColumn(KEY, (F.col(SEQUENCE) + offset).cast("string"))

@@ -53,7 +53,8 @@ def typed_rows(table: RawTable, schema: Schema) -> DataFrame:
         if kind in _NOUNS and not (kind == "numeric" and isinstance(stored[sources[name]], NumericType))
     ]
     if schema.key:
-        totals = f"lower({key}) in ('total', 'totals', 'grand total')" if key in table.head else "false"
+        worded = f"{key} >= 'G' and lower({key}) in ('total', 'totals', 'grand total')"
+        totals = worded if key in table.head else "false"
         cause = f"case when {key} is null then 'missing key' when {totals} then 'missing key: a row of totals' end"
         unreadable.insert(0, cause)
     causes = f"nullif(concat_ws('; ', {', '.join(unreadable)}), '')" if unreadable else "string(null)"

@@ -8,7 +8,7 @@ from jobs.config.data import ColumnType
 from jobs.sources.notation import ISO_DATE, NUMBER_PATTERNS, NUMBER_REWRITES, TIME_OF_DAY
 from jobs.spark.names import literal
 
-_SPACES = literal(" \t\u00a0")
+_SPACES = " \t\u00a0"
 TRUE_WORDS = ("true", "t", "yes", "y", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "0")
 _NUMBER_WORDS = (
@@ -24,8 +24,15 @@ def _listed(words: Sequence[str]) -> str:
 def present(source: str, stored: T.DataType, missing_values: Sequence[str]) -> str:
     """The value, trimmed, or null if it is any spelling of missing."""
     if isinstance(stored, T.StringType):
-        spellings = _listed(["", *(value.strip().lower() for value in missing_values)])
-        return f"if(lower(btrim({source}, {_SPACES})) in ({spellings}), null, btrim({source}, {_SPACES}))"
+        spellings = ["", *(value.strip().lower() for value in missing_values)]
+        listed, trimmed = _listed(spellings), f"btrim({source}, {literal(_SPACES)})"
+        # Trimming and lower-casing are slow, and most values are seen to need neither.
+        spaced = " or ".join(f"contains({source}, {literal(space)})" for space in _SPACES)
+        return (
+            f"case when {spaced} then if(lower({trimmed}) in ({listed}), null, {trimmed}) "
+            f"when length({source}) <= {max(map(len, spellings))} and lower({source}) in ({listed}) then null "
+            f"else {source} end"
+        )
     if isinstance(stored, T.FloatType | T.DoubleType):
         return f"if(isnan({source}), null, {source})"
     return source
