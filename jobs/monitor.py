@@ -63,14 +63,16 @@ def refresh_monitoring(config: Config) -> Path | None:
 def _measure_drift(
     spark: "SparkSession", config: Config, warehouse: Warehouse, published: PublishedRun
 ) -> dict[str, pd.DataFrame]:
-    from jobs.monitoring.drift import count_inputs, count_scores, drift_tables
+    from jobs.monitoring.counting import count_inputs, count_scores
+    from jobs.monitoring.drift import drift_tables
 
     version = warehouse.models.load(published.model_version)
     if published.files["inputs"]:
-        by_feature = count_inputs(published.read(spark, "inputs"), version)
+        by_feature = count_inputs(spark, published.files["inputs"], version)
     else:
         by_feature = _counted_earlier(warehouse, published.as_of)
-    return drift_tables(version, count_scores(published.read(spark, "scores")), by_feature, config.monitoring)
+    by_score = count_scores(spark, published.files["scores"])
+    return drift_tables(version, by_score, by_feature, config.monitoring)
 
 
 def _counted_earlier(warehouse: Warehouse, as_of: date) -> dict[str, np.ndarray]:

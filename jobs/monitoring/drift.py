@@ -4,33 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from credit_models.binning.bins import Bins
 from credit_models.features import Feature
 from credit_models.stability import herfindahl, stability_noise, stability_terms
 from credit_models.validation.disclosure import public_labels
 from jobs.config.oversight import Monitoring
-from jobs.spark.counting import count_bins
-from jobs.spark.names import column
 from jobs.warehouse.registry import ModelVersion
-from jobs.warehouse.tables import SCORE, drift_name, input_column
-
-
-def count_scores(scores: DataFrame) -> pd.DataFrame:
-    """One scan gives all that is needed of the scores, in a few thousand rows at most."""
-    sums = F.count("*").alias("accounts"), F.sum("pd").alias("pd"), F.sum("expected_loss").alias("loss")
-    return scores.groupBy("model_version", "score", "grade", "decision").agg(*sums).toPandas()
-
-
-def count_inputs(inputs: DataFrame, version: ModelVersion) -> dict[str, np.ndarray]:
-    """Accounts by training bin, under each feature's name in `drift`. One scan."""
-    bins = [counts.bins for counts in version.scorer.baseline]
-    names = [each.feature.name for each in bins]
-    rows = inputs.select(*(column(input_column(name)).alias(name) for name in names))
-    (counted,) = count_bins(rows, bins, part="0", n_parts=1, label="0", n_classes=1, weight="1")
-    return {drift_name(name): counts.totals for name, counts in zip(names, counted, strict=True)}
+from jobs.warehouse.tables import SCORE, drift_name
 
 
 def drift_tables(

@@ -7,7 +7,7 @@ import pandas as pd
 from pyspark.sql import SparkSession
 
 from jobs.monitoring.identity import why_not_joinable
-from jobs.monitoring.joining import joined_by_account
+from jobs.monitoring.moves import count_moves
 from jobs.warehouse.published import PublishedRun
 from jobs.warehouse.store import Warehouse
 
@@ -29,13 +29,9 @@ def migration_tables(
                 "migration": pd.DataFrame(),
                 "migration_summary": pd.DataFrame([{**link, "note": reason}]),
             }
-    left, right = (
-        side.read(spark, "scores").selectExpr("account_id", f"grade as {name}")
-        for side, name in ((before, "from_grade"), (after, "to_grade"))
+    moves = count_moves(
+        spark, before.files["scores"], after.files["scores"], max(before.accounts, after.accounts)
     )
-    joined = joined_by_account(left, right, max(before.accounts, after.accounts))
-    moves: pd.DataFrame = joined.groupBy("from_grade", "to_grade").count().toPandas()
-    moves = moves.rename(columns={"count": "accounts"}).sort_values(["from_grade", "to_grade"])
     summary = summarise_moves(moves, warehouse, before.model_version, after.model_version)
     return {"migration": moves.assign(**link), "migration_summary": pd.DataFrame([{**link, **summary}])}
 
