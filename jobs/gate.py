@@ -60,8 +60,10 @@ def admit(
         schema = arrival.schema.including(checked)
         rows = read_rows(spark, arrival.path, arrival.csv, schema, run.scratch, date=arrival.date_column)
     except DataRefused as error:
-        record(Check("file_is_readable", None, True, False, None, str(error)))
-        raise
+        # The reader does not know under which section its settings stand.
+        message = str(error).replace("`csv.", "`portfolio.csv." if as_of else "`history.csv.")
+        record(Check("file_is_readable", None, True, False, None, message))
+        raise DataRefused(message) from error
     run.facts.update(
         input_fingerprint=rows.files.fingerprint,
         key_kind=rows.key_kind,

@@ -140,3 +140,9 @@ def test_without_java_the_message_says_so(scored):
     assert result.returncode == 1
     assert result.stderr.startswith("Error: Spark needs Java 17")
     assert scored.published() == before
+
+
+def test_a_hint_names_the_setting_as_it_stands_in_the_config(trained):
+    accounts().to_csv(trained.folder / "drops" / f"{DATE}.csv", header=False, index=False)
+    result = trained.run("score", "--date", DATE)
+    assert (result.status, "`portfolio.csv.names`" in result.output) == (3, True), result.output
