@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from jobs.config.operations import SparkSettings
+from jobs.spark import tuning
 from jobs.spark.java import require_java
 
 DEFAULT_MASTER = "local[*]"
@@ -35,6 +36,7 @@ def launch_environment(master: str) -> dict[str, str]:
         "PYSPARK_PYTHON": sys.executable,
         "PYSPARK_DRIVER_PYTHON": sys.executable,
         "SPARK_DRIVER_MEMORY": "2g",
+        "SPARK_SUBMIT_OPTS": " ".join(tuning.JVM),
         **({"SPARK_LOCAL_IP": "127.0.0.1"} if is_local(master) or _ON_LOOPBACK.match(master) else {}),
     }
     # spark-submit lies beside this Python, whose environment may not have been activated.

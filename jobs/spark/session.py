@@ -12,6 +12,7 @@ from pyspark.sql import SparkSession
 from jobs.config.operations import SparkSettings
 from jobs.spark import tuning
 from jobs.spark.launch import DEFAULT_MASTER, is_local, launch_environment, master_for
+from jobs.spark.preloading import preloading
 
 # Results depend on these, so they hold whatever the config or the cluster says.
 _REQUIRED = {
@@ -64,7 +65,7 @@ def _start(settings: SparkSettings, log_file: Path) -> SparkSession:
         return _session(_submitted_with(settings))
     master = master_for(settings)
     os.environ.update(launch_environment(master))
-    with _output_to(log_file):
+    with _output_to(log_file), preloading():
         # Spark would draw its progress bar into the log.
         chosen = {"spark.ui.showConsoleProgress": "false", **settings.properties, "spark.master": master}
         SparkContext._ensure_initialized(conf=SparkConf().setAll(list(chosen.items())))

@@ -1,6 +1,7 @@
 """Spark settings that change only speed. The config and spark-submit override them all."""
 
 import os
+import sys
 
 # These can be set on a running session.
 SQL = {
@@ -14,4 +15,15 @@ AT_START = {
 }
 LOCAL = {
     "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
+    # Only on Linux is it safe to fork a process that has loaded the numerical libraries.
+    **({"spark.python.daemon.module": "jobs.spark.daemon"} if sys.platform == "linux" else {}),
 }
+# Left alone, the optimising compiler spends more time on Spark's planning code than that code ever runs.
+# Code that runs for every row still passes these counts at once.
+JVM = [
+    "-XX:Tier4InvocationThreshold=50000",
+    "-XX:Tier4MinInvocationThreshold=6000",
+    "-XX:Tier4CompileThreshold=100000",
+    "-XX:Tier4BackEdgeThreshold=200000",
+    "-XX:MetaspaceSize=256m",
+]
