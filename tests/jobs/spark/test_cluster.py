@@ -111,7 +111,8 @@ def test_a_cluster_that_loses_its_executors_gives_the_local_model_and_scores(lau
             )
 
     wait_until(scores_are_being_written, driver)
-    executors = [each for worker in workers for each in worker.children()]
+    # spark-class can also leave a finished shell behind as a worker's child.
+    executors = [each for worker in workers for each in worker.children() if each.name() == "java"]
     sockets = [
         each for process in (master, driver, *workers, *executors) for each in process.net_connections()
     ]
