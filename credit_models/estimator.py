@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
 
 from credit_models.errors import DataError
 from credit_models.features import Feature, encode_frame, infer_feature
@@ -64,7 +65,9 @@ class CreditModel(ClassifierMixin, BaseEstimator, ABC):
         data.require_rows_per_class(1, "A model")
         self.classes_ = np.arange(data.n_classes)
         self.features_ = data.features
-        self._fit(data)
+        # Threads add up in another order, so the model's last digits would depend on the machine's cores.
+        with threadpool_limits(1, user_api="blas"):
+            self._fit(data)
         return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
