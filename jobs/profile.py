@@ -69,7 +69,7 @@ def profile_history(history: History, config: Config) -> Profile:
         n_parts=len(PARTS),
         label=LABEL,
         n_classes=len(history.states),
-        weight=WEIGHT,
+        weight=WEIGHT if config.history.weight else None,
     )
     indices = {
         name: IndexProfile(seen, held, rules[name])

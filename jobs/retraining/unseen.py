@@ -6,8 +6,8 @@ from pyspark.sql import functions as F
 from jobs.config.modelling import Holdout
 from jobs.config.portfolio import Config
 from jobs.sources.schema import columns_in, name_key
-from jobs.spark.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
-from jobs.training.history import History, draw
+from jobs.spark.names import DATE, HOLDOUT, KEY
+from jobs.training.history import History, draw, row_hash
 from jobs.warehouse.manifest import Manifest
 
 
@@ -41,10 +41,9 @@ def unseen_by(champion: Manifest, history: History, config: Config) -> dict[str,
 def _appended_rows(champion: Manifest, history: History) -> Column | None:
     """The rows after the champion's history, if today's begins with exactly that one."""
     number, count = F.col(KEY).try_cast("long"), sum(champion.rows.values())
-    # The same hash of a row as in the history's fingerprint. Row numbers may start at 0 or at 1.
-    content = [part for each in history.features for part in (column(each.name), column(each.name).isNull())]
-    row_hash, ends = F.xxhash64(KEY, DATE, LABEL, WEIGHT, *content), (count, count - 1)
-    (hashes,) = history.rows.agg(*(F.bit_xor(F.when(number <= end, row_hash)) for end in ends)).collect()
+    # Row numbers may start at 0 or at 1.
+    hashed, ends = row_hash(each.name for each in history.features), (count, count - 1)
+    (hashes,) = history.rows.agg(*(F.bit_xor(F.when(number <= end, hashed)) for end in ends)).collect()
     for end, found in zip(ends, hashes, strict=True):
         if found is not None and found % (1 << 64) == int(champion.data_fingerprint, 16):
             return number > end

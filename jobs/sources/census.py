@@ -13,6 +13,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from jobs.spark.batches import batches_sized_for
 from jobs.spark.names import CAUSE, KEY, column
 
 _BUCKETS = 64
@@ -32,15 +33,16 @@ class Census:
 
 def take_census(rows: DataFrame, identity: Sequence[str]) -> Census:
     hashed = F.xxhash64(*map(column, identity))
-    buckets = (
-        rows.select(
-            F.when(F.col(KEY).isNotNull(), hashed).alias("hash"), F.col(CAUSE).isNotNull().alias("rejected")
-        )
-        .mapInArrow(_blocks, "bucket long, hashes binary, rows long, rejected long")
-        .groupBy("bucket")
-        .applyInArrow(_search, "rows long, keyed long, rejected long, suspects array<long>")
-        .collect()
+    narrow = rows.select(
+        F.when(F.col(KEY).isNotNull(), hashed).alias("hash"), F.col(CAUSE).isNotNull().alias("rejected")
     )
+    with batches_sized_for(narrow):
+        buckets = (
+            narrow.mapInArrow(_blocks, "bucket long, hashes binary, rows long, rejected long")
+            .groupBy("bucket")
+            .applyInArrow(_search, "rows long, keyed long, rejected long, suspects array<long>")
+            .collect()
+        )
     suspects = [each for bucket in buckets for each in bucket.suspects]
     suspected = None
     if any(len(bucket.suspects) == _SUSPECTS_PER_BUCKET for bucket in buckets):

@@ -27,10 +27,13 @@ def present(source: str, stored: T.DataType, missing_values: Sequence[str]) -> s
         spellings = ["", *(value.strip().lower() for value in missing_values)]
         listed, trimmed = _listed(spellings), f"btrim({source}, {literal(_SPACES)})"
         # Trimming and lower-casing are slow, and most values are seen to need neither.
-        spaced = " or ".join(f"contains({source}, {literal(space)})" for space in _SPACES)
+        spaced = " or ".join(
+            f"{side}({source}, {literal(space)})" for side in ("startswith", "endswith") for space in _SPACES
+        )
+        longest = max(len(each.encode()) for word in spellings for each in (word, word.upper()))
         return (
             f"case when {spaced} then if(lower({trimmed}) in ({listed}), null, {trimmed}) "
-            f"when length({source}) <= {max(map(len, spellings))} and lower({source}) in ({listed}) then null "
+            f"when octet_length({source}) <= {longest} and lower({source}) in ({listed}) then null "
             f"else {source} end"
         )
     if isinstance(stored, T.FloatType | T.DoubleType):

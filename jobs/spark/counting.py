@@ -10,28 +10,36 @@ from pyspark.sql import functions as F
 
 from credit_models.binning.bins import Bins
 from credit_models.binning.counts import Counts
+from jobs.spark.batches import batches_sized_for
 from jobs.spark.names import column
 
 
 def count_bins(
-    rows: DataFrame, bins: Sequence[Bins], *, part: str, n_parts: int, label: str, n_classes: int, weight: str
+    rows: DataFrame,
+    bins: Sequence[Bins],
+    *,
+    part: str,
+    n_parts: int,
+    label: str,
+    n_classes: int,
+    weight: str | None,
 ) -> list[list[Counts]]:
     """Counts by part and feature. `part`, `label` and `weight` are SQL; the first two count from 0."""
     narrow = rows.select(
-        F.expr(part).cast("byte").alias("part"),
-        F.expr(label).cast("byte").alias("label"),
-        F.expr(weight).cast("double").alias("weight"),
+        (F.expr(part).cast("int") * n_classes + F.expr(label)).cast("double").alias("group"),
+        *([F.expr(weight).cast("double").alias("weight")] if weight else []),
         *(column(each.feature.name).alias(f"c{position}") for position, each in enumerate(bins)),
     )
     classes = [f"w{label}" for label in range(n_classes)]
     schema = "slot long, " + ", ".join(f"{name} double" for name in ["lowest", "highest", *classes])
     # Spark merges the partitions' counts, so that the driver's share does not grow with their number.
-    merged = (
-        narrow.mapInArrow(partial(_count_partition, bins, n_parts, n_classes), schema)
-        .groupBy("slot")
-        .agg(F.min("lowest"), F.max("highest"), *map(F.sum, classes))
-        .toArrow()
-    )
+    with batches_sized_for(narrow):
+        merged = (
+            narrow.mapInArrow(partial(_count_partition, bins, n_parts, n_classes), schema)
+            .groupBy("slot")
+            .agg(F.min("lowest"), F.max("highest"), *map(F.sum, classes))
+            .toArrow()
+        )
     sizes = [len(each) for each in bins] * n_parts
     state = np.tile([np.inf, -np.inf, *[0.0] * n_classes], (sum(sizes), 1))
     state[merged["slot"].to_numpy()] = np.column_stack([each.to_numpy() for each in merged.columns[1:]])
@@ -48,11 +56,12 @@ def _count_partition(
 ) -> Iterator[pa.RecordBatch]:
     totals: dict[tuple[int, int], Counts] = {}
     for batch in batches:
-        parts, labels, weights = (batch.column(position).to_numpy() for position in range(3))
+        parts, labels = np.divmod(batch["group"].to_numpy().astype(np.intp), n_classes)
+        weights = batch["weight"].to_numpy() if "weight" in batch.schema.names else np.ones(len(batch))
         members = [np.flatnonzero(parts == part) for part in range(n_parts)]
         outcomes = [(labels[rows], weights[rows]) for rows in members]
         for position, each in enumerate(bins):
-            values = each.feature.encode(batch.column(3 + position).to_pandas(strings_to_categorical=True))
+            values = each.feature.encode(batch[f"c{position}"].to_pandas(strings_to_categorical=True))
             for part, rows in enumerate(members):
                 counts = Counts.of(each, values[rows], *outcomes[part], n_classes)
                 totals[part, position] = (

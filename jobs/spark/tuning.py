@@ -3,11 +3,10 @@
 import os
 import sys
 
+BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
+BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 # These can be set on a running session.
-SQL = {
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
-    "spark.sql.execution.arrow.maxBytesPerBatch": "32m",
-}
+SQL = {BATCH_ROWS: "65536", BATCH_BYTES: str(32 << 20)}
 AT_START = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     # With isolation, executors ask the driver about every class that generated code names.
@@ -15,6 +14,9 @@ AT_START = {
 }
 LOCAL = {
     "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
+    # Workers keep one batch's memory for the next, rather than hand it back and fault it in again.
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(128 << 20),
     # Only on Linux is it safe to fork a process that has loaded the numerical libraries.
     **({"spark.python.daemon.module": "jobs.spark.daemon"} if sys.platform == "linux" else {}),
 }
@@ -27,3 +29,5 @@ JVM = [
     "-XX:Tier4BackEdgeThreshold=200000",
     "-XX:MetaspaceSize=256m",
 ]
+# A batch job gains nothing from short pauses, which the default collector pays for on every write to the heap.
+COLLECTOR = "-XX:+UseParallelGC"

@@ -1,6 +1,7 @@
 """The history as labelled, weighted rows, split into training and holdout."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
@@ -47,6 +48,13 @@ class History:
 def draw(salt: str) -> Column:
     """A number in [0, 1) that depends only on the key and the salt, however the rows are partitioned."""
     return F.shiftrightunsigned(F.xxhash64(F.lit(salt), KEY), 11) / float(1 << 53)
+
+
+def row_hash(features: Iterable[str]) -> Column:
+    """A history's fingerprint is the exclusive or of these."""
+    # xxhash64 skips nulls, so the null flags keep (1, null) apart from (null, 1).
+    content = [part for name in features for part in (column(name), column(name).isNull())]
+    return F.xxhash64(KEY, DATE, LABEL, WEIGHT, *content)
 
 
 def admit_history(spark: SparkSession, config: Config, run: Run) -> tuple[Rows, Verdict]:
@@ -102,9 +110,11 @@ def load_history(spark: SparkSession, config: Config, run: Run) -> History:
     np.add.at(sizes, (used[HOLDOUT].to_numpy(int), used[LABEL].to_numpy(int)), used["rows"].to_numpy(int))
     _require_every_state(sizes, config, left_out)
     training = used[~used[HOLDOUT]]
+    if len(used) < len(summary):
+        rows = rows.where(F.col(_LEFT_OUT).isNull())
     return History(
         files=source.files,
-        rows=rows.where(F.col(_LEFT_OUT).isNull()).drop(_LEFT_OUT),
+        rows=rows.drop(_LEFT_OUT),
         features=tuple(_feature(config, name) for name in config.feature_names),
         states=config.target.states,
         sizes=sizes,
@@ -158,8 +168,6 @@ def _with_holdout(rows: DataFrame, config: Config) -> tuple[DataFrame, str]:
 
 
 def _summarise(rows: DataFrame, features: list[str]) -> pd.DataFrame:
-    # xxhash64 skips nulls, so the null flags keep (1, null) apart from (null, 1).
-    content = [part for name in features for part in (column(name), column(name).isNull())]
     return (
         rows.groupBy(_LEFT_OUT, HOLDOUT, LABEL)
         .agg(
@@ -168,7 +176,7 @@ def _summarise(rows: DataFrame, features: list[str]) -> pd.DataFrame:
             F.sum(WEIGHT).alias("weight"),
             F.min(DATE).alias("first"),
             F.max(DATE).alias("last"),
-            F.bit_xor(F.xxhash64(KEY, DATE, LABEL, WEIGHT, *content)).alias("hash"),
+            F.bit_xor(row_hash(features)).alias("hash"),
         )
         .toPandas()
     )

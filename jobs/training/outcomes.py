@@ -1,5 +1,7 @@
 """Label each loan from its target value."""
 
+from collections import Counter
+
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
@@ -18,16 +20,27 @@ def _written(name: str, blank_counts: bool) -> Column:
     return F.coalesce(value, F.lit("")) if blank_counts else value
 
 
-def target_values(rows: DataFrame, name: str, *, blank_counts: bool = False) -> dict[str, int]:
-    """Rows by target value, commonest first, with spellings that differ only in case taken together."""
+def _spellings(rows: DataFrame, name: str, blank_counts: bool) -> dict[str, int]:
     value = _written(name, blank_counts)
-    counted = rows.where(value.isNotNull()).groupBy(F.lower(value)).agg(F.min(value), F.count("*"))
-    found = counted.limit(MAX_TARGET_VALUES + 1).collect()
+    found = rows.where(value.isNotNull()).groupBy(value).count().limit(MAX_TARGET_VALUES + 1).collect()
     if len(found) > MAX_TARGET_VALUES:
         raise DataRefused(
             f"The target {name!r} has over {MAX_TARGET_VALUES} values, so it cannot be an outcome."
         )
-    return {label: count for _, label, count in sorted(found, key=lambda row: (-row[2], row[1]))}
+    return dict(found)
+
+
+def _ignoring_case(spellings: dict[str, int]) -> dict[str, int]:
+    first: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for spelling, count in sorted(spellings.items()):
+        counts[first.setdefault(spelling.lower(), spelling)] += count
+    return dict(counts.most_common())
+
+
+def target_values(rows: DataFrame, name: str, *, blank_counts: bool = False) -> dict[str, int]:
+    """Rows by target value, commonest first, with spellings that differ only in case taken together."""
+    return _ignoring_case(_spellings(rows, name, blank_counts))
 
 
 def _with_boolean_spellings(keys: dict[int | None, list[str]]) -> dict[int | None, list[str]]:
@@ -41,7 +54,8 @@ def _with_boolean_spellings(keys: dict[int | None, list[str]]) -> dict[int | Non
 def with_label(rows: DataFrame, target: Target) -> DataFrame:
     """`rows` with LABEL: the position among the target's states, or null where there is no outcome yet."""
     blank_counts = "" in (*target.good, *target.bad)
-    found = target_values(rows, target.column, blank_counts=blank_counts)
+    spellings = _spellings(rows, target.column, blank_counts)
+    found = _ignoring_case(spellings)
     listed = {0: target.good, 1: [*target.bad, *target.low], 2: target.high, None: target.undecided}
     keys = {label: [category_key(value) for value in values] for label, values in listed.items()}
     keys = _with_boolean_spellings(keys)
@@ -54,8 +68,12 @@ def with_label(rows: DataFrame, target: Target) -> DataFrame:
             f"The target {target.column!r} has values that the config does not explain: {counts}. "
             "List each under `target.good`, `target.bad` or, to leave its rows out, `target.undecided`."
         )
-    value = F.lower(_written(target.column, blank_counts))
-    label = F.when(value.isin(keys[0]), 0).when(value.isin(keys[1]), 1).when(value.isin(keys[2]), 2)
+    # Every later scan works out the label, so it is matched against just the spellings that occur.
+    value = _written(target.column, blank_counts)
+    good, bad, high = (
+        value.isin([each for each in spellings if category_key(each) in keys[state]]) for state in range(3)
+    )
+    label = F.when(good, 0).when(bad, 1).when(high, 2)
     if not target.loss_rate:
         return rows.withColumn(LABEL, label)
     rows = with_expression(rows, "__loss", target.loss_rate, "target.loss_rate")

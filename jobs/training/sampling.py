@@ -35,7 +35,10 @@ def lowest_hash_rows(
 ) -> pd.DataFrame:
     """The given share of each class, in an order that does not depend on partitioning."""
     share = F.get(F.lit(shares.tolist()), F.col(LABEL))
-    chosen = history.rows.where((F.col(HOLDOUT) == (part == "holdout")) & (draw(salt) < share))
+    # The first test turns most rows away before their part and label are worked out.
+    chosen = history.rows.where(
+        (draw(salt) < float(shares.max())) & (F.col(HOLDOUT) == (part == "holdout")) & (draw(salt) < share)
+    )
     narrow = chosen.select(
         draw(salt).alias(_DRAW),
         F.xxhash64(KEY).alias(_HASH),
