@@ -35,8 +35,9 @@ class _PortfolioHook(SparkSubmitHook):
         return Connection(conn_id=conn_id, conn_type="spark", host=master_for(self._settings))
 
     def submit(self, application: str = "", **options: Any) -> str | None:
+        environment = launch_environment(self._connection["master"], self._settings)
         try:
-            return super().submit(application, env=launch_environment(self._connection["master"]), **options)
+            return super().submit(application, env=environment, **options)
         except AirflowException as error:
             if cause := _FINAL.get(self._submit_sp.returncode if self._submit_sp else 0):
                 raise AirflowFailException(f"{cause}, so a retry would not help. {error}") from None

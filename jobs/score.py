@@ -6,17 +6,16 @@ from datetime import date
 from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
 from jobs.drop import admit_drop
 from jobs.errors import DataRefused, ScorehouseError
-from jobs.spark.names import CAUSE, KEY, RAW, SOURCE_FILE, column
+from jobs.spark.names import CAUSE, KEY, RAW, SOURCE_FILE
 from jobs.spark.scoring import apply_model
-from jobs.warehouse.staging import stage
+from jobs.warehouse.staging import Staging, staged_tables
 from jobs.warehouse.store import Warehouse
-from jobs.warehouse.tables import input_column
+from jobs.warehouse.tables import DATED_TABLES
 
 log = logging.getLogger(__name__)
 
@@ -49,10 +48,9 @@ def score_portfolio(
             )
 
         log.info("Scoring %s rows with %s", f"{drop.count - drop.rejected:,}", version.manifest.version)
-        features = [feature.name for feature in version.scorer.model.features_]
-        scored = stage(run, "scores", apply_model(drop.accepted, version, run.id))
-        stage(run, "inputs", _inputs(drop.accepted, features, run.id))
-        rejected = stage(run, "rejects", _rejects(drop.rejects, run.id))
+        staging = Staging(staged_tables(run), run.id)
+        scored = apply_model(drop.accepted, version, staging)
+        rejected = _stage_rejects(drop.rejects, staging)
 
         drop.files.require_unchanged()
         if scored + rejected != drop.count:
@@ -66,11 +64,7 @@ def score_portfolio(
     return ScoringRun(run.id, as_of, version.manifest.version, scored, drop.rejected_by_cause, verdict)
 
 
-def _inputs(rows: DataFrame, features: list[str], run_id: str) -> DataFrame:
-    values = (column(name).alias(input_column(name)) for name in features)
-    return rows.select(F.col(KEY).alias("account_id"), F.lit(run_id).alias("run_id"), *values)
-
-
-def _rejects(rows: DataFrame, run_id: str) -> DataFrame:
-    selected = rows.select(KEY, SOURCE_FILE, CAUSE, RAW, F.lit(run_id))
-    return selected.toDF("account_id", "source_file", "cause", "raw", "run_id")
+def _stage_rejects(rows: DataFrame, staging: Staging) -> int:
+    selected = rows.select(KEY, SOURCE_FILE, CAUSE, RAW).toDF("account_id", "source_file", "cause", "raw")
+    schemas = {"rejects": DATED_TABLES["rejects"]}
+    return staging.write(selected, schemas, lambda batch: {"rejects": dict(batch.items())})["rejects"]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.speed.contest import Contest, Work, take_turns
 from benchmarks.speed.portfolio import FEATURES, SCOREHOUSE, Portfolio, run, scorehouse
+from jobs.config.operations import SparkSettings
 from jobs.config.portfolio import Config
 from jobs.spark.launch import DEFAULT_MASTER, launch_environment
 from jobs.warehouse.store import Warehouse
@@ -21,7 +22,7 @@ def night(portfolio: Portfolio, rows: int, turns: int) -> Iterator[Contest]:
     source, booster = portfolio.data(rows), portfolio.model("xgboost").folder / "booster.json"
     script = Path(__file__).with_name("hand_made.py")
     # The script finds Python and stays on loopback as we do, but has none of our tuning.
-    ours = launch_environment(DEFAULT_MASTER)
+    ours = launch_environment(DEFAULT_MASTER, SparkSettings())
     environment = os.environ | _HEAP | {name: ours[name] for name in ("PYSPARK_PYTHON", "SPARK_LOCAL_IP")}
 
     def hand_made() -> None:

@@ -1,11 +1,13 @@
-"""One stage, Parquet to Parquet. All sides share a warm session, so the peers too have our Spark settings."""
+"""One stage, Parquet to Parquet. All sides share a warm session, so the peers too have our JVM options."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 
 import duckdb
 import pandas as pd
+import pyarrow as pa
 import xgboost
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -13,15 +15,19 @@ from pyspark.sql import functions as F
 from benchmarks.speed.contest import Contest, take_turns
 from benchmarks.speed.hand_made import with_xgboost
 from benchmarks.speed.portfolio import FEATURES, KEY, TARGET, TRAINING_ROWS, Portfolio, loans
-from credit_models.features import encode_columns
+from credit_models.features import encode_frame
 from credit_models.scoring.scorer import Scorer
-from jobs.spark import names
+from jobs.spark import names, tuning
+from jobs.spark.batches import batches_sized_for
 from jobs.spark.scoring import apply_model
 from jobs.warehouse.registry import ModelVersion
+from jobs.warehouse.staging import Staging
+from jobs.warehouse.tables import DATED_TABLES
 
-Job = Callable[[DataFrame], DataFrame]
+Recipe = Callable[[DataFrame], DataFrame]
+# Writes the folder `scores` in the given one.
+Job = Callable[[DataFrame, Path], object]
 FLOOR = "floor: read, add, write"
-BARE, FULL = "Scorehouse, one figure", "Scorehouse, all columns"
 _WARM_UP_ROWS = 500_000
 
 
@@ -32,11 +38,12 @@ def scorecard(spark: SparkSession, portfolio: Portfolio, rows: int, turns: int) 
     history, scaling = loans(TRAINING_ROWS, seed=0), {"pdo": 20, "odds": 50, "scorecard_points": 600}
     card = Scorecard(BinningProcess(FEATURES), LogisticRegression(), "pdo_odds", scaling)
     card.fit(history[FEATURES], history[TARGET])
-    version = portfolio.model("scorecard")
+    peer = _in_udf(lambda columns: card.score(pd.concat(columns, axis=1, keys=FEATURES)))
     jobs = {
-        **_ours(version, "score"),
-        "optbinning": _in_udf("score", lambda columns: card.score(pd.concat(columns, axis=1, keys=FEATURES))),
-        "empty pandas UDF": _in_udf("score", lambda columns: columns[0]),
+        **_ours(portfolio.model("scorecard"), "score"),
+        "optbinning": _as_usual(peer),
+        "optbinning, our batches": _with_our_batches(peer),
+        "empty pandas UDF": _as_usual(_in_udf(lambda columns: columns[0])),
     }
     yield _contest("Scorecard, Parquet to Parquet", spark, portfolio, jobs, rows, turns)
 
@@ -45,11 +52,13 @@ def boosted_trees(spark: SparkSession, portfolio: Portfolio, rows: int, turns: i
     version = portfolio.model("xgboost")
     model = xgboost.XGBClassifier(n_jobs=1)
     model.load_model(version.folder / "booster.json")
+    in_place = partial(with_xgboost, booster=model.get_booster(), features=FEATURES)
     jobs = {
         **_ours(version, "pd"),
-        "inplace_predict": partial(with_xgboost, booster=model.get_booster(), features=FEATURES),
-        "xgboost.spark": _xgboost_spark(model),
-        "MLflow spark_udf": _mlflow(spark, portfolio, model.get_booster()),
+        "inplace_predict": _as_usual(in_place),
+        "inplace_predict, our batches": _with_our_batches(in_place),
+        "xgboost.spark": _as_usual(_xgboost_spark(model)),
+        "MLflow spark_udf": _as_usual(_mlflow(spark, portfolio, model.get_booster())),
     }
     contest = _contest("XGBoost, Parquet to Parquet", spark, portfolio, jobs, rows, turns)
     _require_same_pds(portfolio, len(jobs), rows)
@@ -57,34 +66,60 @@ def boosted_trees(spark: SparkSession, portfolio: Portfolio, rows: int, turns: i
 
 
 def _ours(version: ModelVersion, figure: str) -> dict[str, Job]:
-    """`score` always gives reasons, so the lone figure comes from the model in the same UDF as a peer's."""
+    """`score` always gives reasons, so the lone figure comes from the same model and writer without them."""
     saved = json.dumps(version.scorer.to_dict())
+    schemas = {"scores": pa.schema(map(DATED_TABLES["scores"].field, (KEY, figure)))}
     loaded: list[Scorer] = []
 
-    def predict(columns: tuple[pd.Series, ...]) -> object:
+    def predict(batch: pd.DataFrame) -> dict[str, dict[str, pd.Series]]:
         if not loaded:
             loaded.append(Scorer.from_dict(json.loads(saved)))
-        scorer = loaded[0]
-        inputs = [columns[FEATURES.index(feature.name)] for feature in scorer.model.features_]
-        return getattr(
-            scorer.outcomes(encode_columns(scorer.model.features_, inputs, len(columns[0]))), figure
+        outcomes = loaded[0].outcomes(encode_frame(loaded[0].model.features_, batch))
+        return {"scores": {KEY: batch[KEY], figure: getattr(outcomes, figure)}}
+
+    def alone(rows: DataFrame, folder: Path) -> None:
+        with batches_sized_for(rows):
+            Staging(folder, "benchmark").write(rows, schemas, predict)
+
+    def in_full(rows: DataFrame, folder: Path) -> None:
+        apply_model(
+            rows.withColumnRenamed(KEY, names.KEY), version, Staging(folder, "benchmark"), inputs=False
         )
 
-    def in_full(rows: DataFrame) -> DataFrame:
-        return apply_model(rows.withColumnRenamed(KEY, names.KEY), version, "benchmark")
-
-    return {BARE: _in_udf(figure, predict), FULL: in_full}
+    return {"Scorehouse, one figure": alone, "Scorehouse, all columns": in_full}
 
 
-def _in_udf(name: str, predict: Callable[[tuple[pd.Series, ...]], object]) -> Job:
+def _as_usual(recipe: Recipe) -> Job:
+    """With Spark's own Arrow batches."""
+
+    def job(rows: DataFrame, folder: Path) -> None:
+        settings = rows.sparkSession.conf
+        for name in tuning.SQL:
+            settings.unset(name)
+        recipe(rows).write.parquet(str(folder / "scores"))
+        for name, value in tuning.SQL.items():
+            settings.set(name, value)
+
+    return job
+
+
+def _with_our_batches(recipe: Recipe) -> Job:
+    def job(rows: DataFrame, folder: Path) -> None:
+        with batches_sized_for(rows):
+            recipe(rows).write.parquet(str(folder / "scores"))
+
+    return job
+
+
+def _in_udf(predict: Callable[[tuple[pd.Series, ...]], object]) -> Recipe:
     @F.pandas_udf("double")
     def udf(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.Series]:
         return (pd.Series(predict(columns)) for columns in batches)
 
-    return lambda rows: rows.select(KEY, udf(*FEATURES).alias(name))
+    return lambda rows: rows.select(KEY, udf(*FEATURES).alias("score"))
 
 
-def _xgboost_spark(trained: xgboost.XGBClassifier) -> Job:
+def _xgboost_spark(trained: xgboost.XGBClassifier) -> Recipe:
     from pyspark.ml.functions import vector_to_array
     from xgboost.spark import SparkXGBClassifier, SparkXGBClassifierModel
 
@@ -94,7 +129,7 @@ def _xgboost_spark(trained: xgboost.XGBClassifier) -> Job:
     return lambda rows: model.transform(rows).select(KEY, vector_to_array("probability")[1].alias("pd"))
 
 
-def _mlflow(spark: SparkSession, portfolio: Portfolio, booster: xgboost.Booster) -> Job:
+def _mlflow(spark: SparkSession, portfolio: Portfolio, booster: xgboost.Booster) -> Recipe:
     import mlflow.pyfunc
     import mlflow.xgboost
 
@@ -112,12 +147,12 @@ def _contest(
         return frame.select(KEY, sum(map(F.col, FEATURES)).alias("total"))
 
     def run(position: int, job: Job, size: int) -> None:
-        frame = spark.read.parquet(str(portfolio.data(size)))
-        job(frame).write.parquet(str(portfolio.output(f"side-{position}")))
+        frame = spark.read.parquet(str(portfolio.data(size))).drop(TARGET)
+        job(frame, portfolio.output(f"side-{position}"))
 
     portfolio.data(rows)
     works = {}
-    for position, (name, job) in enumerate({**jobs, FLOOR: floor}.items()):
+    for position, (name, job) in enumerate({**jobs, FLOOR: _as_usual(floor)}.items()):
         run(position, job, min(rows, _WARM_UP_ROWS))
         works[name] = partial(run, position, job, rows)
     return Contest(title, rows, take_turns(works, turns), FLOOR)
@@ -127,6 +162,6 @@ def _require_same_pds(portfolio: Portfolio, sides: int, rows: int) -> None:
     """A side that did less, or something else, must not pass for a fast one."""
     sql = "select count(pd), avg(pd), sum(pd * (hash(account_id) % 2)) / count(*) from read_parquet(?)"
     folders = (portfolio.folder / "output" / f"side-{position}" for position in range(sides))
-    found = pd.DataFrame(duckdb.execute(sql, [f"{folder}/*.parquet"]).fetchone() for folder in folders)
+    found = pd.DataFrame(duckdb.execute(sql, [f"{folder}/scores/*.parquet"]).fetchone() for folder in folders)
     if (found[0] != rows).any() or (found.max() - found.min()).max() > 1e-6:
         raise RuntimeError(f"The sides disagree on their rows or mean PDs:\n{found}")

@@ -104,9 +104,9 @@ class Scorecard(CreditModel):
         log_odds = np.full(len(values), self.intercept_)
         contributions = np.empty(values.shape, order="F")
         for position, (counts, terms) in enumerate(zip(self.counts_, self.bin_log_odds(), strict=True)):
-            term = terms[counts.bins.assign(values[:, position])]
+            term = terms.take(counts.bins.assign(values[:, position]))
             log_odds += term
-            contributions[:, position] = term - np.average(terms, weights=counts.totals)
+            np.subtract(term, np.average(terms, weights=counts.totals), out=contributions[:, position])
         bad = expit(log_odds)
         return np.column_stack([1 - bad, bad]), contributions
 

@@ -29,19 +29,25 @@ def master_for(settings: SparkSettings) -> str:
     return next(filter(None, named), DEFAULT_MASTER)
 
 
-def launch_environment(master: str) -> dict[str, str]:
+def launch_environment(master: str, settings: SparkSettings) -> dict[str, str]:
     """This process's environment over our defaults, which Spark ranks below any setting of its own."""
     require_java()
     defaults = {
         "PYSPARK_PYTHON": sys.executable,
         "PYSPARK_DRIVER_PYTHON": sys.executable,
         "SPARK_DRIVER_MEMORY": "2g",
-        "SPARK_SUBMIT_OPTS": " ".join(tuning.JVM),
+        "SPARK_SUBMIT_OPTS": " ".join(_jvm_options(settings)),
         **({"SPARK_LOCAL_IP": "127.0.0.1"} if is_local(master) or _ON_LOOPBACK.match(master) else {}),
     }
     # spark-submit lies beside this Python, whose environment may not have been activated.
     path = os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
     return {**defaults, **os.environ, "PATH": path}
+
+
+def _jvm_options(settings: SparkSettings) -> list[str]:
+    """The JVM refuses to start with two garbage collectors, so ours gives way to any that is named."""
+    given = " ".join([*settings.properties.values(), *os.environ.values(), _spark_defaults()])
+    return tuning.JVM if re.search(r"-XX:\+Use\w+GC\b", given) else [*tuning.JVM, tuning.COLLECTOR]
 
 
 def _spark_defaults() -> str:

@@ -1,65 +1,53 @@
-"""Apply a model to a frame through an iterator pandas UDF."""
+"""Apply a model to a frame in an iterator pandas UDF."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pyspark import Broadcast
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from credit_models.features import encode_columns
-from credit_models.scoring.reasons import REASON_COUNT
+from credit_models.scoring.reasons import NO_REASON
 from credit_models.scoring.scorer import Scorer
+from jobs.spark.batches import batches_sized_for
 from jobs.spark.names import KEY, column
-from jobs.warehouse.registry import ModelVersion
+from jobs.warehouse.parts import Values
+from jobs.warehouse.tables import DATED_TABLES, input_column
 
-_REASONS = [f"reason_{rank}" for rank in range(1, REASON_COUNT + 1)]
+if TYPE_CHECKING:
+    from jobs.warehouse.registry import ModelVersion
+    from jobs.warehouse.staging import Staging
 
 
-def apply_model(rows: DataFrame, version: ModelVersion, run_id: str) -> DataFrame:
-    """The rows of the `scores` table. Only the model's columns cross to Python, and labels are added here."""
-    scorer, manifest = version.scorer, version.manifest
-    names = [feature.name for feature in scorer.model.features_]
-    three_states = len(manifest.states) == 3
-    saved = rows.sparkSession.sparkContext.broadcast(json.dumps(scorer.to_dict()))
-
-    def score(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
-        return _score_batches(saved, batches)
-
-    fields = [
-        "pd double",
-        "score int",
-        "grade short",
-        "decision byte",
-        *(f"{name} short" for name in _REASONS),
-    ]
-    fields += ["flags string", *(["p_low double", "p_high double"] if three_states else [])]
-    udf = F.pandas_udf(score, ", ".join(fields))  # type: ignore[call-overload]
-    nothing = F.lit(None).cast("double")
-    loss_given_default = (
-        F.expr(manifest.loss_if_default).cast("double") if manifest.loss_if_default else nothing
+def apply_model(rows: DataFrame, version: "ModelVersion", staging: "Staging", *, inputs: bool = True) -> int:
+    """Stage the `scores` table, and the `inputs` behind it, in one scan. Gives the number of scores."""
+    manifest, features = version.manifest, version.scorer.model.features_
+    narrow = rows.select(
+        F.col(KEY).alias("key"),
+        *(column(feature.name).alias(f"c{position}") for position, feature in enumerate(features)),
+        *(
+            [F.expr(manifest.loss_if_default).cast("double").alias("loss")]
+            if manifest.loss_if_default
+            else []
+        ),
     )
-    scored = rows.select(KEY, loss_given_default.alias("loss"), udf(*map(column, names)).alias("out"))
-    wording = [manifest.reasons[name] for name in names]
-    return scored.select(
-        F.col(KEY).alias("account_id"),
-        "out.pd",
-        "out.score",
-        _label("grade", list(scorer.policy.grades)),
-        _label("decision", scorer.policy.actions),
-        *(_label(name, wording) for name in _REASONS),
-        "out.flags",
-        (F.col("out.pd") * F.col("loss")).alias("expected_loss"),
-        *((F.col(f"out.{name}") if three_states else nothing).alias(name) for name in ("p_low", "p_high")),
-        F.lit(manifest.version).alias("model_version"),
-        F.lit(run_id).alias("run_id"),
-    )
-
-
-def _label(name: str, labels: Sequence[str]) -> Column:
-    return F.get(F.lit(list(labels)), F.col(f"out.{name}").cast("int")).alias(name)
+    schemas = {"scores": DATED_TABLES["scores"]}
+    if inputs:
+        stored = (
+            (input_column(each.name), pa.string() if each.categorical else pa.float64()) for each in features
+        )
+        schemas["inputs"] = pa.schema([*DATED_TABLES["inputs"], *stored])
+    saved = rows.sparkSession.sparkContext.broadcast(json.dumps(version.scorer.to_dict()))
+    scoring = _Scoring(saved, manifest.version, [manifest.reasons[each.name] for each in features])
+    with batches_sized_for(narrow):
+        return staging.write(narrow, schemas, scoring)["scores"]
 
 
 @lru_cache(maxsize=2)
@@ -68,15 +56,43 @@ def _load(saved: str) -> Scorer:
     return Scorer.from_dict(json.loads(saved))
 
 
-def _score_batches(saved: Broadcast, batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
-    scorer = _load(saved.value)
-    for batch in batches:
-        # Spark passes a lone column bare.
-        columns = (batch,) if isinstance(batch, pd.Series) else batch
-        values = encode_columns(scorer.model.features_, columns, len(columns[0]))
-        outcomes, reasons, flags = scorer.explained_outcomes(values)
-        result = {name: getattr(outcomes, name) for name in ("pd", "score", "grade", "decision")}
-        result |= dict(zip(_REASONS, reasons.T, strict=True)) | {"flags": flags}
-        if outcomes.probabilities.shape[1] == 3:
-            result |= {"p_low": outcomes.probabilities[:, 1], "p_high": outcomes.probabilities[:, 2]}
-        yield pd.DataFrame(result, copy=False)
+@dataclass(frozen=True)
+class _Scoring:
+    """`wording` is the reason that each of the model's features gives."""
+
+    saved: Broadcast
+    version: str
+    wording: Sequence[str]
+
+    def __call__(self, batch: pd.DataFrame) -> dict[str, dict[str, Values]]:
+        scorer = _load(self.saved.value)
+        features = scorer.model.features_
+        columns = [batch[f"c{position}"] for position in range(len(features))]
+        outcomes, reasons, flags = scorer.explained_outcomes(encode_columns(features, columns, len(batch)))
+        by_state = outcomes.probabilities[:, 1:].T
+        p_low, p_high = by_state if len(by_state) == 2 else (None, None)
+        key = pa.array(batch["key"], pa.string())
+        scores = {
+            "account_id": key,
+            "pd": outcomes.pd,
+            "score": outcomes.score,
+            "grade": _labelled(outcomes.grade, list(scorer.policy.grades)),
+            "decision": _labelled(outcomes.decision, scorer.policy.actions),
+            **{
+                f"reason_{rank}": _labelled(each, self.wording)
+                for rank, each in enumerate(reasons.T, start=1)
+            },
+            "flags": flags,
+            "expected_loss": outcomes.pd * batch["loss"] if "loss" in batch else None,
+            "p_low": p_low,
+            "p_high": p_high,
+            "model_version": self.version,
+        }
+        inputs = {input_column(each.name): values for each, values in zip(features, columns, strict=True)}
+        return {"scores": scores, "inputs": {"account_id": key, **inputs}}
+
+
+def _labelled(positions: np.ndarray, labels: Sequence[str]) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(
+        positions, pa.array(labels, pa.string()), mask=positions == NO_REASON
+    )

@@ -64,7 +64,7 @@ def _start(settings: SparkSettings, log_file: Path) -> SparkSession:
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         return _session(_submitted_with(settings))
     master = master_for(settings)
-    os.environ.update(launch_environment(master))
+    os.environ.update(launch_environment(master, settings))
     with _output_to(log_file), preloading():
         # Spark would draw its progress bar into the log.
         chosen = {"spark.ui.showConsoleProgress": "false", **settings.properties, "spark.master": master}

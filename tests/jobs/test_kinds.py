@@ -13,10 +13,10 @@ from jobs.demo import generator
 from jobs.sources.reader import read_rows
 from jobs.sources.schema import schema_for
 from jobs.spark.names import KEY
-from jobs.spark.scoring import apply_model
 from jobs.train import fit_and_register
 from jobs.training.data import load_training_data
 from jobs.training.estimators import build_estimator
+from tests.jobs.staged import staged_scores
 from tests.portfolio import Portfolio, accounts
 
 ROWS = 2500
@@ -75,7 +75,7 @@ class Workshop:
         with self.portfolio.warehouse.run("train") as run:
             name = fit_and_register(config, run, self.data, kind, model).manifest.version
         version = self.portfolio.warehouse.models.load(name)
-        scores = apply_model(self.drop, version, "run").toPandas()
+        scores = staged_scores(self.drop, version)
         assert version.manifest.kind == kind
         assert version.manifest.metrics["holdout"]["auc"] > 0.6
         assert sorted(scores["account_id"].value_counts()) == [2] * 149 + [3]

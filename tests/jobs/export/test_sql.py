@@ -19,9 +19,9 @@ from jobs.config.data import MISSING_VALUES, CsvSettings
 from jobs.export.sql import scorecard_sql
 from jobs.export.table import Source
 from jobs.sources.reader import read_rows
-from jobs.spark.scoring import apply_model
 from tests import real_data
 from tests.jobs.handmade import empty_portfolio, register
+from tests.jobs.staged import staged_scores
 
 ODD = '<script>O\'Brien "=1+1"'
 CATEGORIES = [
@@ -179,7 +179,7 @@ def table_and_scores(request, spark, awkward, tmp_path_factory):
         spark, folder / "drop.parquet", CsvSettings(decimal="."), awkward.manifest.inputs, folder
     )
     assert bool(rows.rejected) == (request.param is stored_as_text)
-    return table, apply_model(rows.accepted, awkward, "run").toPandas()
+    return table, staged_scores(rows.accepted, awkward)
 
 
 def test_awkward_values_and_edges_score_as_in_the_pipeline(awkward, table_and_scores, dialect, engine):

@@ -16,12 +16,12 @@ import pyspark
 import pytest
 
 from jobs.config.operations import SparkSettings
-from jobs.spark.launch import master_for
+from jobs.spark.launch import launch_environment, master_for
 from tests.portfolio import Portfolio
 
 SPARK_HOME = Path(pyspark.__file__).parent
 DRIVER = """
-import json, sys
+import json, sys, time
 from datetime import date
 from pathlib import Path
 from jobs.cli.running import read_config, spark_for
@@ -33,7 +33,18 @@ with spark_for(config) as spark:
     if sys.argv[1:]:
         from jobs.score import score_portfolio
         from jobs.train import train_model
+        from jobs.warehouse import parts, staging
 
+        stalled = Path("stalled").absolute()
+
+        def write_then_stall_once(*arguments):
+            finished = list(parts.write_parts(*arguments))
+            if finished and not stalled.exists():
+                stalled.touch()
+                time.sleep(300)
+            yield from finished
+
+        staging.write_parts = write_then_stall_once
         train_model(spark, config)
         score_portfolio(spark, config, date(2026, 1, 31))
 """
@@ -104,13 +115,8 @@ def test_a_cluster_that_loses_its_executors_gives_the_local_model_and_scores(lau
     )
     driver = launch(portfolio.folder, *submit, PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
 
-    def scores_are_being_written():
-        with suppress(FileNotFoundError):
-            return any(
-                portfolio.config.warehouse.glob("_work/staging/*/tables/scores/_temporary/0/*/attempt*")
-            )
-
-    wait_until(scores_are_being_written, driver)
+    # A task has now written its scores, but not said so. Its second attempt must not double them.
+    wait_until((portfolio.folder / "stalled").exists, driver)
     # spark-class can also leave a finished shell behind as a worker's child.
     executors = [each for worker in workers for each in worker.children() if each.name() == "java"]
     sockets = [
@@ -146,6 +152,22 @@ def test_local_defaults_yield_to_spark_defaults_and_those_to_the_config(launch, 
     names = ("master", "sql.shuffle.partitions", "task.maxFailures", "driver.bindAddress")
     assert [used[f"spark.{name}"] for name in names] == ["local[1]", "11", "9", "127.0.0.1"]
     assert 500 << 20 < used["heap"] <= 600 << 20
+
+
+def test_our_garbage_collector_gives_way_to_one_that_is_named(tmp_path, monkeypatch):
+    def collectors(**settings):
+        options = launch_environment("local", SparkSettings(settings=settings))["SPARK_SUBMIT_OPTS"]
+        return [each for each in options.split() if each.endswith("GC")]
+
+    monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
+    monkeypatch.delenv("SPARK_SUBMIT_OPTS", raising=False)
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:+UseSerialGC")
+    assert collectors() == []
+    monkeypatch.delenv("JAVA_TOOL_OPTIONS")
+    assert collectors() == ["-XX:+UseParallelGC"]
+    assert collectors(**{"spark.driver.extraJavaOptions": "-Xss2m -XX:+UseG1GC"}) == []
+    (tmp_path / "spark-defaults.conf").write_text("spark.driver.defaultJavaOptions -XX:+UseZGC\n")
+    assert collectors() == []
 
 
 def test_the_master_comes_from_launch_arguments_then_the_config_then_spark_defaults(tmp_path, monkeypatch):

@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from jobs.warehouse.parts import write_parts
+from jobs.warehouse.staging import Staging
+
+SCHEMA = pa.schema({"key": pa.string(), "value": pa.float64(), "note": pa.string(), "run_id": pa.string()})
+
+
+def written(folder, batches, tabulate):
+    (finished,) = write_parts(
+        folder, "run", {"table": SCHEMA}, lambda batch: {"table": tabulate(batch)}, batches
+    )
+    return Path(folder, finished["attempt"].item(), "table")
+
+
+def test_labels_are_stored_as_plain_text_even_where_two_are_worded_alike(tmp_path):
+    def tabulate(batch):
+        positions = batch["position"].to_numpy()
+        note = pa.DictionaryArray.from_arrays(positions, ["debt", "âge", "debt"], mask=positions < 0)
+        return {"key": "one", "value": batch["value"], "note": note}
+
+    batches = [
+        pd.DataFrame({"position": [-1, -1], "value": [np.nan, np.inf]}),
+        pd.DataFrame({"position": [2, 1, -1, 0], "value": [1.0, 2, 3, 4]}),
+    ]
+    path = written(tmp_path, batches, tabulate)
+    assert pq.read_schema(path) == SCHEMA
+    assert duckdb.execute("from read_parquet(?)", [str(path)]).fetchall() == [
+        ("one", value, note, "run")
+        for value, note in [(None, None), (np.inf, None), (1, "debt"), (2, "âge"), (3, None), (4, "debt")]
+    ]
+
+
+def test_batches_are_gathered_into_row_groups_and_none_is_lost(tmp_path):
+    batches = (
+        pd.DataFrame({"value": np.arange(start, start + 100_000.0)}) for start in range(0, 700_000, 100_000)
+    )
+    path = written(tmp_path, batches, lambda batch: {"key": None, "value": batch["value"], "note": None})
+    stored = pq.read_metadata(path)
+    assert [stored.row_group(each).num_rows for each in range(stored.num_row_groups)] == [
+        300_000,
+        300_000,
+        100_000,
+    ]
+    np.testing.assert_array_equal(pq.read_table(path)["value"], np.arange(700_000))
+
+
+@pytest.mark.parametrize("keep", ["true", "false", "key = '007'"])
+def test_a_staged_table_has_its_rows_and_schema_whichever_partitions_are_empty(spark, tmp_path, keep):
+    values = [("007", 1.5, None), (str(2**53 + 1), None, None), ("ü", -0.5, "")]
+    rows = spark.createDataFrame(values, "key string, value double, note string").repartition(5).where(keep)
+    expected = {tuple(row) for row in rows.collect()}
+    counts = Staging(tmp_path / "tables", "run").write(
+        rows, {"table": SCHEMA}, lambda batch: {"table": dict(batch.items())}
+    )
+    table = pq.read_table(tmp_path / "tables/table")
+    assert (counts, table.schema) == ({"table": len(expected)}, SCHEMA)
+    assert {tuple(row.values()) for row in table.drop_columns("run_id").to_pylist()} == expected
+    assert [path.name for path in tmp_path.iterdir()] == ["tables"]
