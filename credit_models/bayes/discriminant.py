@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
+from scipy.linalg import eigh, orth
 from scipy.special import softmax
 
 from credit_models.bayes.attributes import Numeric
 from credit_models.bayes.design import Design
 from credit_models.bayes.evidence import log_prior, row_blocks
 from credit_models.bayes.factors import MIN_VARIANCE, log_normal
+from credit_models.bayes.landmark_sums import leverage, subtract_peaks, weighted_sums
 from credit_models.calibration import CalibratedModel
 from credit_models.errors import DataError
 from credit_models.estimator import SpecialCodes
@@ -199,7 +200,12 @@ class KernelDiscriminantBayes(DiscriminantBayes):
             raise ValueError(f"landmarks must be at least 1, not {self.landmarks!r}.")
         super()._prepare(data)
         chosen = np.argsort(data.draws("landmarks"), kind="stable")[: self.landmarks]
-        self.landmarks_ = np.ascontiguousarray(np.unique(self.design_.matrix(data.values[chosen]), axis=0))
+        self._set_landmarks(np.unique(self.design_.matrix(data.values[chosen]), axis=0))
+
+    def _set_landmarks(self, landmarks: np.ndarray) -> None:
+        self.landmarks_ = np.ascontiguousarray(landmarks)
+        # An attribute's indicators depend on each other, so products need fewer axes than there are columns.
+        self.axes_ = orth(self.landmarks_.T)
 
     def _expand(self, matrix: np.ndarray) -> np.ndarray:
         # With the squared lengths as extra columns, one product gives every squared distance.
@@ -219,30 +225,32 @@ class KernelDiscriminantBayes(DiscriminantBayes):
         """The roots of a row's similarities give those at the row and those halfway, for one exponential."""
         width, count = matrix.shape[1], self.directions_.shape[1]
         lengths = (self.landmarks_**2).sum(axis=1) / (2 * width)
-        marks = np.column_stack([self.landmarks_ / width, -lengths])
-        rows = np.column_stack([matrix, np.ones(len(matrix))])
-        # Sums over landmarks are weighted by 1 and by each direction; halfway, also by each column.
+        places = self.landmarks_ @ self.axes_
+        marks = np.column_stack([places / width, -lengths])
+        rows = np.vstack([self.axes_.T @ matrix.T, np.ones(len(matrix))])
+        # Sums over landmarks are weighted by 1 and by each direction. Halfway, each landmark also has a factor.
         weights = np.vstack([np.ones(len(marks)), self.directions_.T])
-        columns = np.vstack([np.ones(len(marks)), self.landmarks_.T]) * np.exp(
-            -lengths.clip(max=_MAX_EXPONENT)
-        )
-        products = (weights[:, None] * columns).reshape(-1, len(marks))
-        peaks, at_row, sums = (np.empty((size, len(matrix))) for size in (1, len(weights), len(products)))
-        for block in row_blocks(len(matrix), len(marks)):
-            roots = marks @ rows[block].T
-            peaks[:, block] = roots.max(axis=0)
-            roots -= peaks[:, block]
-            sums[:, block] = products @ np.exp(roots, out=roots)
-            at_row[:, block] = weights @ np.square(roots, out=roots)
-        halfway = sums.reshape(count + 1, width + 1, len(matrix))
+        factors = np.exp(-lengths.clip(max=_MAX_EXPONENT))
+        pulls = places.T * factors
+        peaks, at_row, halfway = (np.empty((size, len(matrix))) for size in (1, count + 1, count + 1))
+        gradients = np.empty((count, len(pulls), len(matrix)))
+        for block in row_blocks(len(matrix), 2 * len(marks)):
+            roots = marks @ rows[:, block]
+            peaks[:, block] = subtract_peaks(roots)
+            at_row[:, block], halfway[:, block] = weighted_sums(np.exp(roots, out=roots), weights, factors)
+            for gradient, direction, total in zip(gradients, weights[1:], halfway[1:, block], strict=True):
+                # Where similarities sum to 1, a landmark pulls the projection towards its own place.
+                centres = total / halfway[0, block] if self.calibrate else np.zeros_like(total)
+                gradient[:, block] = pulls @ leverage(roots, direction, centres)
+        gradients = self.axes_ @ gradients
         if self.calibrate:
-            at_row, halfway = at_row / at_row[0], halfway / halfway[0, 0]
+            at_row, scale = at_row / at_row[0], 1 / halfway[0]
         else:
             own = (matrix**2).sum(axis=1) / width
             at_row *= np.exp(2 * peaks - own)
-            halfway *= np.exp((peaks - own / 4).clip(max=_MAX_EXPONENT))
-        anchor = halfway[0, 1:] if self.calibrate else matrix.T / 2
-        gradients = (halfway[1:, 1:] - halfway[1:, :1] * anchor) * (2 / width)
+            gradients -= halfway[1:, None] * matrix.T / 2
+            scale = np.exp((peaks - own / 4).clip(max=_MAX_EXPONENT))
+        gradients *= scale * (2 / width)
         return at_row[1:].T, gradients.transpose(0, 2, 1)
 
     def _raw_state(self) -> dict[str, Any]:
@@ -250,4 +258,4 @@ class KernelDiscriminantBayes(DiscriminantBayes):
 
     def _restore_raw(self, state: dict[str, Any]) -> None:
         super()._restore_raw(state)
-        self.landmarks_ = np.array(state["landmarks"])
+        self._set_landmarks(np.array(state["landmarks"]))

@@ -6,10 +6,10 @@ meet, and sums run in tree order, so a row's result does not depend on its batch
 
 import numpy as np
 
-from credit_models.boosting.compilation import compiled
 from credit_models.boosting.layout import MAX_LEAVES, MISSING, Layout
 from credit_models.boosting.lookup import BLOCK, PAGE, add_page
 from credit_models.boosting.shap_tables import ShapTables
+from credit_models.compilation import compiled
 
 _PAGES_PER_TREE = MAX_LEAVES // PAGE
 _CACHE_LINE = 64

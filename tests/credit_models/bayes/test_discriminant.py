@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import logit
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -98,3 +99,17 @@ def test_probabilities_are_the_same_with_reasons_even_beside_a_wild_outlier(cali
     probabilities, contributions = model.assess(values)
     assert np.allclose(probabilities, model.probabilities(values), rtol=1e-9, atol=0)
     assert np.isfinite(contributions).all()
+
+
+@pytest.mark.parametrize("calibrate", [True, False])
+def test_the_quick_kernel_sums_equal_the_plain_ones_with_categories_and_few_landmarks(calibrate):
+    values, labels = clouds(3, rows=400)
+    frame = pd.DataFrame(values).add_prefix("x").assign(kind=np.resize(list("abcdefg"), len(values)))
+    model = KernelDiscriminantBayes(landmarks=6, calibrate=calibrate).fit(frame, labels)
+    encoded = model.encode(frame.replace({"kind": {"a": "unseen"}}))
+    matrix = model.design_.matrix(encoded)
+    projections, gradients = model._project_with_gradients(matrix)
+    assert np.allclose(projections, model.projections(encoded))
+    for column, step in enumerate(1e-5 * np.eye(matrix.shape[1])):
+        ahead, behind = (model._expand(matrix / 2 + each) @ model.directions_ for each in (step, -step))
+        assert np.allclose(gradients[:, :, column].T, (ahead - behind) / 2e-5, atol=1e-6)

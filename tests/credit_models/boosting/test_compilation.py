@@ -15,7 +15,7 @@ from credit_models.boosting.resampled import ResampledBoostedTrees
 ROOT = Path(__file__).parents[3]
 LOOK_UP = """
 import numpy as np
-from credit_models.boosting.compilation import compiled
+from credit_models.compilation import compiled
 from credit_models.boosting.lookup import BLOCK, PAGE, add_page
 
 @compiled
