@@ -6,7 +6,12 @@ import sys
 BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 # These can be set on a running session.
-SQL = {BATCH_ROWS: "65536", BATCH_BYTES: str(32 << 20)}
+SQL = {
+    BATCH_ROWS: "65536",
+    BATCH_BYTES: str(32 << 20),
+    # The JVM never compiles a longer method, and the typing of ten text columns already makes one.
+    "spark.sql.codegen.hugeMethodLimit": "8000",
+}
 AT_START = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     # With isolation, executors ask the driver about every class that generated code names.
