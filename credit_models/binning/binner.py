@@ -20,11 +20,20 @@ from credit_models.features import category_key
 def bin_counts(fine: Counts, rule: BinningRule) -> Counts:
     """Bin a feature by its rule, and give the counts in those bins."""
     feature = fine.bins.feature
+    if rule.manual is None:
+        if rule not in fine.learned:
+            fine.learned[rule] = _learn_bins(fine, rule)
+        return fine.regroup(fine.learned[rule])
     if feature.categorical:
-        groups = _learn_groups(fine, rule) if rule.manual is None else _manual_groups(fine, rule)
-        return fine.regroup(Bins(feature, groups=groups))
-    cuts = _learn_cuts(fine, rule) if rule.manual is None else sorted(set(map(float, rule.manual)))
-    return fine.regroup(Bins(feature, cuts=tuple(cuts)))
+        return fine.regroup(Bins(feature, groups=_manual_groups(fine, rule)))
+    return fine.regroup(Bins(feature, cuts=tuple(sorted(set(map(float, rule.manual))))))
+
+
+def _learn_bins(fine: Counts, rule: BinningRule) -> Bins:
+    feature = fine.bins.feature
+    if feature.categorical:
+        return Bins(feature, groups=_learn_groups(fine, rule))
+    return Bins(feature, cuts=tuple(_learn_cuts(fine, rule)))
 
 
 def _two_classes(weights: np.ndarray) -> np.ndarray:

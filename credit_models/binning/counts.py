@@ -1,11 +1,12 @@
 """Weighted counts by bin and class: the mergeable state behind every statistic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 from credit_models.binning.bins import Bins
+from credit_models.binning.rules import BinningRule
 
 # Weights are rounded to this step, so that their sums are exact and do not depend on the order of adding.
 _WEIGHT_STEP = 2.0**-20
@@ -19,6 +20,8 @@ class Counts:
     weights: np.ndarray
     lowest: np.ndarray
     highest: np.ndarray
+    # The profile and the scorecard bin the same counts by the same rule, and the search is slow.
+    learned: dict[BinningRule, Bins] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(

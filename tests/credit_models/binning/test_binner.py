@@ -137,3 +137,12 @@ def test_german_check_values():
     # toad merges by count alone, and keeps one cut that is not significant.
     table = pd.crosstab(features["Duration"], bad)
     assert table.index[chimerge_starts(table.to_numpy(float), 5, significance=1)].tolist() == [8, 12, 16, 45]
+
+
+def test_the_same_counts_are_binned_afresh_by_another_rule():
+    column, weights = np.arange(400.0) // 100, np.ones(400)
+    bad = np.arange(400) % 100 < 20 * (column + 1)
+    cells = fine_cells(infer_feature("x", pd.Series(column)), column, weights, BinningRule())
+    fine = Counts.of(cells, column, bad, weights, 2)
+    cuts = [bin_counts(fine, BinningRule(max_bins=most)).bins.cuts for most in (4, 2, 4)]
+    assert cuts == [(0, 1, 2), (1,), (0, 1, 2)]
