@@ -19,7 +19,15 @@ _HEAP = {"SPARK_DRIVER_MEMORY": "2g"}
 
 
 def night(portfolio: Portfolio, rows: int, turns: int) -> Iterator[Contest]:
-    source, booster = portfolio.data(rows), portfolio.model("xgboost").folder / "booster.json"
+    yield _against_the_script("A whole scorecard night", portfolio, portfolio.data(rows), rows, turns)
+
+
+def night_from_csv(portfolio: Portfolio, rows: int, turns: int) -> Iterator[Contest]:
+    yield _against_the_script("A whole scorecard night from CSV", portfolio, portfolio.csv(rows), rows, turns)
+
+
+def _against_the_script(title: str, portfolio: Portfolio, source: Path, rows: int, turns: int) -> Contest:
+    booster = portfolio.model("xgboost").folder / "booster.json"
     script = Path(__file__).with_name("hand_made.py")
     # The script finds Python and stays on loopback as we do, but has none of our tuning.
     ours = launch_environment(DEFAULT_MASTER, SparkSettings())
@@ -29,12 +37,14 @@ def night(portfolio: Portfolio, rows: int, turns: int) -> Iterator[Contest]:
         command = [sys.executable, script, booster, source, portfolio.output("hand-made"), *FEATURES]
         run(list(map(str, command)), environment)
 
-    works = {"scorehouse score": _first_night(portfolio, rows), "hand-made XGBoost script": hand_made}
-    yield Contest("A whole scorecard night", rows, take_turns(works, turns))
+    works = {"scorehouse score": _first_night(portfolio, source, rows), "hand-made XGBoost script": hand_made}
+    return Contest(title, rows, take_turns(works, turns))
 
 
 def scaling(portfolio: Portfolio, rows: int) -> Iterator[Contest]:
-    works = {f"{size:,} rows": _first_night(portfolio, size) for size in (rows, 10 * rows)}
+    works = {
+        f"{size:,} rows": _first_night(portfolio, portfolio.data(size), size) for size in (rows, 10 * rows)
+    }
     yield Contest("A night at ten times the rows, once", rows, take_turns(works, 1))
 
 
@@ -55,8 +65,8 @@ def help_text(turns: int) -> Iterator[Contest]:
     yield Contest("Start-up", 0, take_turns(works, turns))
 
 
-def _first_night(portfolio: Portfolio, rows: int) -> Work:
-    source, model = portfolio.data(rows), portfolio.model("scorecard")
+def _first_night(portfolio: Portfolio, source: Path, rows: int) -> Work:
+    model = portfolio.model("scorecard")
     config = portfolio.configured(f"night-{rows}", source)
 
     def work() -> None:

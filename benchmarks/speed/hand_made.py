@@ -26,7 +26,10 @@ def with_xgboost(rows: DataFrame, booster: xgboost.Booster, features: list[str])
 if __name__ == "__main__":
     model_file, source, target, *names = sys.argv[1:]
     spark = SparkSession.builder.config("spark.ui.enabled", "false").getOrCreate()
-    with_xgboost(spark.read.parquet(source), xgboost.Booster(model_file=model_file), names).write.parquet(
-        target
-    )
+    if source.endswith(".csv"):
+        numbers = ", ".join(f"{name} double" for name in ["defaulted", *names])
+        drop = spark.read.csv(source, f"account_id string, {numbers}", header=True)
+    else:
+        drop = spark.read.parquet(source)
+    with_xgboost(drop, xgboost.Booster(model_file=model_file), names).write.parquet(target)
     spark.stop()

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
 import pandas as pd
 
 from expectations.draft import draft_suite
@@ -55,6 +56,14 @@ class Portfolio:
                 frame.to_parquet(folder / f"part-{part:04d}.parquet", index=False)
 
         return self._made_once(f"loans-{rows}x{width}", write)
+
+    def csv(self, rows: int) -> Path:
+        """The same loans in one CSV file."""
+
+        def write(folder: Path) -> None:
+            duckdb.read_parquet(f"{self.data(rows)}/*.parquet").write_csv(str(folder / "loans.csv"))
+
+        return self._made_once(f"loans-{rows}-csv", write) / "loans.csv"
 
     def configured(self, name: str, history: Path, width: int = len(FEATURES)) -> Config:
         """A config and suite like those of `scorehouse init`, and an empty warehouse."""
