@@ -16,7 +16,7 @@ KINDS = {
     "tamn": "credit_models.bayes.networks:MultiNetBayes",
     "fan": "credit_models.bayes.networks:ForestAugmentedBayes",
     "lda_nb": "credit_models.bayes.discriminant:LinearDiscriminantBayes",
-    "kda_nb": "credit_models.bayes.discriminant:KernelDiscriminantBayes",
+    "kda_nb": "credit_models.bayes.kernel_discriminant:KernelDiscriminantBayes",
     "fuzzy_bayes": "credit_models.fuzzy.model:FuzzyBayes",
     "chaid": "credit_models.chaid.model:Chaid",
     "chaid_nn": "credit_models.chaid.network:ChaidNetwork",

@@ -8,7 +8,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import scale
 
-from credit_models.bayes.discriminant import KernelDiscriminantBayes, LinearDiscriminantBayes
+from credit_models.bayes.discriminant import LinearDiscriminantBayes
+from credit_models.bayes.kernel_discriminant import KernelDiscriminantBayes
 from credit_models.errors import DataError
 
 
