@@ -62,9 +62,13 @@ def _open_alike(
     )
     texts = [name for name, kind in frame.dtypes if kind == "string" and name in schema.names]
     batches = pq.ParquetFile(paths[0]).iter_batches(HEAD_VALUES // len(names), columns=texts)
-    head = pd.DataFrame(
-        next(batches).to_pydict() if texts and pq.read_metadata(paths[0]).num_rows else {}, dtype=object
-    )
+    try:
+        first = next(batches).to_pydict() if texts and pq.read_metadata(paths[0]).num_rows else {}
+    except UnicodeError as error:
+        raise DataRefused(
+            f"{paths[0]} holds text that is not UTF-8, as Parquet requires: {error}."
+        ) from error
+    head = pd.DataFrame(first, dtype=object)
     return RawTable(
         str(paths[0]),
         selected,

@@ -242,3 +242,10 @@ def test_each_file_of_a_folder_has_its_own_notation(read, tmp_path):
 )
 def test_a_header_one_field_off_its_rows(read, content):
     assert accepted(read(content, types={"n": "numeric"})) == [("a", 5), ("b", 6), ("c", 7)]
+
+
+def test_parquet_text_that_is_not_utf8_is_refused(spark, tmp_path):
+    pq.write_table(pa.table({"id": pa.array([b"caf\xe9"]).view(pa.string())}), tmp_path / "drop.parquet")
+    schema = Schema(key="id", types={}, derived={}, missing_values=[])
+    with pytest.raises(DataRefused, match="not UTF-8"):
+        read_rows(spark, tmp_path / "drop.parquet", CsvSettings(), schema, tmp_path)
