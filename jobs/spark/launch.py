@@ -12,6 +12,8 @@ from jobs.spark.java import require_java
 
 DEFAULT_MASTER = "local[*]"
 _ON_LOOPBACK = re.compile(r"spark://(localhost|127\.0\.0\.1):")
+# A collector, or a file of Spark's or the JVM's options that could hold one.
+_OTHER_COLLECTOR = re.compile(r"-XX:\+Use\w+GC\b|--properties-file|(^|\s)@\S")
 
 
 def is_local(master: str) -> bool:
@@ -45,9 +47,9 @@ def launch_environment(master: str, settings: SparkSettings) -> dict[str, str]:
 
 
 def _jvm_options(settings: SparkSettings) -> list[str]:
-    """The JVM refuses to start with two garbage collectors, so ours gives way to any that is named."""
+    """The JVM refuses to start with two garbage collectors, so ours gives way where another may be named."""
     given = " ".join([*settings.properties.values(), *os.environ.values(), _spark_defaults()])
-    return tuning.JVM if re.search(r"-XX:\+Use\w+GC\b", given) else [*tuning.JVM, tuning.COLLECTOR]
+    return tuning.JVM if _OTHER_COLLECTOR.search(given) else [*tuning.JVM, tuning.COLLECTOR]
 
 
 def _spark_defaults() -> str:

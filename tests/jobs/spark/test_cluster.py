@@ -159,13 +159,13 @@ def test_our_garbage_collector_gives_way_to_one_that_is_named(tmp_path, monkeypa
         options = launch_environment("local", SparkSettings(settings=settings))["SPARK_SUBMIT_OPTS"]
         return [each for each in options.split() if each.endswith("GC")]
 
-    monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
-    monkeypatch.delenv("SPARK_SUBMIT_OPTS", raising=False)
+    monkeypatch.setattr(os, "environ", {"PATH": os.environ["PATH"], "SPARK_CONF_DIR": str(tmp_path)})
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:+UseSerialGC")
     assert collectors() == []
     monkeypatch.delenv("JAVA_TOOL_OPTIONS")
     assert collectors() == ["-XX:+UseParallelGC"]
     assert collectors(**{"spark.driver.extraJavaOptions": "-Xss2m -XX:+UseG1GC"}) == []
+    assert collectors(**{"spark.driver.extraJavaOptions": "@options.txt"}) == []
     (tmp_path / "spark-defaults.conf").write_text("spark.driver.defaultJavaOptions -XX:+UseZGC\n")
     assert collectors() == []
 
