@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import xgboost
@@ -20,6 +21,7 @@ from credit_models.scoring.scorer import Scorer
 from jobs.spark import names, tuning
 from jobs.spark.batches import batches_sized_for
 from jobs.spark.scoring import apply_model
+from jobs.warehouse.parts import Tabulate
 from jobs.warehouse.registry import ModelVersion
 from jobs.warehouse.staging import Staging
 from jobs.warehouse.tables import DATED_TABLES
@@ -43,6 +45,9 @@ def scorecard(spark: SparkSession, portfolio: Portfolio, rows: int, turns: int) 
         **_ours(portfolio.model("scorecard"), "score"),
         "optbinning": _as_usual(peer),
         "optbinning, our batches": _with_our_batches(peer),
+        "optbinning, our batches and writer": _in_our_writer(
+            "score", lambda batch: card.score(batch[FEATURES]).round()
+        ),
         "empty pandas UDF": _as_usual(_in_udf(lambda columns: columns[0])),
     }
     yield _contest("Scorecard, Parquet to Parquet", spark, portfolio, jobs, rows, turns)
@@ -57,40 +62,53 @@ def boosted_trees(spark: SparkSession, portfolio: Portfolio, rows: int, turns: i
         **_ours(version, "pd"),
         "inplace_predict": _as_usual(in_place),
         "inplace_predict, our batches": _with_our_batches(in_place),
-        "xgboost.spark": _as_usual(_xgboost_spark(model)),
-        "MLflow spark_udf": _as_usual(_mlflow(spark, portfolio, model.get_booster())),
+        "xgboost.spark, our batches": _with_our_batches(_xgboost_spark(model)),
+        "MLflow spark_udf, our batches": _with_our_batches(_mlflow(spark, portfolio, model.get_booster())),
     }
     contest = _contest("XGBoost, Parquet to Parquet", spark, portfolio, jobs, rows, turns)
     _require_same_pds(portfolio, len(jobs), rows)
     yield contest
 
 
+class _ScoresOnly(Staging):
+    def write(self, rows: DataFrame, schemas: Mapping[str, pa.Schema], tabulate: Tabulate) -> dict[str, int]:
+        return super().write(rows, {"scores": schemas["scores"]}, tabulate)
+
+
 def _ours(version: ModelVersion, figure: str) -> dict[str, Job]:
-    """`score` always gives reasons, so the lone figure comes from the same model and writer without them."""
+    """`score` always gives reasons and stores its inputs, so the lesser jobs are put together from its parts."""
     saved = json.dumps(version.scorer.to_dict())
-    schemas = {"scores": pa.schema(map(DATED_TABLES["scores"].field, (KEY, figure)))}
     loaded: list[Scorer] = []
 
-    def predict(batch: pd.DataFrame) -> dict[str, dict[str, pd.Series]]:
+    def predict(batch: pd.DataFrame) -> np.ndarray:
         if not loaded:
             loaded.append(Scorer.from_dict(json.loads(saved)))
-        outcomes = loaded[0].outcomes(encode_frame(loaded[0].model.features_, batch))
-        return {"scores": {KEY: batch[KEY], figure: getattr(outcomes, figure)}}
+        return getattr(loaded[0].outcomes(encode_frame(loaded[0].model.features_, batch)), figure)
 
-    def alone(rows: DataFrame, folder: Path) -> None:
+    def in_full(staging: type[Staging], rows: DataFrame, folder: Path) -> None:
+        apply_model(rows.withColumnRenamed(KEY, names.KEY), version, staging(folder, "benchmark"))
+
+    return {
+        "Scorehouse, one figure": _in_our_writer(figure, predict),
+        "Scorehouse, all columns": partial(in_full, _ScoresOnly),
+        "Scorehouse, all columns and inputs": partial(in_full, Staging),
+    }
+
+
+def _in_our_writer(figure: str, predict: Callable[[pd.DataFrame], np.ndarray]) -> Job:
+    schemas = {"scores": pa.schema(map(DATED_TABLES["scores"].field, (KEY, figure)))}
+
+    def job(rows: DataFrame, folder: Path) -> None:
         with batches_sized_for(rows):
-            Staging(folder, "benchmark").write(rows, schemas, predict)
+            Staging(folder, "benchmark").write(
+                rows, schemas, lambda batch: {"scores": {KEY: batch[KEY], figure: predict(batch)}}
+            )
 
-    def in_full(rows: DataFrame, folder: Path) -> None:
-        apply_model(
-            rows.withColumnRenamed(KEY, names.KEY), version, Staging(folder, "benchmark"), inputs=False
-        )
-
-    return {"Scorehouse, one figure": alone, "Scorehouse, all columns": in_full}
+    return job
 
 
 def _as_usual(recipe: Recipe) -> Job:
-    """With Spark's own Arrow batches."""
+    """With Spark's own settings."""
 
     def job(rows: DataFrame, folder: Path) -> None:
         settings = rows.sparkSession.conf

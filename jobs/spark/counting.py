@@ -25,8 +25,9 @@ def count_bins(
     weight: str | None,
 ) -> list[list[Counts]]:
     """Counts by part and feature. `part`, `label` and `weight` are SQL; the first two count from 0."""
+    # Part and label share a column, since each one that crosses to Python costs as much as a feature.
     narrow = rows.select(
-        (F.expr(part).cast("int") * n_classes + F.expr(label)).cast("double").alias("group"),
+        (F.expr(part).cast("int") * n_classes + F.expr(label)).alias("group"),
         *([F.expr(weight).cast("double").alias("weight")] if weight else []),
         *(column(each.feature.name).alias(f"c{position}") for position, each in enumerate(bins)),
     )
@@ -56,7 +57,7 @@ def _count_partition(
 ) -> Iterator[pa.RecordBatch]:
     totals: dict[tuple[int, int], Counts] = {}
     for batch in batches:
-        parts, labels = np.divmod(batch["group"].to_numpy().astype(np.intp), n_classes)
+        parts, labels = np.divmod(batch["group"].to_numpy(), n_classes)
         weights = batch["weight"].to_numpy() if "weight" in batch.schema.names else np.ones(len(batch))
         members = [np.flatnonzero(parts == part) for part in range(n_parts)]
         outcomes = [(labels[rows], weights[rows]) for rows in members]

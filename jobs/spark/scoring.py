@@ -14,7 +14,6 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from credit_models.features import encode_columns
-from credit_models.scoring.reasons import NO_REASON
 from credit_models.scoring.scorer import Scorer
 from jobs.spark.batches import batches_sized_for
 from jobs.spark.names import KEY, column
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     from jobs.warehouse.staging import Staging
 
 
-def apply_model(rows: DataFrame, version: "ModelVersion", staging: "Staging", *, inputs: bool = True) -> int:
+def apply_model(rows: DataFrame, version: "ModelVersion", staging: "Staging") -> int:
     """Stage the `scores` table, and the `inputs` behind it, in one scan. Gives the number of scores."""
     manifest, features = version.manifest, version.scorer.model.features_
     narrow = rows.select(
@@ -38,12 +37,10 @@ def apply_model(rows: DataFrame, version: "ModelVersion", staging: "Staging", *,
             else []
         ),
     )
-    schemas = {"scores": DATED_TABLES["scores"]}
-    if inputs:
-        stored = (
-            (input_column(each.name), pa.string() if each.categorical else pa.float64()) for each in features
-        )
-        schemas["inputs"] = pa.schema([*DATED_TABLES["inputs"], *stored])
+    stored = (
+        (input_column(each.name), pa.string() if each.categorical else pa.float64()) for each in features
+    )
+    schemas = {"scores": DATED_TABLES["scores"], "inputs": pa.schema([*DATED_TABLES["inputs"], *stored])}
     saved = rows.sparkSession.sparkContext.broadcast(json.dumps(version.scorer.to_dict()))
     scoring = _Scoring(saved, manifest.version, [manifest.reasons[each.name] for each in features])
     with batches_sized_for(narrow):
@@ -71,9 +68,8 @@ class _Scoring:
         outcomes, reasons, flags = scorer.explained_outcomes(encode_columns(features, columns, len(batch)))
         by_state = outcomes.probabilities[:, 1:].T
         p_low, p_high = by_state if len(by_state) == 2 else (None, None)
-        key = pa.array(batch["key"], pa.string())
         scores = {
-            "account_id": key,
+            "account_id": batch["key"],
             "pd": outcomes.pd,
             "score": outcomes.score,
             "grade": _labelled(outcomes.grade, list(scorer.policy.grades)),
@@ -89,10 +85,9 @@ class _Scoring:
             "model_version": self.version,
         }
         inputs = {input_column(each.name): values for each, values in zip(features, columns, strict=True)}
-        return {"scores": scores, "inputs": {"account_id": key, **inputs}}
+        return {"scores": scores, "inputs": {"account_id": batch["key"], **inputs}}
 
 
 def _labelled(positions: np.ndarray, labels: Sequence[str]) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(
-        positions, pa.array(labels, pa.string()), mask=positions == NO_REASON
-    )
+    """A negative position has no label."""
+    return pa.DictionaryArray.from_arrays(positions, pa.array(labels, pa.string()), mask=positions < 0)

@@ -86,6 +86,7 @@ class _Part:
             self._path,
             table.schema,
             store_schema=False,
+            write_page_checksum=True,
             dictionary_pagesize_limit=_DICTIONARY_BYTES,
             write_batch_size=16_384,
         )

@@ -64,3 +64,12 @@ def test_a_staged_table_has_its_rows_and_schema_whichever_partitions_are_empty(s
     assert (counts, table.schema) == ({"table": len(expected)}, SCHEMA)
     assert {tuple(row.values()) for row in table.drop_columns("run_id").to_pylist()} == expected
     assert [path.name for path in tmp_path.iterdir()] == ["tables"]
+
+
+def test_a_reader_can_tell_that_a_stored_value_has_changed(tmp_path):
+    path = written(
+        tmp_path, [pd.DataFrame({"value": [0.123]})], lambda batch: {"key": None, "note": None, **batch}
+    )
+    path.write_bytes(path.read_bytes().replace(np.float64(0.123).tobytes(), np.float64(0.321).tobytes(), 1))
+    with pytest.raises(OSError, match="checksum"):
+        pq.read_table(path, page_checksum_verification=True)
