@@ -10,6 +10,7 @@ from credit_models.binning.statistics import woe_and_iv
 
 # The directions in which the bad rate moves, in turn. 0 is either.
 _PHASES = {"ascending": (1,), "descending": (-1,), "peak": (1, -1), "valley": (-1, 1), "none": (0,)}
+_TRIED = {"auto": ("peak", "valley"), "monotonic": ("ascending", "descending")}
 # A turn always fits at least as well, so it must earn its place: twice the log-likelihood that it gains
 # must exceed this. Searching a few hundred cells of pure noise seldom gains as much.
 _TURN_EVIDENCE = 15.0
@@ -28,17 +29,17 @@ def optimal_starts(
 ) -> list[int]:
     """The cells at which the second and later bins start."""
     segments = _segments(goods, bads, rule, all_goods, all_bads)
+    trends = _TRIED.get(rule.trend, (rule.trend,))
+    tables = {_PHASES[trend]: _solve(segments, _PHASES[trend], rule.max_bins) for trend in trends}
 
-    def best_of(*trends: str) -> list[int]:
-        solutions = [_solve(segments, _PHASES[trend], rule.max_bins) for trend in trends]
+    def best_within(count: int) -> list[int]:
+        solutions = [_trace_back(best[:count], segments.rate, phases) for phases, best in tables.items()]
         return max(solutions, key=lambda solution: solution[0])[1]
 
-    if rule.trend in _PHASES:
-        return best_of(rule.trend)
-    monotonic = best_of("ascending", "descending")
-    if rule.trend == "monotonic":
-        return monotonic
-    turning = best_of("peak", "valley")
+    if rule.trend != "auto":
+        return best_within(2)
+    # The first phase of a peak is the ascending search, and that of a valley the descending one.
+    monotonic, turning = best_within(1), best_within(2)
     gain = _log_likelihood(goods, bads, turning) - _log_likelihood(goods, bads, monotonic)
     return turning if 2 * gain > _TURN_EVIDENCE else monotonic
 
@@ -54,7 +55,7 @@ def _segments(
     return _Segments(iv, rate)
 
 
-def _solve(segments: _Segments, phases: tuple[int, ...], max_bins: int) -> tuple[float, list[int]]:
+def _solve(segments: _Segments, phases: tuple[int, ...], max_bins: int) -> np.ndarray:
     """`best[phase, k, i, j]` is the highest IV of k + 1 bins over the first j cells, the last from cell i."""
     end = len(segments.iv) - 1
     best = np.full((len(phases), min(max_bins, end), end + 1, end + 1), -np.inf)
@@ -71,7 +72,7 @@ def _solve(segments: _Segments, phases: tuple[int, ...], max_bins: int) -> tuple
                 usable = np.full(len(after), start)
             prefix = np.where(usable > 0, leading[:, usable - 1], -np.inf)
             best[phase, 1:, start, start + 1 :] = prefix + segments.iv[start, start + 1 :]
-    return _trace_back(best, segments.rate, phases)
+    return best
 
 
 def _trace_back(best: np.ndarray, rate: np.ndarray, phases: tuple[int, ...]) -> tuple[float, list[int]]:
