@@ -38,14 +38,14 @@ def _against_the_script(title: str, portfolio: Portfolio, source: Path, rows: in
         run(list(map(str, command)), environment)
 
     works = {"scorehouse score": _first_night(portfolio, source, rows), "hand-made XGBoost script": hand_made}
-    return Contest(title, rows, take_turns(works, turns))
+    return Contest(title, rows, take_turns(works, turns, commands=True))
 
 
 def scaling(portfolio: Portfolio, rows: int) -> Iterator[Contest]:
     works = {
         f"{size:,} rows": _first_night(portfolio, portfolio.data(size), size) for size in (rows, 10 * rows)
     }
-    yield Contest("A night at ten times the rows, once", rows, take_turns(works, 1))
+    yield Contest("A night at ten times the rows, once", rows, take_turns(works, 1, commands=True))
 
 
 def training(portfolio: Portfolio, rows: int) -> Iterator[Contest]:
@@ -57,12 +57,12 @@ def training(portfolio: Portfolio, rows: int) -> Iterator[Contest]:
         "next night": partial(_score, config, NEXT_DATE, source, rows),
     }
     works = {"train": partial(run, scorehouse(config, "train"), os.environ | _HEAP), **works}
-    yield Contest("Train and score with a 2 GB heap, once", rows, take_turns(works, 1))
+    yield Contest("Train and score with a 2 GB heap, once", rows, take_turns(works, 1, commands=True))
 
 
 def help_text(turns: int) -> Iterator[Contest]:
     works = {"scorehouse --help": partial(run, [SCOREHOUSE, "--help"])}
-    yield Contest("Start-up", 0, take_turns(works, turns))
+    yield Contest("Start-up", 0, take_turns(works, turns, commands=True))
 
 
 def _first_night(portfolio: Portfolio, source: Path, rows: int) -> Work:

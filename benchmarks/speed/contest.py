@@ -53,11 +53,12 @@ class Contest:
         ]
 
 
-def take_turns(works: Mapping[str, Work], turns: int) -> list[Side]:
+def take_turns(works: Mapping[str, Work], turns: int, *, commands: bool = False) -> list[Side]:
+    """With `commands`, each work starts a process of its own, and this one's memory is left out."""
     sides = [Side(name) for name in works]
     for _ in range(turns):
         for side in sides:
-            with _watching_memory(side.peak_mb):
+            with _watching_memory(side.peak_mb, commands):
                 start = time.perf_counter()
                 works[side.name]()
                 side.seconds.append(time.perf_counter() - start)
@@ -66,14 +67,16 @@ def take_turns(works: Mapping[str, Work], turns: int) -> list[Side]:
 
 
 @contextmanager
-def _watching_memory(peaks: dict[str, int]) -> Iterator[None]:
+def _watching_memory(peaks: dict[str, int], commands: bool) -> Iterator[None]:
     done = threading.Event()
 
     def watch() -> None:
         while True:
             # A process may end while it is being read.
             with suppress(psutil.Error):
-                peaks.update({part: max(peaks[part], size >> 20) for part, size in _resident().items()})
+                peaks.update(
+                    {part: max(peaks[part], size >> 20) for part, size in _resident(commands).items()}
+                )
             if done.wait(_SAMPLING_SECONDS):
                 return
 
@@ -86,11 +89,11 @@ def _watching_memory(peaks: dict[str, int]) -> Iterator[None]:
         watcher.join()
 
 
-def _resident() -> dict[str, int]:
+def _resident(commands: bool) -> dict[str, int]:
     own = psutil.Process()
     jvm = next((child for child in own.children(recursive=True) if child.name() == "java"), None)
     if jvm is None:
-        return {} if own.children() else {"driver": own.memory_info().rss}
+        return {} if commands else {"driver": own.memory_info().rss}
     # A child of the JVM that has yet to become another program would count the JVM's memory again.
     workers = (each for each in jvm.children(recursive=True) if each.name().startswith("python"))
     return {
