@@ -10,6 +10,7 @@ from credit_models.binning.statistics import woe_and_iv
 
 # The directions in which the bad rate moves, in turn. 0 is either.
 _PHASES = {"ascending": (1,), "descending": (-1,), "peak": (1, -1), "valley": (-1, 1), "none": (0,)}
+# The searches behind each trend that leaves the direction open.
 _TRIED = {"auto": ("peak", "valley"), "monotonic": ("ascending", "descending")}
 # A turn always fits at least as well, so it must earn its place: twice the log-likelihood that it gains
 # must exceed this. Searching a few hundred cells of pure noise seldom gains as much.
