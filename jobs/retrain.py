@@ -11,7 +11,6 @@ from scipy.stats import norm
 from credit_models.estimator import CreditModel
 from jobs.config.operations import PromotionRule
 from jobs.config.portfolio import Config
-from jobs.reports.model import model_report
 from jobs.retraining.comparison import NotComparable, compare_on_unseen_rows
 from jobs.train import fit_and_register
 from jobs.training.data import TrainingData, load_training_data
@@ -79,9 +78,7 @@ def _train(
     with Warehouse(config.warehouse).run("train") as run:
         run.facts.update({name: value for name, value in parent.facts.items() if name not in run.facts})
         data.profile.write(run)
-        version = fit_and_register(config, run, data, kind, estimator)
-        model_report(config, run, data, version)
-    return version
+        return fit_and_register(config, run, data, kind, estimator).version
 
 
 def winner_under(rule: PromotionRule, table: pd.DataFrame) -> str | None:

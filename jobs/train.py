@@ -19,6 +19,7 @@ from jobs.spark.names import quoted
 from jobs.training.data import TrainingData, load_training_data
 from jobs.training.estimators import build_estimator, build_policy
 from jobs.training.evaluation import measure, outcomes_on, score_baseline
+from jobs.training.model_tables import model_tables
 from jobs.warehouse.manifest import Manifest
 from jobs.warehouse.registry import ModelVersion
 from jobs.warehouse.runs import Run
@@ -48,16 +49,15 @@ def train_model(
     _scoring_inputs(config, [])  # A mistake in `expected_loss` should not wait for the fit.
     with warehouse.run("train") as run:
         data = load_training_data(spark, config, run)
-        version = fit_and_register(config, run, data, kind, estimator)
+        training = fit_and_register(config, run, data, kind, estimator)
         if promote:
-            warehouse.models.promote(version.manifest.version, date.today())
-        log.info("Drawing the report")
-        return TrainingRun(version, data, model_report(config, run, data, version))
+            warehouse.models.promote(training.version.manifest.version, date.today())
+        return training
 
 
 def fit_and_register(
     config: Config, run: Run, data: TrainingData, kind: str, estimator: CreditModel
-) -> ModelVersion:
+) -> TrainingRun:
     log.info("Fitting %s on %s rows", kind, f"{len(data.train.data):,}")
     try:
         model = estimator.fit_encoded(data.train.data)
@@ -72,11 +72,14 @@ def fit_and_register(
     baseline = tuple(data.profile.indices[feature.name].binned for feature in model.features_)
     scorer = Scorer(model, build_policy(config, baseline[0].weights.sum(axis=0)), baseline)
     log.info("Measuring %s", kind)
-    version = Warehouse(config.warehouse).models.register(
-        _manifest(config, run, data, kind, scorer), scorer, run.scratch
-    )
+    manifest = _manifest(config, run, data, kind, scorer)
+    tables = model_tables(config, data, manifest, scorer)
+    version = Warehouse(config.warehouse).models.register(manifest, scorer, run.scratch)
     run.facts.update(model_version=version.manifest.version)
-    return version
+    for name, rows in tables.items():
+        run.write(name, rows.assign(model_version=version.manifest.version))
+    log.info("Drawing the report")
+    return TrainingRun(version, data, model_report(config, run, data, version, tables))
 
 
 def _scoring_inputs(config: Config, features: list[str]) -> tuple[Schema, str | None]:

@@ -13,7 +13,6 @@ from credit_models.training_set import TrainingSet
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
 from jobs.profile import Profile
-from jobs.reports.model import model_report
 from jobs.spark.names import DATE
 from jobs.train import fit_and_register
 from jobs.training.data import TrainingData
@@ -106,10 +105,10 @@ class Reported:
         self.warehouse = Warehouse(self.config.warehouse)
         with self.warehouse.run("train") as run:
             self.data.profile.write(run)
-            self.version = fit_and_register(
+            training = fit_and_register(
                 self.config, run, self.data, kind, build_estimator(self.config, kind)
             )
-            self.path = model_report(self.config, run, self.data, self.version)
+            self.version, self.path = training.version, training.report
         assert self.path, "the report was not drawn"
         self.page = Page(self.path)
 

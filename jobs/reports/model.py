@@ -15,9 +15,9 @@ from jobs.reports.cells import withheld
 from jobs.reports.findings import OUTCOMES, Finding, most_urgent_first, underrated_grades
 from jobs.reports.indices import index_content
 from jobs.reports.learned import learned_content
-from jobs.reports.model_tables import measured_part, model_tables
 from jobs.reports.page import publish_page
 from jobs.training.data import TrainingData
+from jobs.training.model_tables import measured_part
 from jobs.warehouse.registry import ModelVersion
 from jobs.warehouse.runs import Run
 
@@ -27,15 +27,14 @@ _MOST_IN_HEAT_MAP, _STRONGEST_PAIRS = 30, 10
 _ENOUGH_DEFAULTS = 100
 
 
-def model_report(config: Config, run: Run, data: TrainingData, version: ModelVersion) -> Path | None:
-    """Write the `model_*` tables and the page that shows them."""
+def model_report(
+    config: Config, run: Run, data: TrainingData, version: ModelVersion, tables: dict[str, pd.DataFrame]
+) -> Path | None:
+    """Draw the page that shows a version's `model_*` tables."""
 
     def content() -> dict[str, Any]:
         manifest, smallest = version.manifest, config.reports.smallest_group
         learned = public_description(version.scorer, manifest.rare_categories)
-        tables = model_tables(config, data, manifest, version.scorer, learned)
-        for name, rows in tables.items():
-            run.write(name, rows)
         page = {
             "config": config,
             "manifest": manifest,

@@ -73,7 +73,7 @@ class Workshop:
         config = self.portfolio.config.model_copy(update=changes)
         model = build_estimator(config, kind)
         with self.portfolio.warehouse.run("train") as run:
-            name = fit_and_register(config, run, self.data, kind, model).manifest.version
+            name = fit_and_register(config, run, self.data, kind, model).version.manifest.version
         version = self.portfolio.warehouse.models.load(name)
         scores = staged_scores(self.drop, version)
         assert version.manifest.kind == kind

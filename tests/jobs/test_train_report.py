@@ -1,3 +1,7 @@
+import shutil
+
+import pytest
+
 from tests.pages import Page
 
 
@@ -17,3 +21,19 @@ def test_a_report_that_cannot_be_written_loses_no_model(trained):
     output = trained.succeed("train", "--promote")
     assert "model-v2.html could not be drawn" in output
     assert "v2 is the champion" in output
+
+
+def test_a_version_whose_tables_cannot_be_computed_is_not_registered(trained, monkeypatch):
+    monkeypatch.setattr("jobs.train.model_tables", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        trained.run("train")
+    assert trained.warehouse.models.versions() == ["v1"]
+
+
+def test_train_fails_if_its_tables_cannot_be_written(trained):
+    folder = trained.config.warehouse / "model_metrics"
+    shutil.rmtree(folder)
+    folder.touch()
+    result = trained.run("train", "--promote")
+    assert (result.status, "model_metrics" in result.output) == (1, True), result.output
+    assert [each.version for each in trained.warehouse.models.promotions()] == ["v1"]

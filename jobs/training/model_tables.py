@@ -10,15 +10,16 @@ from credit_models.binning.statistics import weight_of_evidence
 from credit_models.scorecard.selection import weighted_correlation
 from credit_models.scoring.scorer import Scorer
 from credit_models.validation.curves import FALSE_POSITIVE_RATES, cutoff_table, quantile_cuts, roc_curves
+from credit_models.validation.disclosure import public_description
 from credit_models.validation.fairness import group_table, protected_groups
 from credit_models.validation.significance import calibration_by
 from credit_models.validation.vintages import counts_by_vintage, vintage_table, vintages_of
 from jobs.config.portfolio import Config
-from jobs.reports.roles import feature_roles
 from jobs.spark.names import DATE
 from jobs.training.data import TrainingData
 from jobs.training.evaluation import outcomes_on, population_weights, refusal
 from jobs.training.history import PARTS, History
+from jobs.training.roles import feature_roles
 from jobs.warehouse.manifest import Manifest
 
 _DECILES = 10
@@ -31,14 +32,11 @@ def measured_part(data: TrainingData) -> str:
 
 
 def model_tables(
-    config: Config,
-    data: TrainingData,
-    manifest: Manifest,
-    scorer: Scorer,
-    learned: Mapping[str, pd.DataFrame],
+    config: Config, data: TrainingData, manifest: Manifest, scorer: Scorer
 ) -> dict[str, pd.DataFrame]:
-    """`learned` is the model's description."""
-    tables = {
+    """Each table's rows, less the version's name, which it gets when it is registered."""
+    learned = public_description(scorer, manifest.rare_categories)
+    return {
         "model_rows": _rows(data.history),
         "model_features": feature_roles(config, list(manifest.reasons), learned),
         **_performance(config, data, manifest, scorer),
@@ -48,7 +46,6 @@ def model_tables(
         else pd.DataFrame(),
         "model_details": _cells(learned),
     }
-    return {name: rows.assign(model_version=manifest.version) for name, rows in tables.items()}
 
 
 def _rows(history: History) -> pd.DataFrame:
