@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ import pandas as pd
 from credit_models.errors import DataError
 
 UNSEEN = -1
+# US Regulation B, 12 CFR 1002.6(b)(2): from this age, no less than the most favoured younger group.
+ELDERLY_FROM = 62
 MAX_CATEGORIES = 10_000
 # Infinities become this, which is past every cut and still fits the float32 that trees use.
 LARGEST = float(np.finfo(np.float32).max)
@@ -34,12 +36,17 @@ def category_key(value: object) -> str:
 
 @dataclass(frozen=True)
 class Feature:
-    """One model input: its type, its special codes if numeric, its vocabulary if categorical."""
+    """One model input: its type, its special codes if numeric, its vocabulary if categorical.
+
+    `missing` overrides what a missing value earns. `is_age` marks the feature that the age rule governs.
+    """
 
     name: str
     categorical: bool = False
     special_codes: tuple[float, ...] = ()
     categories: tuple[str, ...] = ()
+    missing: Literal["worst", "neutral"] | None = None
+    is_age: bool = False
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -91,7 +98,7 @@ class Feature:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         codes, categories = tuple(saved["special_codes"]), tuple(saved["categories"])
-        return cls(saved["name"], saved["categorical"], codes, categories)
+        return cls(**{**saved, "special_codes": codes, "categories": categories})
 
 
 def infer_feature(name: str, values: pd.Series, special_codes: Iterable[float] = ()) -> Feature:

@@ -17,9 +17,9 @@ from credit_models.features import Feature
 class TrainingSet:
     """Rows to fit on. Label 0 is the good outcome; the others are defaults, mildest first.
 
-    A weight counts rows: 2 stands for two equal rows. `keys` are 64-bit hashes, equal for the rows of one
-    account. `counts`, when given, are fine counts by feature name over the whole training part, of which
-    these rows may be only a sample.
+    Rates follow `weights`, and `evidence` follows the rows, unless `loans` says how many each row counts.
+    `keys` are 64-bit hashes, equal for the rows of one account. `counts`, when given, are fine counts by
+    feature name over the whole training part, of which these rows may be only a sample.
     """
 
     features: tuple[Feature, ...]
@@ -29,6 +29,7 @@ class TrainingSet:
     keys: np.ndarray
     n_classes: int = 2
     counts: dict[str, Counts] | None = None
+    loans: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -36,6 +37,11 @@ class TrainingSet:
     @property
     def bad(self) -> np.ndarray:
         return self.labels > 0
+
+    @property
+    def evidence(self) -> np.ndarray:
+        """The number of observed loans behind each row."""
+        return np.ones(len(self)) if self.loans is None else self.loans
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the rows. They lose `counts`, which would leak the other rows' outcomes into a fit."""
@@ -46,6 +52,7 @@ class TrainingSet:
             weights=self.weights[rows],
             keys=self.keys[rows],
             counts=None,
+            loans=None if self.loans is None else self.loans[rows],
         )
 
     def select(self, features: Sequence[Feature]) -> Self:

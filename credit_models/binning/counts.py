@@ -10,6 +10,7 @@ from credit_models.binning.rules import BinningRule
 
 # Weights are rounded to this step, so that their sums are exact and do not depend on the order of adding.
 _WEIGHT_STEP = 2.0**-20
+_THIN_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class Counts:
     @property
     def totals(self) -> np.ndarray:
         return self.weights.sum(axis=1)
+
+    @property
+    def thin(self) -> np.ndarray:
+        """Which bins have rows, but too few to say how risky they are."""
+        return (self.totals > 0) & (self.totals < _THIN_ROWS)
 
     @property
     def value_range(self) -> tuple[float, float]:

@@ -59,6 +59,7 @@ class HistorySettings(Section):
     filter: str | None = None
     date: str | None = None
     weight: str | None = None
+    weight_is_count: bool = False
     outcome_window: str | None = Field(None, pattern=r"^\d+ (day|month|year)s?$")
     observed_until: datetime.date | None = None
 
@@ -123,7 +124,9 @@ class Column(Section):
     max_bins: int | None = Field(None, ge=1, le=30)
     trend: Trend | None = None
     force: bool = False
+    missing: Literal["worst", "neutral"] | None = None
     reason: str | None = None
+    missing_reason: str | None = None
     group: str | None = None
 
     @model_validator(mode="before")

@@ -43,6 +43,8 @@ class Config(Operations, Oversight):
     protected: list[str] = Field(default_factory=list)
     allow_protected: list[str] = Field(default_factory=list)
     allow_outcome: list[str] = Field(default_factory=list)
+    age_column: str | None = None
+    age_rule: bool = True
 
     holdout: Holdout = Holdout()
     sample: SampleLimits = SampleLimits()
@@ -61,6 +63,11 @@ class Config(Operations, Oversight):
     def barred(self) -> set[str]:
         """The columns that a model may not read, even through a derived column."""
         return {self.target.column, *(set(self.protected) - set(self.allow_protected))}
+
+    @property
+    def age_features(self) -> set[str]:
+        """The features that the age rule governs."""
+        return {self.age_column} if self.age_rule and self.age_column else set()
 
     @property
     def feature_names(self) -> list[str]:

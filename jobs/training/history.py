@@ -21,6 +21,7 @@ from jobs.sources.schema import name_key, schema_for
 from jobs.sources.typed import with_expression
 from jobs.spark.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
 from jobs.training.outcomes import with_label
+from jobs.training.weights import with_sound_weights
 from jobs.warehouse.runs import Run
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ class History:
     training_dates: tuple[date, date] | None
     fingerprint: str
     verdict: Verdict
+    weight_is_count: bool = False
 
 
 def draw(salt: str) -> Column:
@@ -105,7 +107,7 @@ def load_history(spark: SparkSession, config: Config, run: Run) -> History:
     left_out["outside the filter"] = source.count - source.rejected - int(summary["rows"].sum())
     left_out |= {reason: int(count) for reason, count in summary.groupby(_LEFT_OUT)["rows"].sum().items()}
     left_out = {reason: count for reason, count in left_out.items() if count}
-    _require_sound_weights(used, config)
+    rows = with_sound_weights(rows, used, config)
     sizes = np.zeros((len(PARTS), len(config.target.states)), dtype=np.int64)
     np.add.at(sizes, (used[HOLDOUT].to_numpy(int), used[LABEL].to_numpy(int)), used["rows"].to_numpy(int))
     _require_every_state(sizes, config, left_out)
@@ -124,12 +126,19 @@ def load_history(spark: SparkSession, config: Config, run: Run) -> History:
         training_dates=(training["first"].min(), training["last"].max()) if config.history.date else None,
         fingerprint=f"{int(np.bitwise_xor.reduce(used['hash'].to_numpy(np.int64))) % (1 << 64):016x}",
         verdict=verdict,
+        weight_is_count=config.history.weight_is_count,
     )
 
 
 def _feature(config: Config, name: str) -> Feature:
     declared = config.columns[name]
-    return Feature(name, declared.type != "numeric", tuple(sorted(set(declared.special_codes))))
+    return Feature(
+        name,
+        categorical=declared.type != "numeric",
+        special_codes=tuple(sorted(set(declared.special_codes))),
+        missing=declared.missing,
+        is_age=name in config.age_features,
+    )
 
 
 def _with_condition(rows: DataFrame, name: str, expression: str, setting: str) -> DataFrame:
@@ -180,17 +189,6 @@ def _summarise(rows: DataFrame, features: list[str]) -> pd.DataFrame:
         )
         .toPandas()
     )
-
-
-def _require_sound_weights(summary: pd.DataFrame, config: Config) -> None:
-    name = config.history.weight
-    if unsound := summary["unsound_weights"].sum():
-        raise DataRefused(f"The weight {name!r} is missing, negative or infinite in {unsound:,} rows.")
-    if summary["weight"].sum() < 0.1 * summary["rows"].sum():
-        raise DataRefused(
-            f"The weight {name!r} averages under 0.1, but a weight counts loans: 2 stands for two. "
-            "Use a derived column that scales it up."
-        )
 
 
 def _require_every_state(sizes: np.ndarray, config: Config, left_out: dict[str, int]) -> None:
