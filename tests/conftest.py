@@ -1,4 +1,6 @@
 import os
+import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -54,3 +56,11 @@ def trained(_trained_once, tmp_path):
 def scored(_scored_once, tmp_path):
     """A private copy of that portfolio with 500 accounts published for 2026-01-31."""
     return _scored_once.copy_to(tmp_path / "portfolio")
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A private copy of the portfolio that commit 504fd50 stored."""
+    with tarfile.open(Path(__file__).with_name("released") / "format-1.tar.xz") as archive:
+        archive.extractall(tmp_path / "released", filter="data")
+    return Portfolio(tmp_path / "released")

@@ -105,9 +105,7 @@ class Reported:
         self.warehouse = Warehouse(self.config.warehouse)
         with self.warehouse.run("train") as run:
             self.data.profile.write(run)
-            training = fit_and_register(
-                self.config, run, self.data, kind, build_estimator(self.config, kind)
-            )
+            training = fit_and_register(self.config, run, self.data, kind, build_estimator(self.config, kind))
             self.version, self.path = training.version, training.report
         assert self.path, "the report was not drawn"
         self.page = Page(self.path)
