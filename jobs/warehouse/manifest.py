@@ -22,7 +22,7 @@ class Manifest(BaseModel, frozen=True):
     `rare_categories` holds, by feature, the codes of the categories that pages must not name.
     """
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     version: str = ""
     kind: str
     created_at: datetime

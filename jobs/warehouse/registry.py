@@ -32,7 +32,7 @@ class ModelVersion:
     @cached_property
     def manifest(self) -> Manifest:
         saved = json.loads((self.folder / "manifest.json").read_bytes())
-        if saved["format_version"] != 1:
+        if saved["format_version"] not in (1, 2):
             raise ScorehouseError(f"{self.folder} was written by a later Scorehouse. Upgrade to read it.")
         return Manifest.model_validate(saved)
 
