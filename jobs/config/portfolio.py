@@ -24,6 +24,7 @@ from jobs.config.section import ConfigPath, DataValue, nearest, problems_in
 from jobs.errors import UsageError
 
 CONFIG_NAME = "scorehouse.yaml"
+FORMAT_VERSION = 1
 
 
 class Config(Operations, Oversight):
@@ -43,7 +44,7 @@ class Config(Operations, Oversight):
     protected: list[str] = Field(default_factory=list)
     allow_protected: list[str] = Field(default_factory=list)
     allow_outcome: list[str] = Field(default_factory=list)
-    age_column: str | None = None
+    age_column: Literal[False] | str | list[str] | None = None
     age_rule: bool = True
 
     holdout: Holdout = Holdout()
@@ -65,9 +66,14 @@ class Config(Operations, Oversight):
         return {self.target.column, *(set(self.protected) - set(self.allow_protected))}
 
     @property
+    def named_ages(self) -> list[str]:
+        """The columns that `age_column` names."""
+        return [self.age_column] if isinstance(self.age_column, str) else self.age_column or []
+
+    @property
     def age_features(self) -> set[str]:
         """The features that the age rule governs."""
-        return {self.age_column} if self.age_rule and self.age_column else set()
+        return set(self.named_ages) if self.age_rule else set()
 
     @property
     def feature_names(self) -> list[str]:
@@ -83,8 +89,10 @@ class Config(Operations, Oversight):
 
     @model_validator(mode="after")
     def _lists_name_real_columns(self) -> Self:
-        for setting in ("features", "exclude", "protected", "allow_protected", "allow_outcome"):
-            for name in getattr(self, setting) or ():
+        settings = ("features", "exclude", "protected", "allow_protected", "allow_outcome")
+        lists = {setting: getattr(self, setting) for setting in settings} | {"age_column": self.named_ages}
+        for setting, names in lists.items():
+            for name in names or ():
                 if name not in self.columns:
                     raise ValueError(
                         f"{setting}: {name!r} is not under `columns`.{nearest(name, self.columns)}"
@@ -132,6 +140,15 @@ def load_config(path: Path) -> Config:
         ) from None
     except (OSError, YAMLError) as error:
         raise UsageError(f"{path} cannot be read as YAML: {error}") from error
+    # A later format has keys of its own, and complaints about those would hide the cause.
+    if (
+        isinstance(content, dict)
+        and (found := content.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION
+    ):
+        raise UsageError(
+            f"{path} has format_version {found!r}, and this Scorehouse reads only {FORMAT_VERSION}. "
+            "Upgrade Scorehouse to use it."
+        )
     try:
         return Config.model_validate(content, context={"folder": path.absolute().parent})
     except ValidationError as error:

@@ -14,6 +14,7 @@ from credit_models.scoring.policy import DECISIONS, MASTER_SCALE, Policy, Scalin
 from jobs.config.portfolio import Config
 from jobs.config.section import nearest, problems_in
 from jobs.errors import UsageError
+from jobs.training.ages import require_age_rule_holds
 
 
 def _feature_binning(config: Config) -> dict[str, dict[str, Any]]:
@@ -39,6 +40,7 @@ def build_estimator(config: Config, kind: str) -> CreditModel:
         raise UsageError(f"There is no model kind {unknown[0]!r}.{hint} The kinds are {', '.join(KINDS)}.")
     if kind == "scorecard" and len(config.target.states) > 2:
         raise UsageError("The scorecard takes two states, and the target has three. Try `--model xgboost`.")
+    require_age_rule_holds(config)
     estimator = model_class(kind)
     from_columns = {
         "binning": config.binning.model_dump(exclude_none=True),

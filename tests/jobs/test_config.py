@@ -1,5 +1,6 @@
 import pytest
 
+from jobs.config.portfolio import load_config
 from jobs.errors import UsageError
 from jobs.sources.schema import schema_for
 from jobs.training.estimators import binning_rules, build_estimator
@@ -73,3 +74,10 @@ def test_a_schema_reads_what_derived_columns_need(portfolio):
 def test_an_expression_that_could_not_be_reproduced_is_refused(portfolio, expression):
     with pytest.raises(UsageError, match="more than the row"):
         schema_for(portfolio.config, [], {"history.filter": expression})
+
+
+def test_a_later_format_is_refused_before_its_keys_are_judged(tmp_path):
+    (tmp_path / "scorehouse.yaml").write_text("format_version: 2\nsegments: [a]\n")
+    with pytest.raises(UsageError, match=r"format_version 2.*Upgrade Scorehouse") as refusal:
+        load_config(tmp_path / "scorehouse.yaml")
+    assert "segments" not in str(refusal.value)
