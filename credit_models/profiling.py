@@ -1,7 +1,7 @@
 """Each index's power, from its fine counts in training and in the holdout."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -38,8 +38,8 @@ class IndexProfile:
         bins = self.binned.bins
         summaries, by_bin = [], []
         for outcome, members in _outcomes(states):
-            train = _against_the_rest(self.train, members)
-            holdout = _against_the_rest(self.holdout, members)
+            train = self.train.against_the_rest(members)
+            holdout = self.holdout.against_the_rest(members)
             learned = train.regroup(bins)
             bin_risk = -weight_of_evidence(learned.goods, learned.bads)
             for part, fine in (("train", train), ("holdout", holdout), ("all", train + holdout)):
@@ -51,7 +51,7 @@ class IndexProfile:
                         "feature": bins.feature.name,
                         "part": part,
                         "outcome": outcome,
-                        "rows": fine.totals.sum(),
+                        "rows": fine.rows.sum(),
                         "missing_share": table["share"].iloc[MISSING_BIN],
                         "iv": table["iv"].sum(skipna=False),
                         **_ranking_by_value(fine, train),
@@ -66,11 +66,6 @@ def _outcomes(states: Sequence[str]) -> Iterator[tuple[str, list[int]]]:
     yield "bad", list(range(1, len(states)))
     if len(states) > 2:
         yield from ((state, [label]) for label, state in enumerate(states))
-
-
-def _against_the_rest(counts: Counts, members: list[int]) -> Counts:
-    own = counts.weights[:, members].sum(axis=1)
-    return replace(counts, weights=np.column_stack([counts.totals - own, own]))
 
 
 def _ranking_by_value(fine: Counts, train: Counts) -> dict[str, float]:

@@ -8,7 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from credit_models.binning.bins import Bins
 from credit_models.binning.counts import Counts
+from credit_models.binning.evidence import ratio, rescaled, squared_weights
 from credit_models.errors import DataError
 from credit_models.features import Feature
 
@@ -17,7 +19,10 @@ from credit_models.features import Feature
 class TrainingSet:
     """Rows to fit on. Label 0 is the good outcome; the others are defaults, mildest first.
 
-    Rates follow `weights`, and `evidence` follows the rows, unless `loans` says how many each row counts.
+    Rates follow `weights`, whose scale means nothing: they are rescaled to add up to the loans that the rows
+    stand for. A row is one observed loan, unless `loans` says how many it counts. In a sample, each of those
+    stands for `stands_for[label]` loans. Tests, size limits and smoothing follow `evidence`.
+
     `keys` are 64-bit hashes, equal for the rows of one account. `counts`, when given, are fine counts by
     feature name over the whole training part, of which these rows may be only a sample.
     """
@@ -30,6 +35,11 @@ class TrainingSet:
     n_classes: int = 2
     counts: dict[str, Counts] | None = None
     loans: np.ndarray | None = None
+    stands_for: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        represented = self.observed * (1.0 if self.stands_for is None else self.stands_for[self.labels])
+        object.__setattr__(self, "weights", rescaled(np.asarray(self.weights, np.float64), represented.sum()))
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -39,9 +49,30 @@ class TrainingSet:
         return self.labels > 0
 
     @property
+    def observed(self) -> np.ndarray:
+        """The number of observed loans behind each row. A row of no weight has none."""
+        return (self.weights > 0) * (1.0 if self.loans is None else self.loans)
+
+    @property
     def evidence(self) -> np.ndarray:
-        """The number of observed loans behind each row."""
-        return np.ones(len(self)) if self.loans is None else self.loans
+        """`weights` with each class rescaled to its effective size: `observed`, if a class's loans weigh alike."""
+        totals = np.bincount(self.labels, self.weights)
+        squares = np.bincount(self.labels, squared_weights(self.weights, self.loans))
+        return (self.weights * ratio(totals, squares)[self.labels]).round(9)
+
+    @property
+    def fit_weights(self) -> np.ndarray:
+        """`weights` on the scale at which a likelihood is as sure of a log-odds ratio as the rows allow.
+
+        A penalty or a prior has its usual strength beside these. That variance is the sum of 1 / class size.
+        """
+        claimed, real = (np.bincount(self.labels, each) for each in (self.weights, self.evidence))
+        present = real > 0
+        return self.weights * ratio((1 / claimed[present]).sum(), (1 / real[present]).sum())
+
+    def count(self, bins: Bins, column: np.ndarray) -> Counts:
+        """These rows in `bins`, by their values in `column`."""
+        return Counts.of(bins, column, self.labels, self.weights, self.n_classes, self.loans)
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the rows. They lose `counts`, which would leak the other rows' outcomes into a fit."""

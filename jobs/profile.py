@@ -10,6 +10,7 @@ import pandas as pd
 from pyspark.sql import SparkSession
 
 from credit_models.binning.cells import fine_cells
+from credit_models.binning.evidence import rescaled
 from credit_models.features import Feature
 from credit_models.profiling import IndexProfile
 from jobs.config.modelling import SampleLimits
@@ -57,11 +58,14 @@ def profile_history(history: History, config: Config) -> Profile:
     rules = binning_rules(config)
     share = row_limit(history.features, _CELL_SAMPLE) / history.sizes[0].sum()
     sample = lowest_hash_rows(history, "train", list(rules), np.full(len(history.states), share), "cells")
+    weights, unit = sample[WEIGHT].to_numpy(np.float64), 1.0
+    if not history.weight_is_count:
+        weights, unit = rescaled(weights, len(weights)), float(weights.mean())
     cells = []
     for declared in history.features:
         feature = declared.with_vocabulary(sample[declared.name])
         values = feature.encode(sample[feature.name])
-        cells.append(fine_cells(feature, values, sample[WEIGHT].to_numpy(), rules[feature.name]))
+        cells.append(fine_cells(feature, values, weights, rules[feature.name]))
     train, holdout = count_bins(
         history.rows,
         cells,
@@ -69,7 +73,8 @@ def profile_history(history: History, config: Config) -> Profile:
         n_parts=len(PARTS),
         label=LABEL,
         n_classes=len(history.states),
-        weight=WEIGHT if config.history.weight else None,
+        weight=f"{WEIGHT} / {unit!r}D" if config.history.weight else None,
+        weight_is_count=history.weight_is_count,
     )
     indices = {
         name: IndexProfile(seen, held, rules[name])

@@ -48,4 +48,4 @@ def fine_counts(data: "TrainingSet", position: int, rule: BinningRule) -> Counts
     if data.counts is not None:
         return data.counts[feature.name]
     cells = fine_cells(feature, column, data.weights, rule)
-    return Counts.of(cells, column, data.labels, data.weights, data.n_classes)
+    return data.count(cells, column)

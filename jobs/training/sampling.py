@@ -71,6 +71,7 @@ def collect_sample(
         keys=frame[_HASH].to_numpy(np.int64).view(np.uint64),
         n_classes=len(sizes),
         loans=frame[WEIGHT].to_numpy(np.float64) if history.weight_is_count else None,
+        stands_for=stands_for,
     )
     return Sample(data, frame[[DATE, *dict.fromkeys(also)]])
 

@@ -63,11 +63,12 @@ def test_counts_do_not_depend_on_partitioning_even_with_an_all_null_partition(se
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_whole_weights_equal_repeated_rows(seed):
+def test_weights_that_are_counts_equal_repeated_rows(seed):
     values, labels, weights = random_rows(seed)
     repeats = weights.astype(int)
     repeated = count(values.repeat(repeats), labels.repeat(repeats), np.ones(repeats.sum()))
-    assert count(values, labels, weights).to_dict() == repeated.to_dict()
+    cells = fine_cells(AMOUNT, values, weights, BinningRule())
+    assert Counts.of(cells, values, labels, weights, 2, loans=weights).to_dict() == repeated.to_dict()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
