@@ -13,6 +13,7 @@ from credit_models.binning.bins import number_label
 from credit_models.features import Feature, encode_columns
 from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
+from credit_models.scoring.reasons import NO_REASON, REASON_COUNT
 from credit_models.scoring.scorer import Scorer
 from jobs.config.portfolio import Config
 from jobs.errors import UsageError
@@ -22,6 +23,7 @@ from jobs.warehouse.registry import ModelVersion
 from jobs.warehouse.runs import recorded_facts
 from jobs.warehouse.store import Warehouse
 from jobs.warehouse.tables import input_column
+from jobs.warehouse.wording import wording_of
 
 log = logging.getLogger(__name__)
 _STAND_IN_KEYS = {"unnamed": "its file's unnamed first column", "position": "a row's position in its file"}
@@ -33,6 +35,7 @@ class Assessment:
 
     `features` has a row per feature, most adverse first, or is None once the inputs have expired. Its columns
     are `value`, `bin`, `contribution` (log-odds against the average applicant), `reason` and a scorecard's `points`.
+    `reasons` are distinct and worded for the values held, even where the published ones were not.
     """
 
     as_of: date
@@ -41,6 +44,7 @@ class Assessment:
     inputs: dict[str, Any] | None
     features: pd.DataFrame | None
     base_points: float | None
+    reasons: list[str]
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,10 @@ def explain_account(config: Config, account_id: str, as_of: date) -> Explanation
     return Explanation(account_id, as_of, now, [], change)
 
 
+def published_reasons(published: dict[str, Any]) -> list[str]:
+    return list(filter(None, (published[f"reason_{rank}"] for rank in range(1, REASON_COUNT + 1))))
+
+
 def _rows(warehouse: Warehouse, account_id: str, as_of: date) -> AccountRows:
     return account_rows(warehouse.layout, as_of, warehouse.published_run(as_of), account_id)
 
@@ -99,10 +107,13 @@ def _assess(
 ) -> Assessment:
     version = warehouse.models.load(published["model_version"])
     if inputs is None:
-        return Assessment(as_of, version, published, None, None, None)
+        distinct = list(dict.fromkeys(published_reasons(published)))
+        return Assessment(as_of, version, published, None, None, None, distinct)
     scorer, model = version.scorer, version.scorer.model
     values = _encoded(scorer, inputs)
-    if not math.isclose(again := scorer.outcomes(values).pd[0], published["pd"], rel_tol=1e-6):
+    wording = wording_of(version)
+    outcomes, ranks, _ = scorer.explained_outcomes(values, wording)
+    if not math.isclose(again := outcomes.pd[0], published["pd"], rel_tol=1e-6):
         log.warning(
             "%s now gives these inputs a PD of %.6f, not the %.6f published for %s. Its files may have been edited.",
             *(version.manifest.version, again, published["pd"], as_of),
@@ -127,7 +138,7 @@ def _assess(
             ],
             "bin": [each.bins.labels[place] for each, place in zip(counts, places, strict=True)],
             "contribution": model.risk_contributions(values)[0].astype(float),
-            "reason": [version.manifest.reasons[name] for name in names],
+            "reason": wording.texts_for(values[0]),
         },
         index=pd.Index(names, name="feature"),
     )
@@ -139,7 +150,8 @@ def _assess(
         table.insert(2, "points", points)
         base_points = scaling.offset - scaling.factor * (inner.intercept_ + scorer.policy.log_odds_shift)
     table = table.sort_values("contribution", ascending=False, kind="stable")
-    return Assessment(as_of, version, published, inputs, table, base_points)
+    reasons = [wording.texts[each] for each in ranks[0] if each != NO_REASON]
+    return Assessment(as_of, version, published, inputs, table, base_points, reasons)
 
 
 def _shown(feature: Feature, value: Any, used: float) -> str:

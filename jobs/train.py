@@ -13,6 +13,7 @@ from credit_models.scoring.scorer import Scorer
 from credit_models.validation.disclosure import rare_codes
 from jobs.config.portfolio import Config
 from jobs.errors import DataRefused, UsageError
+from jobs.loss_terms import require_sound_constants
 from jobs.reports.model import model_report
 from jobs.sources.schema import Schema, schema_for
 from jobs.spark.names import quoted
@@ -71,6 +72,12 @@ def fit_and_register(
         )
     baseline = tuple(data.profile.indices[feature.name].binned for feature in model.features_)
     scorer = Scorer(model, build_policy(config, baseline[0].weights.sum(axis=0)), baseline)
+    if cut_short := scorer.policy.limits_off_scale():
+        log.warning(
+            "Scores stop at 0 and 999, where this scale cuts short %s: applicants past an end get a worse "
+            "outcome than their PD earns. Choose a `scaling` with more room, and train again.",
+            " and ".join(cut_short),
+        )
     log.info("Measuring %s", kind)
     manifest = _manifest(config, run, data, kind, scorer)
     tables = model_tables(config, data, manifest, scorer)
@@ -84,6 +91,8 @@ def fit_and_register(
 
 def _scoring_inputs(config: Config, features: list[str]) -> tuple[Schema, str | None]:
     """What scoring must read, and the expression for the loss if an account defaults."""
+    if config.expected_loss:
+        require_sound_constants(config.expected_loss)
     terms = {
         f"expected_loss.{name}": quoted(term) if term in config.columns else term
         for name, term in (config.expected_loss or ())
@@ -108,6 +117,7 @@ def _manifest(config: Config, run: Run, data: TrainingData, kind: str, scorer: S
         states=history.states,
         inputs=inputs,
         reasons={name: config.columns[name].reason or name for name in names},
+        missing_reasons={name: text for name in names if (text := config.columns[name].missing_reason)},
         loss_if_default=loss_if_default,
         allow_protected=config.allow_protected,
         data_fingerprint=history.fingerprint,

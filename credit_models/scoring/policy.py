@@ -3,14 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 
 PD_FLOOR = 1e-6
+TOP_SCORE = 999
 DECISIONS = ("approve", "refuse")
 # Each grade with the highest PD that it holds.
 MASTER_SCALE = {"A": 0.01, "B": 0.02, "C": 0.04, "D": 0.08, "E": 0.16, "F": 0.32, "G": 1.0}
+# A score that stands exactly on a limit, as 600 does on odds of 50, must not pass it by a rounding error.
+_JUST_UNDER = 1 - 1e-12
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,11 @@ class Scaling:
     def score(self, pd: np.ndarray) -> np.ndarray:
         """Whole points from 0 to 999. Halves round up, as they do in SQL."""
         points = self.offset + self.factor * np.log((1 - pd) / pd)
-        return np.clip(np.floor(points + 0.5), 0, 999).astype(np.int32)
+        return np.clip(np.floor(points + 0.5), 0, TOP_SCORE).astype(np.int32)
+
+    def pd(self, score: np.ndarray) -> np.ndarray:
+        """The PD that a score stands for."""
+        return np.exp(-np.logaddexp(0, (score - self.offset) / self.factor))
 
 
 def cost_matrix(n_classes: int, approve_bad: float = 5, refuse_good: float = 1) -> list[list[float]]:
@@ -58,6 +66,9 @@ class Policy:
 
     `costs` has a row per entry of `actions`. With a `cutoff`, scores at or above it are approved instead.
     `log_odds_shift` moves every PD from the history's bad rate to the population's.
+
+    With `by_score`, the grade is that of the PD which the rounded score stands for, so that no score falls in
+    two. So is the decision, if there are two states; with three, it also turns on how the PD is split.
     """
 
     scaling: Scaling = field(default_factory=Scaling)
@@ -66,6 +77,7 @@ class Policy:
     actions: Sequence[str] = DECISIONS
     cutoff: int | None = None
     log_odds_shift: float = 0.0
+    by_score: bool = True
 
     def adjust(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The PD, and all class probabilities, after the shift and kept away from 0 and 1."""
@@ -75,22 +87,73 @@ class Policy:
         pd = np.clip(shifted / (shifted + probabilities[:, 0]), PD_FLOOR, 1 - PD_FLOOR)
         return pd, np.column_stack([1 - pd, defaults / any_default[:, None] * pd[:, None]])
 
-    def grade(self, pd: np.ndarray) -> np.ndarray:
+    def grade(self, pd: np.ndarray, score: np.ndarray) -> np.ndarray:
         """Positions in `grades`."""
+        return self._grade_of_score.take(score) if self.by_score else self._grade_of_pd(pd)
+
+    def decide(self, probabilities: np.ndarray, score: np.ndarray) -> np.ndarray:
+        """Positions in `actions`."""
+        if self._decides_by_score:
+            return self._decision_of_score.take(score)
+        return minimum_risk(probabilities, self.costs)
+
+    def score_ranges(self, of: Literal["grade", "decision"]) -> dict[str, tuple[int, int]]:
+        """The lowest and highest score of each that some score gets. Empty if the score does not settle it."""
+        if of == "grade" and self.by_score:
+            names, positions = list(self.grades), self._grade_of_score
+        elif of == "decision" and self._decides_by_score:
+            names, positions = list(self.actions), self._decision_of_score
+        else:
+            return {}
+        lowest, highest = self.scaling.score(np.array([1 - PD_FLOOR, PD_FLOOR]))
+        scores = np.arange(lowest, highest + 1)
+        held = {name: scores[positions[scores] == position] for position, name in enumerate(names)}
+        return {name: (int(each[0]), int(each[-1])) for name, each in held.items() if len(each)}
+
+    def limits_off_scale(self) -> list[str]:
+        """The grades and actions that the scale cuts short, by giving their PDs one score with those of another."""
+        ends = self.scaling.pd(np.array([TOP_SCORE + 0.5, -0.5])).clip(PD_FLOOR, 1 - PD_FLOOR)
+        pd = np.array([PD_FLOOR, *ends, 1 - PD_FLOOR])
+        names = [[f"grade {list(self.grades)[each]}" for each in self._grade_of_pd(pd)]] * self.by_score
+        if self._decides_by_score and self.cutoff is None:
+            names.append([f"the decision {self.actions[each]}" for each in self._least_cost(pd)])
+        # The top score is judged by its own PD, which loses what is better; 0 by the worst, which loses the rest.
+        return [each[at] for each in names for at in (0, 2) if each[at] != each[at + 1]]
+
+    @property
+    def _decides_by_score(self) -> bool:
+        return self.cutoff is not None or (self.by_score and len(self.costs[0]) == 2)
+
+    def _grade_of_pd(self, pd: np.ndarray) -> np.ndarray:
         grade = np.zeros(len(pd), dtype=np.int16)
         for highest in list(self.grades.values())[:-1]:
             grade += pd > highest
         return grade
 
-    def decide(self, probabilities: np.ndarray, score: np.ndarray) -> np.ndarray:
-        """Positions in `actions`."""
+    def _least_cost(self, pd: np.ndarray) -> np.ndarray:
+        return minimum_risk(np.column_stack([1 - pd, pd]), self.costs)
+
+    @cached_property
+    def _pd_of_score(self) -> np.ndarray:
+        pd = self.scaling.pd(np.arange(TOP_SCORE + 1))
+        # However high the scale puts it, 0 also holds every applicant who falls below the scale.
+        pd[0] = 1
+        return pd.clip(PD_FLOOR, 1 - PD_FLOOR) * _JUST_UNDER
+
+    @cached_property
+    def _grade_of_score(self) -> np.ndarray:
+        return self._grade_of_pd(self._pd_of_score)
+
+    @cached_property
+    def _decision_of_score(self) -> np.ndarray:
         if self.cutoff is not None:
-            return (score < self.cutoff).astype(np.int8)
-        return minimum_risk(probabilities, self.costs)
+            return (np.arange(TOP_SCORE + 1) < self.cutoff).astype(np.int8)
+        return self._least_cost(self._pd_of_score)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        return cls(**{**saved, "scaling": Scaling(**saved["scaling"])})
+        # A policy that was stored without `by_score` graded and decided by the unrounded PD, and still does.
+        return cls(**{"by_score": False, **saved, "scaling": Scaling(**saved["scaling"])})

@@ -13,6 +13,7 @@ from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.flags import flag_rows
 from credit_models.scoring.policy import Policy
 from credit_models.scoring.reasons import top_reasons
+from credit_models.scoring.wording import Wording
 
 
 @dataclass(frozen=True)
@@ -37,16 +38,22 @@ class Scorer:
     def outcomes(self, values: np.ndarray) -> Outcomes:
         return self._apply_policy(self.model.probabilities(values))
 
-    def explained_outcomes(self, values: np.ndarray) -> tuple[Outcomes, np.ndarray, np.ndarray]:
-        """The outcomes, each row's reasons as positions in the model's features, and its flags."""
+    def explained_outcomes(
+        self, values: np.ndarray, wording: Wording | None = None
+    ) -> tuple[Outcomes, np.ndarray, np.ndarray]:
+        """The outcomes, each row's reasons, and its flags.
+
+        Reasons are positions in the wording's `texts` or, without one, in the model's features.
+        """
         probabilities, contributions = self.model.assess(values)
-        return self._apply_policy(probabilities), top_reasons(contributions), flag_rows(self.baseline, values)
+        reasons = wording.top_reasons(values, contributions) if wording else top_reasons(contributions)
+        return self._apply_policy(probabilities), reasons, flag_rows(self.baseline, values)
 
     def _apply_policy(self, raw: np.ndarray) -> Outcomes:
         default, probabilities = self.policy.adjust(raw)
         score = self.policy.scaling.score(default)
         decision = self.policy.decide(probabilities, score)
-        return Outcomes(default, probabilities, score, self.policy.grade(default), decision)
+        return Outcomes(default, probabilities, score, self.policy.grade(default, score), decision)
 
     def describe(self) -> dict[str, pd.DataFrame]:
         """The model's own tables, and a scorecard's points on this policy's scale."""

@@ -2,9 +2,8 @@
 
 import pandas as pd
 
-from credit_models.scoring.reasons import REASON_COUNT
 from jobs.cli.terminal import show, show_table
-from jobs.explain import Assessment, Change, Explanation
+from jobs.explain import Assessment, Change, Explanation, published_reasons
 
 
 def show_explanation(explanation: Explanation) -> None:
@@ -32,12 +31,13 @@ def _show_assessment(now: Assessment) -> None:
         show(f"Expected loss {row['expected_loss']:,.2f}")
     if row["flags"]:
         show(f"Flags: {row['flags']}")
-    reasons = list(filter(None, (row[f"reason_{rank}"] for rank in range(1, REASON_COUNT + 1))))
     show("\nReasons", "bold")
-    for rank, reason in enumerate(reasons, start=1):
+    for rank, reason in enumerate(now.reasons, start=1):
         show(f"  {rank}. {reason}")
-    if not reasons:
+    if not now.reasons:
         show("  None: no feature is worse than the average applicant's.")
+    if (published := published_reasons(row)) != now.reasons:
+        show(f"They were published as: {'; '.join(published) or 'none'}")
     if now.features is None:
         show(f"\nThe inputs of {now.as_of} have expired, so its features cannot be shown.")
         return

@@ -1,7 +1,9 @@
 """Commands on the registry."""
 
+import shlex
 import sys
 from datetime import date
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -16,7 +18,8 @@ from jobs.errors import UsageError
 if TYPE_CHECKING:
     from jobs.config.portfolio import Config
     from jobs.export.dialects import Dialect
-    from jobs.warehouse.registry import ModelVersion, Registry
+    from jobs.warehouse.registry import ModelVersion, Promotion, Registry
+    from jobs.warehouse.store import Warehouse
 
 commands = typer.Typer(help="List, show, promote and export model versions.", no_args_is_help=True)
 
@@ -75,9 +78,17 @@ def promote(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Make a version champion from a date on."""
-    registry = _registry(config_file)
+    from jobs.warehouse.store import Warehouse
+
+    warehouse = Warehouse(read_config(config_file).warehouse)
+    registry = warehouse.models
     promotion = registry.promote(version, effective or date.today())
     show(f"{promotion.version} is champion from {promotion.effective}. Published dates stay as they are.")
+    if spans := _outdated_spans(warehouse, promotion):
+        named = "" if config_file == DEFAULT_CONFIG else f" -c {shlex.quote(str(config_file))}"
+        show("To restate those that another version scored, from each date's drop:")
+        for first, last in spans:
+            show(f"  scorehouse backfill --from {first} --to {last} --force{named}")
     for later in sorted(
         {each.effective for each in registry.promotions()[1:] if each.effective > promotion.effective}
     ):
@@ -85,6 +96,19 @@ def promote(
             show_warning(
                 f"{other} still takes over on {later}. To change that, promote with --effective {later}."
             )
+
+
+def _outdated_spans(warehouse: "Warehouse", promotion: "Promotion") -> list[tuple[date, date]]:
+    """The runs of published dates that are now this version's, but that another scored."""
+    from jobs.warehouse.published import PublishedRun
+
+    def outdated(as_of: date) -> bool:
+        champion = warehouse.models.champion_on(as_of).manifest.version
+        return champion == promotion.version != PublishedRun.on(warehouse, as_of).model_version
+
+    dates = [each for each in warehouse.dates() if each >= promotion.effective]
+    spans = (list(span) for is_outdated, span in groupby(dates, outdated) if is_outdated)
+    return [(span[0], span[-1]) for span in spans]
 
 
 @commands.command()

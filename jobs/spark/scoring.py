@@ -14,11 +14,15 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from credit_models.features import encode_columns
+from credit_models.scoring.loss import expected_loss, with_lgd_flag
 from credit_models.scoring.scorer import Scorer
+from credit_models.scoring.wording import Wording
+from jobs.loss_terms import loss_terms
 from jobs.spark.batches import batches_sized_for
 from jobs.spark.names import KEY, column
 from jobs.warehouse.parts import Values
 from jobs.warehouse.tables import DATED_TABLES, input_column
+from jobs.warehouse.wording import wording_of
 
 if TYPE_CHECKING:
     from jobs.warehouse.registry import ModelVersion
@@ -31,18 +35,14 @@ def apply_model(rows: DataFrame, version: "ModelVersion", staging: "Staging") ->
     narrow = rows.select(
         F.col(KEY).alias("key"),
         *(column(feature.name).alias(f"c{position}") for position, feature in enumerate(features)),
-        *(
-            [F.expr(manifest.loss_if_default).cast("double").alias("loss")]
-            if manifest.loss_if_default
-            else []
-        ),
+        *(F.expr(term).cast("double").alias(name) for name, term in loss_terms(manifest).items()),
     )
     stored = (
         (input_column(each.name), pa.string() if each.categorical else pa.float64()) for each in features
     )
     schemas = {"scores": DATED_TABLES["scores"], "inputs": pa.schema([*DATED_TABLES["inputs"], *stored])}
     saved = rows.sparkSession.sparkContext.broadcast(json.dumps(version.scorer.to_dict()))
-    scoring = _Scoring(saved, manifest.version, [manifest.reasons[each.name] for each in features])
+    scoring = _Scoring(saved, manifest.version, wording_of(version))
     with batches_sized_for(narrow):
         return staging.write(narrow, schemas, scoring)["scores"]
 
@@ -55,17 +55,20 @@ def _load(saved: str) -> Scorer:
 
 @dataclass(frozen=True)
 class _Scoring:
-    """`wording` is the reason that each of the model's features gives."""
-
     saved: Broadcast
     version: str
-    wording: Sequence[str]
+    wording: Wording
 
     def __call__(self, batch: pd.DataFrame) -> dict[str, dict[str, Values]]:
         scorer = _load(self.saved.value)
         features = scorer.model.features_
         columns = [batch[f"c{position}"] for position in range(len(features))]
-        outcomes, reasons, flags = scorer.explained_outcomes(encode_columns(features, columns, len(batch)))
+        encoded = encode_columns(features, columns, len(batch))
+        outcomes, reasons, flags = scorer.explained_outcomes(encoded, self.wording)
+        loss = None
+        if "lgd" in batch:
+            lgd, exposure = (batch[name].to_numpy(np.float64) for name in ("lgd", "exposure"))
+            loss, flags = expected_loss(outcomes.pd, lgd, exposure), with_lgd_flag(flags, lgd)
         by_state = outcomes.probabilities[:, 1:].T
         p_low, p_high = by_state if len(by_state) == 2 else (None, None)
         scores = {
@@ -75,11 +78,11 @@ class _Scoring:
             "grade": _labelled(outcomes.grade, list(scorer.policy.grades)),
             "decision": _labelled(outcomes.decision, scorer.policy.actions),
             **{
-                f"reason_{rank}": _labelled(each, self.wording)
+                f"reason_{rank}": _labelled(each, self.wording.texts)
                 for rank, each in enumerate(reasons.T, start=1)
             },
             "flags": flags,
-            "expected_loss": outcomes.pd * batch["loss"] if "loss" in batch else None,
+            "expected_loss": loss,
             "p_low": p_low,
             "p_high": p_high,
             "model_version": self.version,

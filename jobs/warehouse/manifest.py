@@ -20,6 +20,7 @@ class Manifest(BaseModel, frozen=True):
     """`metrics` are by part, `train` or `holdout`. `settings` are the config's, as they stood in training.
 
     `rare_categories` holds, by feature, the codes of the categories that pages must not name.
+    `missing_reasons` holds only those that the config gave. `loss_if_default` is `(lgd) * (exposure)`.
     """
 
     format_version: Literal[1, 2] = 2
@@ -30,6 +31,7 @@ class Manifest(BaseModel, frozen=True):
     states: tuple[str, ...]
     inputs: Schema
     reasons: dict[str, str]
+    missing_reasons: dict[str, str] = {}
     loss_if_default: str | None
     allow_protected: list[str]
     data_fingerprint: str

@@ -1,6 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from credit_models.scoring.policy import Policy, Scaling
 from credit_models.scoring.reasons import top_reasons
@@ -21,12 +22,67 @@ def test_scaling_by_hand():
     ]
 
 
-def test_a_grade_holds_its_highest_pd():
-    assert Policy().grade(np.array([0.001, 0.01, 0.0101, 0.99])).tolist() == [0, 0, 1, 6]
+def outcomes(policy, defaults):
+    score = policy.scaling.score(np.array(defaults))
+    grade, decision = policy.grade(np.array(defaults), score), policy.decide(two_classes(*defaults), score)
+    return score.tolist(), grade.tolist(), decision.tolist()
 
 
-def test_costs_of_five_to_one_refuse_above_one_sixth():
-    assert Policy().decide(two_classes(0.166, 0.167), np.zeros(2)).tolist() == [0, 1]
+def stored_by_the_release():
+    return Policy.from_dict({name: value for name, value in Policy().to_dict().items() if name != "by_score"})
+
+
+def test_a_score_has_one_grade_and_one_decision():
+    # A PD of 4% is 578.8 points, and one of 1/6 is 533.56.
+    assert outcomes(Policy(), [0.0399, 0.0401]) == ([579, 579], [2, 2], [0, 0])
+    assert outcomes(Policy(), [0.1666, 0.1668, 0.1671]) == ([534, 534, 533], [5, 5, 5], [0, 0, 1])
+    assert Policy().score_ranges("grade")["C"] == (579, 599)
+    assert Policy().score_ranges("decision") == {"approve": (534, 886), "refuse": (88, 533)}
+
+
+def test_a_policy_stored_by_the_release_keeps_to_the_unrounded_pd_when_stored_again():
+    policy = Policy.from_dict(stored_by_the_release().to_dict())
+    assert outcomes(policy, [0.04, 0.0401, 0.1666, 0.1668]) == (
+        [579, 579, 534, 534],
+        [2, 3, 5, 5],
+        [0, 0, 0, 1],
+    )
+    assert policy.score_ranges("grade") == policy.score_ranges("decision") == {}
+    assert Policy.from_dict(Policy().to_dict()).by_score
+
+
+@pytest.mark.parametrize("odds", [3, 5, 7, 19, 50, 99])
+def test_a_score_exactly_on_a_limit_gets_the_better_side(odds):
+    policy = Policy(Scaling(600, odds), grades={"A": 1 / (1 + odds), "B": 1}, costs=[[0, odds], [1, 0]])
+    assert policy.score_ranges("grade")["A"][0] == policy.score_ranges("decision")["approve"][0] == 600
+
+
+def test_a_score_clipped_to_0_is_never_taken_for_a_good_one():
+    policy = Policy(Scaling(base_score=10))
+    assert outcomes(policy, [0.03, 0.9]) == ([0, 0], [6, 6], [1, 1])
+    assert policy.limits_off_scale() == ["grade C", "the decision approve"]
+    assert Policy(Scaling(base_score=990)).limits_off_scale() == ["grade A"]
+    assert Policy().limits_off_scale() == []
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_scale_and_costs_differ_from_the_unrounded_rule_only_within_a_score(seed):
+    random = np.random.default_rng(seed)
+    scaling = Scaling(random.uniform(0, 999), random.uniform(1, 99), random.choice([2, 20, 150]))
+    policy = Policy(
+        scaling, costs=random.uniform(-1, 5, (3, 2)).tolist(), actions=["approve", "review", "refuse"]
+    )
+    default = expit(random.uniform(-9, 5, 4000))
+    found = pd.DataFrame(np.transpose(outcomes(policy, default)), columns=["score", "grade", "decision"])
+    assert (found.groupby("score").nunique() == 1).all(axis=None)
+    for of, names in (("grade", list(policy.grades)), ("decision", policy.actions)):
+        ranges = np.array([policy.score_ranges(of)[names[each]] for each in found[of]])
+        assert found["score"].between(*ranges.T).all()
+    within = found[found["score"].between(1, 998)]
+    stands_for = 1 / (1 + scaling.base_odds * 2 ** ((within["score"] - scaling.base_score) / scaling.pdo))
+    assert within["grade"].tolist() == np.searchsorted(list(policy.grades.values()), stands_for).tolist()
+    risks = two_classes(*stands_for) @ np.transpose(policy.costs)
+    assert within["decision"].tolist() == risks.argmin(axis=1).tolist()
 
 
 def test_a_cut_off_approves_its_own_score():

@@ -19,6 +19,7 @@ from jobs.warehouse.manifest import Manifest, ScoreBaseline
 from jobs.warehouse.runs import parquet_bytes
 from jobs.warehouse.staging import staged_tables
 from jobs.warehouse.tables import DATED_TABLES, input_column
+from jobs.warehouse.wording import wording_of
 from tests.portfolio import Portfolio
 
 
@@ -29,7 +30,9 @@ def empty_portfolio(folder):
     return Portfolio(folder)
 
 
-def register(portfolio, model, frame, bad, *, policy=None, reasons=None, key_kind="named", **schema):
+def register(
+    portfolio, model, frame, bad, *, policy=None, reasons=None, missing_reasons=(), key_kind="named", **schema
+):
     """Fit `model` and store it as the next version. `schema` overrides the fields of its inputs."""
     model.fit(frame, bad)
     labels, weights, rule, baseline = np.asarray(bad), np.ones(len(frame)), BinningRule(), []
@@ -48,6 +51,7 @@ def register(portfolio, model, frame, bad, *, policy=None, reasons=None, key_kin
             states=("good", "bad"),
             inputs=Schema(**inputs | schema | {"types": types | schema.get("types", {})}),
             reasons={name: (reasons or {}).get(name, name) for name in types},
+            missing_reasons=dict(missing_reasons),
             loss_if_default=None,
             allow_protected=[],
             data_fingerprint="",
@@ -66,8 +70,9 @@ def publish(portfolio, version, as_of, accounts, *, rejects=(), key_kind="named"
     """Score `accounts`, whose index holds their ids, and publish them."""
     scorer, as_of = version.scorer, date.fromisoformat(as_of)
     names = [feature.name for feature in scorer.model.features_]
-    outcomes, reasons, flags = scorer.explained_outcomes(scorer.model.encode(accounts))
-    wording = np.array([*map(version.manifest.reasons.get, names), None])
+    wording = wording_of(version)
+    outcomes, reasons, flags = scorer.explained_outcomes(scorer.model.encode(accounts), wording)
+    texts = np.array([*wording.texts, None])
     scores = pd.DataFrame(
         {
             "account_id": accounts.index,
@@ -75,7 +80,7 @@ def publish(portfolio, version, as_of, accounts, *, rejects=(), key_kind="named"
             "score": outcomes.score,
             "grade": np.array(list(scorer.policy.grades))[outcomes.grade],
             "decision": np.array(scorer.policy.actions)[outcomes.decision],
-            **{f"reason_{rank}": wording[column] for rank, column in enumerate(reasons.T, start=1)},
+            **{f"reason_{rank}": texts[column] for rank, column in enumerate(reasons.T, start=1)},
             "flags": flags,
             "model_version": version.manifest.version,
         }

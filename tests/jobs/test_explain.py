@@ -100,6 +100,23 @@ def test_a_filled_value_shows_its_fill_and_that_bin(portfolio):
     assert round(now.base_points + now.features["points"].sum()) == scores.loc[ID, "score"]
 
 
+def test_a_filled_value_is_worded_as_missing(portfolio):
+    frame, bad = history()
+    version = register(portfolio, Prepared(Scorecard(l2=0), impute="mode"), frame, bad)
+    publish(portfolio, version, FIRST, account("own", np.nan))
+    assert explained(portfolio, FIRST).now.reasons == ["No information on run id"]
+
+
+def test_reasons_that_the_release_misworded_are_put_right_and_still_shown(released):
+    row = released.query(
+        f"from scores join inputs using (account_id, as_of_date) where as_of_date = '{FIRST}' "
+        "and months_since_delinquency = -9 and reason_1 = 'months_since_delinquency' order by account_id"
+    ).iloc[0]
+    right, published = released.succeed("explain", row["account_id"], "--date", FIRST).split("published as: ")
+    assert "1. No figure on record for months since delinquency" in right
+    assert published.startswith(row["reason_1"])
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_ranks_its_features_as_its_published_reasons(portfolio, kind, caplog):
     random = np.random.default_rng(0)
@@ -164,6 +181,6 @@ def test_a_date_that_spark_published_keeps_its_frozen_wording(scored):
     config = scored.folder / "scorehouse.yaml"
     config.write_text(config.read_text().replace(row["reason_1"], "Reworded"))
     now = explain_account(scored.config, row["account_id"], date(2026, 1, 31)).now
-    assert list(now.features["reason"][:4]) == list(row.filter(like="reason"))
+    assert list(now.features["reason"].unique()[:4]) == list(row.filter(like="reason"))
     assert round(now.base_points + now.features["points"].sum()) == row["score"]
     assert f"1. {row['reason_1']}" in scored.succeed("explain", row["account_id"], "--date", FIRST)

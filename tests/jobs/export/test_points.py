@@ -44,7 +44,7 @@ def test_a_filled_missing_value_shows_the_points_that_it_gets(tmp_path):
 def test_formulas_stay_text_in_csv(tmp_path):
     output = card(tmp_path, reasons={"=1+1": "@SUM(A1)"}).succeed("models", "export")
     rows = list(csv.DictReader(io.StringIO(output)))
-    assert {(row["feature"], row["reason"]) for row in rows[1:]} == {("'=1+1", "'@SUM(A1)")}
+    assert {(row["feature"], row["reason"]) for row in rows[2:-1]} == {("'=1+1", "'@SUM(A1)")}
     assert any(row["points"].startswith("-") for row in rows)
 
 
@@ -64,7 +64,7 @@ def test_a_workbook_is_replaced_only_when_named(tmp_path):
     assert portfolio.run("models", "export", "--format", "xlsx").status == 2
     assert path.read_text() == "my notes"
     portfolio.succeed("models", "export", "-o", path)
-    assert load_workbook(path).sheetnames == ["Points", "Grades", "About"]
+    assert load_workbook(path).sheetnames == ["Points", "Grades", "Decisions", "About"]
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1+1", "-1+1", "@A1", " =A1", "\t1", "-inf"])
@@ -75,3 +75,20 @@ def test_what_a_spreadsheet_would_run_is_guarded(text):
 @pytest.mark.parametrize("text", ["007", "-12", "+441632960000", "-1.5e-7", "O'Brien", "a=b", ""])
 def test_ids_and_plain_text_are_untouched(text):
     assert inert(text) == text
+
+
+def test_each_bin_shows_the_reason_that_it_gives(tmp_path):
+    table = totals(card(tmp_path, reasons={"=1+1": "Risky"}))[1].set_index("bin")["reason"]
+    expected = ["No information on =1+1", "Risky", "Unrecognised value for =1+1"]
+    assert list(table[["missing", "{O'Brien}", "unseen"]]) == expected
+
+
+@pytest.mark.parametrize(("by_score", "highest_d"), [(True, 578), (False, 579)])
+def test_the_workbook_gives_each_grades_scores(tmp_path, by_score, highest_d):
+    card(tmp_path, policy=Policy(by_score=by_score)).succeed("models", "export", "-o", "card.xlsx")
+    sheets = pd.read_excel(tmp_path / "card.xlsx", sheet_name=None, index_col=0)
+    grades = sheets["Grades"]
+    assert (grades.loc["C", "lowest_score"], grades.loc["D", "highest_score"]) == (579, highest_d)
+    assert ("Decisions" in sheets) == by_score
+    if by_score:
+        assert sheets["Decisions"].loc["approve", "lowest_score"] == 534

@@ -1,0 +1,22 @@
+"""The reasons that a version can give."""
+
+from typing import TYPE_CHECKING
+
+from credit_models.scoring.wording import Wording
+from jobs.sources.schema import columns_in, name_key
+
+if TYPE_CHECKING:
+    from jobs.warehouse.registry import ModelVersion
+
+
+def wording_of(version: "ModelVersion") -> Wording:
+    manifest = version.manifest
+    spelled = {name_key(name): name for name in manifest.inputs.types}
+    derived_from: dict[str, list[str]] = {}
+    for name, expression in manifest.inputs.derived.items():
+        read = [spelled.get(name_key(each), each) for each in columns_in(expression, name)]
+        # The columns furthest back come first, since a blank there is the cause of the others.
+        derived_from[name] = [*(first for each in read for first in derived_from.get(each, ())), *read]
+    return Wording.of(
+        version.scorer.model.features_, manifest.reasons, manifest.missing_reasons, derived_from
+    )
