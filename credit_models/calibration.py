@@ -11,7 +11,7 @@ from scipy.interpolate import BSpline
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from credit_models.estimator import CreditModel
+from credit_models.safeguards.model import SafeguardedModel
 from credit_models.training_set import TrainingSet
 
 # With fewer rows than this in the rarest class, one slice is too noisy and too costly to give up.
@@ -113,7 +113,7 @@ def step_log_odds(log_probabilities: np.ndarray) -> np.ndarray:
     return worse - finite[:, :-1]
 
 
-class CalibratedModel(CreditModel):
+class CalibratedModel(SafeguardedModel):
     """A kind whose raw probabilities rank applicants well but are not PDs.
 
     A subclass takes the option `calibrate` and implements the raw methods below, and `describe`. With
@@ -145,6 +145,10 @@ class CalibratedModel(CreditModel):
         """Raw log-probabilities and contributions together. Override this to share work between them."""
         return self._raw_log_probabilities(values), self._raw_contributions(values)
 
+    @property
+    def _distrusts_thin_values(self) -> bool:
+        return self.calibrate
+
     def _fit(self, data: TrainingSet) -> None:
         self.curves_: list[CalibrationCurve] = []
         if self.calibrate:
@@ -152,9 +156,8 @@ class CalibratedModel(CreditModel):
             held, steps = self._fit_and_score_unseen(data)
             for step, scores in enumerate(steps.T):
                 rows = (held.labels >= step) & (held.weights > 0)
-                self.curves_.append(
-                    CalibrationCurve.fit(scores[rows], held.labels[rows] > step, held.weights[rows])
-                )
+                weights = held.take(rows).fit_weights
+                self.curves_.append(CalibrationCurve.fit(scores[rows], held.labels[rows] > step, weights))
         else:
             self._fit_raw(data)
         sample = data.take(data.draws("centring") < _CENTRING_ROWS / len(data)).select(self.features_)
@@ -166,7 +169,7 @@ class CalibratedModel(CreditModel):
 
     def _fit_and_score_unseen(self, data: TrainingSet) -> tuple[TrainingSet, np.ndarray]:
         """Fit the raw model. Give rows, and their scores from a fit that left them out."""
-        if np.bincount(data.labels).min() >= CROSS_FIT_BELOW:
+        if np.bincount(data.labels, data.evidence).min() >= CROSS_FIT_BELOW:
             rest, held = data.split(SLICE_SHARE, "calibration")
             held.require_rows_per_class(1, "The calibration slice, which keeps accounts whole,")
             return held, self._score_after_fitting(rest, held)
@@ -188,10 +191,10 @@ class CalibratedModel(CreditModel):
             return steps
         return np.column_stack([curve(scores) for curve, scores in zip(self.curves_, steps.T, strict=True)])
 
-    def probabilities(self, values: np.ndarray) -> np.ndarray:
+    def _learned_probabilities(self, values: np.ndarray) -> np.ndarray:
         return _class_probabilities(self._calibrated(step_log_odds(self._raw_log_probabilities(values))))
 
-    def assess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _learned_assess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         log_probabilities, contributions = self._raw_assess(values)
         raw = step_log_odds(log_probabilities)
         calibrated = self._calibrated(raw)
@@ -202,9 +205,6 @@ class CalibratedModel(CreditModel):
             rise = calibrated[:, 0] - self.curves_[0](np.array(self.mean_log_odds_))
             contributions *= np.divide(rise, run, out=np.ones(len(run)), where=np.abs(run) > 1e-9)[:, None]
         return _class_probabilities(calibrated), contributions
-
-    def risk_contributions(self, values: np.ndarray) -> np.ndarray:
-        return self.assess(values)[1]
 
     def _state(self) -> dict[str, Any]:
         calibration = {

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
+from credit_models.age import looks_like_age, require_ages, reveals_age
 from credit_models.errors import DataError
-from credit_models.features import Feature, encode_frame, infer_feature
+from credit_models.features import ELDERLY_FROM, Feature, encode_frame, infer_feature
+from credit_models.outcomes import require_good_first
 from credit_models.training_set import TrainingSet
 
 SpecialCodes = Mapping[str, Sequence[float]] | None
+AgeColumn = str | Sequence[str] | Literal[False] | None
+MissingRules = Mapping[str, Literal["worst", "neutral"]] | None
 
 
 class CreditModel(ClassifierMixin, BaseEstimator, ABC):
@@ -25,9 +30,14 @@ class CreditModel(ClassifierMixin, BaseEstimator, ABC):
     A kind implements `_fit`, `probabilities`, `risk_contributions`, `describe`, `_state` and `_restore`,
     all on encoded values (see `credit_models.features`). Its options are plain JSON values. `features_`
     lists the inputs that the fitted model reads, and `_fit` may narrow it.
+
+    Every kind takes three options about the columns of X. `special_codes` and `missing` are by column name.
+    `age_column` names the columns under the age rule; None finds them by name, and False says there are none.
     """
 
     special_codes: SpecialCodes = None
+    missing: MissingRules = None
+    age_column: AgeColumn = None
     features_: tuple[Feature, ...]
     classes_: np.ndarray
 
@@ -57,12 +67,19 @@ class CreditModel(ClassifierMixin, BaseEstimator, ABC):
         """Probabilities and contributions together. Kinds override this to share work between them."""
         return self.probabilities(values), self.risk_contributions(values)
 
+    def thin_values(self) -> list[np.ndarray] | None:
+        """For each of `features_`, the encoded values that it had too few rows of. None if its bins say."""
+        return None
+
     def fit_encoded(self, data: TrainingSet) -> Self:
         """Fit on rows that are already encoded."""
         present = np.unique(data.labels[data.weights > 0])
         if len(present) < 2:
             raise DataError("The training rows hold only one class; a model needs goods and bads.")
         data.require_rows_per_class(1, "A model")
+        for feature, column in zip(data.features, data.values.T, strict=True):
+            if feature.is_age:
+                require_ages(feature, column)
         self.classes_ = np.arange(data.n_classes)
         self.features_ = data.features
         # Threads add up in another order, so the model's last digits would depend on the machine's cores.
@@ -70,28 +87,61 @@ class CreditModel(ClassifierMixin, BaseEstimator, ABC):
             self._fit(data)
         return self
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, counts: Any = None) -> Self:
+        """`sample_weight` sets rates, and its scale means nothing. `counts` says how many loans each row is."""
         frame = self._frame(X, reset=True)
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(frame, y)
         check_classification_targets(y)
-        weights = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
-        frame, y, weights = frame[weights > 0], y[weights > 0], weights[weights > 0]
-        classes, labels = np.unique(y, return_inverse=True)
-        codes = self.special_codes or {}
-        if unknown := set(codes) - set(frame.columns):
-            raise ValueError(f"special_codes names columns that X lacks: {sorted(unknown)}.")
-        features = tuple(
-            infer_feature(name, column, codes.get(name, ())).with_vocabulary(column)
-            for name, column in frame.items()
+        weights, loans = (
+            _check_sample_weight(each, y, dtype=np.float64, ensure_non_negative=True)
+            for each in (sample_weight, counts)
         )
+        if (loans % 1).any():
+            raise ValueError("counts must be whole numbers of loans. Give other weights as sample_weight.")
+        kept = weights * loans > 0
+        frame, y, weights, loans = frame[kept], y[kept], (weights * loans)[kept], loans[kept]
+        classes, labels = np.unique(y, return_inverse=True)
+        require_good_first(classes, labels, weights)
+        features = self._features_of(frame)
         keys = np.arange(len(frame), dtype=np.uint64)
         values = encode_frame(features, frame)
-        self.fit_encoded(TrainingSet(features, values, labels, weights, keys, len(classes)))
+        counted = None if counts is None else loans
+        self.fit_encoded(TrainingSet(features, values, labels, weights, keys, len(classes), loans=counted))
         self.classes_ = classes
         return self
+
+    def _features_of(self, frame: pd.DataFrame) -> tuple[Feature, ...]:
+        codes, missing, ages = self.special_codes or {}, self.missing or {}, self._ages_in(list(frame))
+        for option, names in (("special_codes", codes), ("missing", missing), ("age_column", ages)):
+            if unknown := set(names) - set(frame.columns):
+                raise ValueError(f"{option} names columns that X lacks: {sorted(unknown)}.")
+        if wrong := set(missing.values()) - {"worst", "neutral"}:
+            raise ValueError(f"missing must be worst or neutral for each column, not {wrong.pop()!r}.")
+        return tuple(
+            replace(
+                infer_feature(name, column, codes.get(name, ())),
+                missing=missing.get(name),
+                is_age=name in ages,
+            ).with_vocabulary(column)
+            for name, column in frame.items()
+        )
+
+    def _ages_in(self, names: list[str]) -> Sequence[str]:
+        given = [self.age_column] if isinstance(self.age_column, str) else self.age_column
+        if given is True:
+            raise ValueError("age_column must be a column's name, a list of names, None or False.")
+        if given is not None and not given:
+            return []
+        ages = given or list(filter(looks_like_age, names))
+        if hidden := [name for name in names if reveals_age(name) and name not in ages]:
+            raise DataError(
+                f"{hidden[0]!r} seems to give an age, so it could count against applicants of {ELDERLY_FROM} "
+                "and over. Replace it by the age in years or, where the law allows it, set age_column=False."
+            )
+        return ages
 
     def predict_proba(self, X: Any) -> np.ndarray:
         values = self.encode(X)

@@ -21,6 +21,8 @@ ELDERLY_FROM = 62
 MAX_CATEGORIES = 10_000
 # Infinities become this, which is past every cut and still fits the float32 that trees use.
 LARGEST = float(np.finfo(np.float32).max)
+_TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1"), True)
+_TRUTH |= dict.fromkeys(("false", "no", "n", "f", "0"), False)
 _ZERO_FRACTION = re.compile(r"^([+-]?\d+)[.,]0+$")
 
 
@@ -39,6 +41,7 @@ class Feature:
     """One model input: its type, its special codes if numeric, its vocabulary if categorical.
 
     `missing` overrides what a missing value earns. `is_age` marks the feature that the age rule governs.
+    A `yes_or_no` feature takes every spelling of true, and of false, as one category.
     """
 
     name: str
@@ -47,11 +50,17 @@ class Feature:
     categories: tuple[str, ...] = ()
     missing: Literal["worst", "neutral"] | None = None
     is_age: bool = False
+    yes_or_no: bool = False
 
     @cached_property
     def codes(self) -> dict[str, int]:
         """Each category's code, by its `category_key`."""
         return {category_key(label): code for code, label in enumerate(self.categories)}
+
+    @cached_property
+    def _code_of_spelling(self) -> dict[str, int]:
+        by_truth = {_TRUTH[key]: code for key, code in self.codes.items() if self.yes_or_no and key in _TRUTH}
+        return self.codes | {key: by_truth[truth] for key, truth in _TRUTH.items() if truth in by_truth}
 
     def with_vocabulary(self, values: pd.Series) -> Self:
         """This feature with the categories found in `values`, in an order that ignores row order."""
@@ -59,6 +68,9 @@ class Feature:
             return self
         spellings = sorted({category_label(value) for value in values.dropna().unique()} - {""}, reverse=True)
         labels = {category_key(spelling): spelling for spelling in spellings}
+        if self.yes_or_no:
+            kept = {_TRUTH.get(key, key): key for key in labels}
+            labels = {key: labels[key] for key in kept.values()}
         if len(labels) > MAX_CATEGORIES:
             raise DataError(
                 f"Column {self.name!r} has over {MAX_CATEGORIES:,} categories. "
@@ -72,7 +84,7 @@ class Feature:
         positions, distinct = pd.factorize(values)
         keys = map(category_key, distinct)
         # factorize gives missing values position -1, which picks the NaN at the end.
-        codes = [self.codes.get(key, UNSEEN) if key else np.nan for key in keys] + [np.nan]
+        codes = [self._code_of_spelling.get(key, UNSEEN) if key else np.nan for key in keys] + [np.nan]
         return np.array(codes, dtype=np.float64)[positions]
 
     def _numbers(self, values: pd.Series) -> np.ndarray:
@@ -108,7 +120,18 @@ def infer_feature(name: str, values: pd.Series, special_codes: Iterable[float] =
         raise DataError(f"Column {name!r} holds dates, which are never features. Derive an age from it.")
     if content in {"integer", "floating", "mixed-integer-float", "decimal", "empty"}:
         return Feature(name, special_codes=tuple(sorted({float(code) for code in special_codes})))
-    return Feature(name, categorical=True)
+    keys = set(map(category_key, values.dropna().unique())) - {""}
+    # Letters and digits may be codes for anything, unless they are all that the column holds.
+    spelt = keys if keys <= _TRUTH.keys() else keys & {"true", "false", "yes", "no"}
+    both = {_TRUTH[key] for key in spelt} == {True, False}
+    return Feature(name, categorical=True, yes_or_no=both and spelt == keys & _TRUTH.keys())
+
+
+def is_among(column: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`np.isin` for encoded values, to which one missing value equals another."""
+    known = values[~np.isnan(values)]
+    found = np.isnan(column) if len(known) < len(values) else np.zeros(len(column), dtype=bool)
+    return found | np.isin(column, known) if len(known) else found
 
 
 def encode_columns(features: Sequence[Feature], columns: Sequence[pd.Series], rows: int) -> np.ndarray:

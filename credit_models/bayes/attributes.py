@@ -9,7 +9,6 @@ from scipy.special import ndtri
 
 from credit_models.binning.bins import Bins
 from credit_models.binning.cells import fine_cells
-from credit_models.binning.counts import Counts
 from credit_models.binning.rules import BinningRule
 from credit_models.features import Feature
 from credit_models.training_set import TrainingSet
@@ -136,4 +135,4 @@ def _discretise(data: TrainingSet, position: int) -> Bins:
 
     column = data.values[:, position]
     cells = fine_cells(data.features[position], column, data.weights, _DISCRETISING)
-    return bin_counts(Counts.of(cells, column, data.labels, data.weights, data.n_classes), _DISCRETISING).bins
+    return bin_counts(data.count(cells, column), _DISCRETISING).bins

@@ -10,11 +10,12 @@ from scipy.special import softmax
 
 from credit_models.bayes.attributes import Numeric
 from credit_models.bayes.design import Design
-from credit_models.bayes.evidence import log_prior, row_blocks
+from credit_models.bayes.evidence import any_default, log_prior, row_blocks
 from credit_models.bayes.factors import MIN_VARIANCE, log_normal
 from credit_models.calibration import CalibratedModel
 from credit_models.errors import DataError
-from credit_models.estimator import SpecialCodes
+from credit_models.estimator import AgeColumn, MissingRules, SpecialCodes
+from credit_models.safeguards.stand_ins import with_each
 from credit_models.training_set import TrainingSet
 
 _NEGLIGIBLE = 1e-9
@@ -34,6 +35,10 @@ class DiscriminantBayes(CalibratedModel):
     @abstractmethod
     def _project_with_gradients(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The projections, and their gradients halfway to each row, as directions by rows by columns."""
+
+    @abstractmethod
+    def _project_sums(self, matrix: np.ndarray, additions: np.ndarray) -> np.ndarray:
+        """Additions by rows by directions: the projections of each sum. No column is set in both."""
 
     def _prepare(self, data: TrainingSet) -> None:
         if not self.ridge > 0:
@@ -99,6 +104,12 @@ class DiscriminantBayes(CalibratedModel):
     def _raw_log_probabilities(self, values: np.ndarray) -> np.ndarray:
         return self._log_joint(self.projections(values))[0]
 
+    def _risks(self, values: np.ndarray, position: int, candidates: np.ndarray) -> np.ndarray:
+        own = self.design_.ownership[:, position]
+        additions = self.design_.matrix(with_each(values[:1], position, candidates)) * own
+        projections = self._project_sums(self.design_.matrix(values) * (1 - own), additions)
+        return np.array([any_default(self._log_joint(each)[0].T) for each in projections])
+
     def _raw_assess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Contributions follow the gradient halfway along the line from the average applicant to the row."""
         log_probabilities, contributions = np.empty((len(values), len(self.means_))), np.empty(values.shape)
@@ -156,14 +167,21 @@ class LinearDiscriminantBayes(DiscriminantBayes):
         ridge: float = 1e-6,
         calibrate: bool = True,
         special_codes: SpecialCodes = None,
+        missing: MissingRules = None,
+        age_column: AgeColumn = None,
     ) -> None:
         self.numeric = numeric
         self.ridge = ridge
         self.calibrate = calibrate
         self.special_codes = special_codes
+        self.missing = missing
+        self.age_column = age_column
 
     def _expand(self, matrix: np.ndarray) -> np.ndarray:
         return matrix
+
+    def _project_sums(self, matrix: np.ndarray, additions: np.ndarray) -> np.ndarray:
+        return matrix @ self.directions_ + (additions @ self.directions_)[:, None]
 
     def _project_with_gradients(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shape = (self.directions_.shape[1], *matrix.shape)

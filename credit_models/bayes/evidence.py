@@ -19,8 +19,13 @@ def row_blocks(rows: int, width: int) -> Iterator[slice]:
 
 def log_prior(data: TrainingSet) -> np.ndarray:
     """Each class's share of the rows, with one row added to each."""
-    totals = np.bincount(data.labels, data.weights, minlength=data.n_classes) + 1
+    totals = np.bincount(data.labels, data.fit_weights, minlength=data.n_classes) + 1
     return np.log(totals / totals.sum())
+
+
+def any_default(log_joint: np.ndarray) -> np.ndarray:
+    """The log-odds of any default, given log-probabilities with the classes first."""
+    return np.logaddexp.reduce(log_joint[1:]) - log_joint[0]
 
 
 class EvidenceModel(CalibratedModel):
@@ -31,12 +36,12 @@ class EvidenceModel(CalibratedModel):
         """Classes by features by rows: each feature's part of the log-likelihood."""
 
     def _class_scales(self, data: TrainingSet) -> np.ndarray:
-        """What each class's weights are multiplied by before its counts are smoothed.
+        """What each class's evidence is multiplied by before its counts are smoothed.
 
         An added row counts for more in a small class, so a level seen in a few goods and no bads would
         look risky. Scaled to one size, the classes are smoothed alike.
         """
-        totals = np.bincount(data.labels, data.weights)
+        totals = np.bincount(data.labels, data.evidence)
         return totals.min() / totals if self.calibrate else np.ones(len(totals))
 
     def _raw_assess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -189,7 +189,7 @@ class Inversion(Link):
     def log_density(self, parent: np.ndarray, child: np.ndarray) -> np.ndarray:
         joint = log_normal(parent, self.means[:, None], self.variances[:, None]) + self.log_shares[:, None]
         joint -= joint.max(axis=0)
-        own = joint[child, np.arange(len(child))]
+        own = joint[child, np.arange(len(parent))]
         return own - np.log(np.exp(joint, out=joint).sum(axis=0))
 
 

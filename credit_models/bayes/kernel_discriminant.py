@@ -9,7 +9,7 @@ from credit_models.bayes.attributes import Numeric
 from credit_models.bayes.discriminant import DiscriminantBayes
 from credit_models.bayes.evidence import row_blocks
 from credit_models.bayes.landmark_sums import leverage, subtract_peaks, weighted_sums
-from credit_models.estimator import SpecialCodes
+from credit_models.estimator import AgeColumn, MissingRules, SpecialCodes
 from credit_models.training_set import TrainingSet
 
 # Keeps gradients finite near a landmark that is a wild outlier.
@@ -31,12 +31,16 @@ class KernelDiscriminantBayes(DiscriminantBayes):
         ridge: float = 1.0,
         calibrate: bool = True,
         special_codes: SpecialCodes = None,
+        missing: MissingRules = None,
+        age_column: AgeColumn = None,
     ) -> None:
         self.numeric = numeric
         self.landmarks = landmarks
         self.ridge = ridge
         self.calibrate = calibrate
         self.special_codes = special_codes
+        self.missing = missing
+        self.age_column = age_column
 
     def _prepare(self, data: TrainingSet) -> None:
         if self.landmarks < 1:
@@ -63,6 +67,13 @@ class KernelDiscriminantBayes(DiscriminantBayes):
         similarities = np.exp(exponents, out=exponents)
         similarities *= 1 / similarities.sum(axis=1, keepdims=True)
         return similarities
+
+    def _project_sums(self, matrix: np.ndarray, additions: np.ndarray) -> np.ndarray:
+        """An addition multiplies each landmark's similarity by one factor for all rows."""
+        exponents = (2 * self.landmarks_ @ additions.T - (additions**2).sum(axis=1)) / matrix.shape[1]
+        factors, similarities = np.exp(exponents.clip(max=_MAX_EXPONENT)), self._expand(matrix)
+        sums = np.array([similarities @ (factors * each[:, None]) for each in self.directions_.T])
+        return (sums / (similarities @ factors) if self.calibrate else sums).T
 
     def _project_with_gradients(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The roots of a row's similarities give those at the row and those halfway, for one exponential."""

@@ -1,7 +1,7 @@
 """Naive Bayes, and the networks that also give each attribute at most one other as its parent."""
 
 from abc import abstractmethod
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from credit_models.bayes.attributes import Attribute, Numeric, Reading, learn_attributes
-from credit_models.bayes.evidence import EvidenceModel, log_prior
+from credit_models.bayes.evidence import EvidenceModel, any_default, log_prior
 from credit_models.bayes.factors import SHRINKAGE, Link, Marginal, link_type
-from credit_models.estimator import SpecialCodes
+from credit_models.binning.bins import Bins
+from credit_models.estimator import AgeColumn, MissingRules, SpecialCodes
 from credit_models.training_set import TrainingSet
 
 # Every pair of attributes is tried, so edges are chosen on about this many rows of a class at most.
@@ -25,6 +26,14 @@ class Edge(NamedTuple):
     child: int
     link: Link
     gain: float
+
+    def evidence(self, readings: list[Reading], marginals: list[Marginal]) -> np.ndarray:
+        """What the link adds to the log-likelihood of the child alone."""
+        above, below = readings[self.parent], readings[self.child]
+        added = self.link.log_density(above.value, below.value) - marginals[self.child].log_density(
+            below.value
+        )
+        return np.where(above.known & below.known, added, 0.0)
 
 
 @dataclass(frozen=True)
@@ -71,11 +80,19 @@ class BayesNetwork(EvidenceModel):
     """
 
     def __init__(
-        self, *, numeric: Numeric = "rank_normal", calibrate: bool = True, special_codes: SpecialCodes = None
+        self,
+        *,
+        numeric: Numeric = "rank_normal",
+        calibrate: bool = True,
+        special_codes: SpecialCodes = None,
+        missing: MissingRules = None,
+        age_column: AgeColumn = None,
     ) -> None:
         self.numeric = numeric
         self.calibrate = calibrate
         self.special_codes = special_codes
+        self.missing = missing
+        self.age_column = age_column
 
     @abstractmethod
     def _structure(self, data: TrainingSet, nodes: list[int]) -> list[Pairs]:
@@ -88,9 +105,8 @@ class BayesNetwork(EvidenceModel):
         self.edges_: list[list[Edge]] = []
         nodes = [position for position, attribute in enumerate(self.attributes_) if attribute.varies]
         scales = self._class_scales(data)
-        scaled = replace(data, weights=data.weights * scales[data.labels])
         for label, pairs in enumerate(self._structure(data, nodes)):
-            rows = self._class_rows(scaled.take(data.labels == label))
+            rows = self._class_rows(data.take(data.labels == label), scales[label])
             self.marginals_.append(rows.marginals())
             edges = (rows.edge(nodes[parent], nodes[child]) for parent, child in pairs)
             self.edges_.append([edge._replace(gain=edge.gain / scales[label]) for edge in edges if edge])
@@ -98,8 +114,8 @@ class BayesNetwork(EvidenceModel):
     def _read(self, values: np.ndarray) -> list[Reading]:
         return [attribute.read(column) for attribute, column in zip(self.attributes_, values.T, strict=True)]
 
-    def _class_rows(self, data: TrainingSet) -> ClassRows:
-        return ClassRows(self.attributes_, self._read(data.values), data.weights)
+    def _class_rows(self, data: TrainingSet, scale: float) -> ClassRows:
+        return ClassRows(self.attributes_, self._read(data.values), data.evidence * scale)
 
     def _gains(self, data: TrainingSet, nodes: list[int]) -> np.ndarray:
         """Classes by parents by children."""
@@ -107,8 +123,7 @@ class BayesNetwork(EvidenceModel):
         for label in range(data.n_classes):
             rows = data.take(data.labels == label)
             sample = rows.take(rows.draws("structure") < _STRUCTURE_ROWS / len(rows))
-            sample = replace(sample, weights=sample.weights * (rows.weights.sum() / sample.weights.sum()))
-            gains.append(self._class_rows(sample).gains(nodes))
+            gains.append(self._class_rows(sample, rows.evidence.sum() / sample.evidence.sum()).gains(nodes))
         return np.array(gains)
 
     def _evidence(self, values: np.ndarray) -> np.ndarray:
@@ -117,14 +132,34 @@ class BayesNetwork(EvidenceModel):
         for terms, marginals, edges in zip(evidence, self.marginals_, self.edges_, strict=True):
             for position, (marginal, reading) in enumerate(zip(marginals, readings, strict=True)):
                 terms[position] = marginal.evidence(reading)
-            for parent, child, link, _ in edges:
-                above, below = readings[parent], readings[child]
-                added = link.log_density(above.value, below.value) - marginals[child].log_density(below.value)
+            for edge in edges:
                 # An edge speaks only when both ends are known, so each end's Shapley share is half.
-                half = np.where(above.known & below.known, added / 2, 0.0)
-                terms[parent] += half
-                terms[child] += half
+                half = edge.evidence(readings, marginals) / 2
+                terms[edge.parent] += half
+                terms[edge.child] += half
         return evidence
+
+    def _levels(self, position: int) -> Bins | None:
+        return None if self.attributes_[position].continuous else self.attributes_[position].bins
+
+    def _risks(self, values: np.ndarray, position: int, candidates: np.ndarray) -> np.ndarray:
+        readings, risks = self._read(values), np.empty((len(candidates), len(values)))
+        rest = self._raw_log_probabilities(values).T - self._evidence_around(position, readings)
+        for risk, candidate in zip(risks, candidates, strict=True):
+            readings[position] = self.attributes_[position].read(np.array([candidate]))
+            risk[:] = any_default(rest + self._evidence_around(position, readings))
+        return risks
+
+    def _evidence_around(self, position: int, readings: list[Reading]) -> np.ndarray:
+        """Classes by rows: the terms that one attribute enters. Its own reading may be one for all rows."""
+        terms = [
+            marginals[position].evidence(readings[position])
+            + sum(
+                edge.evidence(readings, marginals) for edge in edges if position in (edge.parent, edge.child)
+            )
+            for marginals, edges in zip(self.marginals_, self.edges_, strict=True)
+        ]
+        return np.array(np.broadcast_arrays(*terms))
 
     def describe(self) -> dict[str, pd.DataFrame]:
         return {"Network": self._network_table(), "Factors": self._factor_table()}
@@ -214,7 +249,7 @@ class ForestAugmentedBayes(BayesNetwork):
         from credit_models.bayes.structure import best_forest
 
         gains = self._gains(data, nodes).sum(axis=0)
-        cost_of_parameter = data.n_classes * np.log(max(data.weights.sum(), 1)) / 2
+        cost_of_parameter = data.n_classes * np.log(max(data.evidence.sum(), 1)) / 2
         for parent, child in permutations(range(len(nodes)), 2):
             ends = self.attributes_[nodes[parent]], self.attributes_[nodes[child]]
             gains[parent, child] -= cost_of_parameter * link_type(*ends).extra_parameters(_levels(*ends))

@@ -56,6 +56,11 @@ class Chain:
         margins, terms = self.forests[0].explained_margins(matrix)
         return self._probabilities(margins, matrix), sum_by_feature(terms[:, 0], owners)
 
+    def risks(self, matrix: np.ndarray, owners: list[int], position: int, examples: np.ndarray) -> np.ndarray:
+        """Examples by rows, rising with the PD: each row with one feature's columns as in each example."""
+        columns = np.flatnonzero(np.equal(owners, position))
+        return self.forests[0].varying_margins(matrix, columns, examples[:, columns])
+
     def _probabilities(self, first: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         probabilities = np.ones((len(matrix), len(self.forests) + 1), order="F")
         for step, margins in enumerate([first, *(forest.margins(matrix) for forest in self.forests[1:])]):

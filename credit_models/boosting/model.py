@@ -9,14 +9,16 @@ import pandas as pd
 from credit_models.boosting.chain import Chain, check_options
 from credit_models.boosting.columns import TreeColumns
 from credit_models.boosting.forest import Forest
-from credit_models.estimator import CreditModel, SpecialCodes
+from credit_models.estimator import AgeColumn, MissingRules, SpecialCodes
+from credit_models.safeguards.model import SafeguardedModel
+from credit_models.safeguards.stand_ins import with_each
 from credit_models.training_set import TrainingSet
 
 _TRENDS = {"ascending": 1, "descending": -1}
 _CENTRING_ROWS = 20_000
 
 
-class BoostedTrees(CreditModel):
+class BoostedTrees(SafeguardedModel):
     """XGBoost, tuned and stopped early on held-out training rows, then refitted on all of them.
 
     `trees` and `depth` are searched for unless given; with both there is no search. `monotonic` says by
@@ -32,6 +34,8 @@ class BoostedTrees(CreditModel):
         monotonic: Mapping[str, str] | None = None,
         seed: int = 0,
         special_codes: SpecialCodes = None,
+        missing: MissingRules = None,
+        age_column: AgeColumn = None,
     ) -> None:
         self.trees = trees
         self.depth = depth
@@ -39,6 +43,8 @@ class BoostedTrees(CreditModel):
         self.monotonic = monotonic
         self.seed = seed
         self.special_codes = special_codes
+        self.missing = missing
+        self.age_column = age_column
 
     def _fit(self, data: TrainingSet) -> None:
         # Imported here so that a scoring worker does not load XGBoost.
@@ -55,8 +61,10 @@ class BoostedTrees(CreditModel):
             rows = (data.labels >= step) & (data.weights > 0)
             # Constraints are on the PD, and say nothing about severity.
             constraints = () if step else trends
-            problem = Problem(matrix, data.labels > step, data.weights, categorical, constraints, self.seed)
-            problem, draws = problem.take(rows), data.draws(f"boosting {self.seed}")[rows]
+            weights, draws = data.take(rows).fit_weights, data.draws(f"boosting {self.seed}")[rows]
+            problem = Problem(
+                matrix[rows], data.labels[rows] > step, weights, categorical, constraints, self.seed
+            )
             settings = choose_settings(
                 problem, draws, trees=self.trees, depth=self.depth, learning_rate=self.learning_rate
             )
@@ -79,16 +87,17 @@ class BoostedTrees(CreditModel):
             trends[numeric[name]] = _TRENDS[trend]
         return trends
 
-    def probabilities(self, values: np.ndarray) -> np.ndarray:
+    def _learned_probabilities(self, values: np.ndarray) -> np.ndarray:
         return self.chain_.probabilities(self.columns_.matrix(values))
 
-    def assess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _learned_assess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         probabilities, contributions = self.chain_.assess(self.columns_.matrix(values), self.columns_.owners)
         contributions -= self.mean_contributions_
         return probabilities, contributions
 
-    def risk_contributions(self, values: np.ndarray) -> np.ndarray:
-        return self.assess(values)[1]
+    def _risks(self, values: np.ndarray, position: int, candidates: np.ndarray) -> np.ndarray:
+        examples = self.columns_.matrix(with_each(values[:1], position, candidates))
+        return self.chain_.risks(self.columns_.matrix(values), self.columns_.owners, position, examples)
 
     def describe(self) -> dict[str, pd.DataFrame]:
         return self.chain_.describe(self.features_, self.columns_.owners)

@@ -9,7 +9,8 @@ from credit_models.boosting.chain import Chain, Settings, check_options
 from credit_models.boosting.coding import Coding
 from credit_models.boosting.forest import Forest
 from credit_models.calibration import CalibratedModel
-from credit_models.estimator import SpecialCodes
+from credit_models.estimator import AgeColumn, MissingRules, SpecialCodes
+from credit_models.safeguards.stand_ins import with_each
 from credit_models.training_set import TrainingSet
 
 # SMOTE's six rows must remain when a fifth is set aside for calibration.
@@ -34,6 +35,8 @@ class ResampledBoostedTrees(CalibratedModel):
         calibrate: bool = True,
         seed: int = 0,
         special_codes: SpecialCodes = None,
+        missing: MissingRules = None,
+        age_column: AgeColumn = None,
     ) -> None:
         self.coding = coding
         self.resample = resample
@@ -43,6 +46,8 @@ class ResampledBoostedTrees(CalibratedModel):
         self.calibrate = calibrate
         self.seed = seed
         self.special_codes = special_codes
+        self.missing = missing
+        self.age_column = age_column
 
     def _fit(self, data: TrainingSet) -> None:
         if self.resample and self.calibrate:
@@ -59,7 +64,7 @@ class ResampledBoostedTrees(CalibratedModel):
             raise ValueError(f"coding must be label or one_hot, not {self.coding!r}.")
         data = data.take(data.weights > 0)
         self.coding_ = Coding.fit(data, one_hot=self.coding == "one_hot")
-        matrix, labels, weights = self.coding_.matrix(data.values), data.labels, data.weights
+        matrix, labels, weights = self.coding_.matrix(data.values), data.labels, data.fit_weights
         if self.resample:
             matrix, labels, weights = rebalance(matrix, data, self.seed)
         self.class_rows_ = [np.bincount(data.labels).tolist(), np.bincount(labels).tolist()]
@@ -81,6 +86,10 @@ class ResampledBoostedTrees(CalibratedModel):
 
     def _raw_contributions(self, values: np.ndarray) -> np.ndarray:
         return self._raw_assess(values)[1]
+
+    def _risks(self, values: np.ndarray, position: int, candidates: np.ndarray) -> np.ndarray:
+        examples = self.coding_.matrix(with_each(values[:1], position, candidates))
+        return self.chain_.risks(self.coding_.matrix(values), self.coding_.owners, position, examples)
 
     def describe(self) -> dict[str, pd.DataFrame]:
         before, after = self.class_rows_

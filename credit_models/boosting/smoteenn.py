@@ -21,7 +21,7 @@ def rebalance(matrix: np.ndarray, data: TrainingSet, seed: int) -> tuple[np.ndar
     """
     data.require_rows_per_class(MIN_ROWS_PER_CLASS, "SMOTE")
     mean_weights = np.bincount(data.labels, data.weights) / np.bincount(data.labels)
-    relative = data.weights / mean_weights[data.labels]
+    relative = (data.weights / mean_weights[data.labels]).round(9)
     parts = []
     # Which of two equally near neighbours wins depends on the number of threads.
     with threadpool_limits(1):

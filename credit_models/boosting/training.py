@@ -39,7 +39,10 @@ _COST_OF_A_LEVEL = 0.001
 
 @dataclass(frozen=True)
 class Problem:
-    """Rows with a yes-or-no outcome. `trends` holds 1, -1 or 0 by column, as XGBoost takes constraints."""
+    """Rows with a yes-or-no outcome. `trends` holds 1, -1 or 0 by column, as XGBoost takes constraints.
+
+    The penalties are sized for `weights` on the scale of `TrainingSet.fit_weights`.
+    """
 
     matrix: np.ndarray
     outcome: np.ndarray
@@ -55,8 +58,7 @@ class Problem:
         return xgboost.QuantileDMatrix(
             self.matrix,
             self.outcome,
-            # The penalties are sized for rows of weight 1.
-            weight=self.weights / self.weights.mean(),
+            weight=self.weights,
             feature_types=["c" if categorical else "q" for categorical in self.categorical],
             enable_categorical=True,
             max_bin=MAX_BINS,
@@ -106,7 +108,7 @@ def choose_settings(
     kept = np.maximum(SEARCH_ROWS / sizes.sum(), FOLDS * _ENOUGH_HELD_OUT / sizes).clip(max=1)
     shares = kept[problem.outcome.astype(np.intp)]
     sampled = draws < shares
-    sample = replace(problem, weights=problem.weights / shares).take(sampled)
+    sample = replace(problem, weights=problem.weights / shares * sampled.mean()).take(sampled)
     trials = Parallel(n_jobs=min(cpu_count(), _MAX_THREADS), require="sharedmem")(
         delayed(_try)(sample, (draws / shares)[sampled], candidate, stop_early=not trees)
         for candidate in candidates

@@ -16,7 +16,7 @@ from credit_models.training_set import TrainingSet
 
 @dataclass(frozen=True)
 class Growth:
-    """The rules of growth. Sizes are sums of weights."""
+    """The rules of growth. Sizes and tests follow the rows' evidence, and a node's rates their weights."""
 
     max_depth: int
     min_parent: float
@@ -43,17 +43,18 @@ class Growth:
         assigned = [
             bins.assign(column).astype(np.int32) for bins, column in zip(levels, data.values.T, strict=True)
         ]
+        evidence = data.evidence
         nodes: list[Node] = []
         waiting = deque([(np.arange(len(data)), 0)])
         while waiting:
             rows, depth = waiting.popleft()
-            labels, weights = data.labels[rows], data.weights[rows]
-            counts = np.bincount(labels, weights, minlength=data.n_classes)
+            labels, loans = data.labels[rows], evidence[rows]
+            counts = np.bincount(labels, data.weights[rows], minlength=data.n_classes)
             candidates = []
-            if depth < self.max_depth and counts.sum() >= self.min_parent and np.count_nonzero(counts) > 1:
+            if depth < self.max_depth and loans.sum() >= self.min_parent and np.count_nonzero(counts) > 1:
                 for position, bins in enumerate(levels):
                     cells = assigned[position][rows] * data.n_classes + labels
-                    table = np.bincount(cells, weights, minlength=len(bins) * data.n_classes)
+                    table = np.bincount(cells, loans, minlength=len(bins) * data.n_classes)
                     candidates.append(self._split(bins, table.reshape(len(bins), -1)))
             split = min(filter(None, candidates), key=lambda split: split.log_p, default=None)
             nodes.append(Node(counts.tolist(), split))
@@ -61,7 +62,7 @@ class Growth:
                 position = data.features.index(split.bins.feature)
                 branches = split.branch_of_level[assigned[position][rows]]
                 waiting.extend((rows[branches == branch], depth + 1) for branch in range(len(split.groups)))
-        return Tree(nodes)
+        return Tree(nodes, (np.bincount(data.labels, evidence) / nodes[0].counts).tolist())
 
     def _split(self, bins: Bins, table: np.ndarray) -> Split | None:
         """This predictor's split, if it is significant."""

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from credit_models.binning.bins import Bins
 from credit_models.calibration import CalibratedModel, step_log_odds
 from credit_models.chaid.growth import Growth
 from credit_models.chaid.rules import leaf_table, split_table
 from credit_models.chaid.tree import Tree
-from credit_models.estimator import SpecialCodes
+from credit_models.estimator import AgeColumn, MissingRules, SpecialCodes
 from credit_models.training_set import TrainingSet
 
 
@@ -30,6 +31,8 @@ class Chaid(CalibratedModel):
         intervals: int = 10,
         calibrate: bool = True,
         special_codes: SpecialCodes = None,
+        missing: MissingRules = None,
+        age_column: AgeColumn = None,
     ) -> None:
         self.max_depth = max_depth
         self.min_parent = min_parent
@@ -40,6 +43,8 @@ class Chaid(CalibratedModel):
         self.intervals = intervals
         self.calibrate = calibrate
         self.special_codes = special_codes
+        self.missing = missing
+        self.age_column = age_column
 
     @property
     def _leaf_decides(self) -> bool:
@@ -58,6 +63,9 @@ class Chaid(CalibratedModel):
         used = tuple(feature for feature in data.features if feature.name in self.tree_.levels)
         # Scoring needs a column to count its rows by, even when the tree found no split.
         self.features_ = used if used and self._leaf_decides else data.features
+
+    def _levels(self, position: int) -> Bins | None:
+        return self.tree_.levels.get(self.features_[position].name) if self._leaf_decides else None
 
     def _leaf_probabilities(self) -> np.ndarray:
         return self.tree_.leaf_probabilities
@@ -78,10 +86,14 @@ class Chaid(CalibratedModel):
         return self.tree_.leaf_of(self.features_, values) + 1
 
     def describe(self) -> dict[str, pd.DataFrame]:
-        leaves = leaf_table(self.tree_)
+        replaced = {
+            feature.name: np.append(self.neutral_values(position), [np.nan] if feature.missing else [])
+            for position, feature in enumerate(self.features_)
+        }
+        leaves = leaf_table(self.tree_, replaced)
         if self._leaf_decides:
             leaves["pd"] = expit(self._calibrated(step_log_odds(np.log(self._leaf_probabilities())))[:, 0])
-        return {"Leaves": leaves, "Splits": split_table(self.tree_)}
+        return {"Leaves": leaves, "Splits": split_table(self.tree_, replaced)}
 
     def _raw_state(self) -> dict[str, Any]:
         return {"tree": self.tree_.to_dict()}

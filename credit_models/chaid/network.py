@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from credit_models.chaid.model import Chaid
 from credit_models.chaid.perceptron import Perceptron
-from credit_models.estimator import SpecialCodes
+from credit_models.estimator import AgeColumn, MissingRules, SpecialCodes
 from credit_models.preparation.design import Design
 from credit_models.training_set import TrainingSet
 
@@ -40,6 +40,8 @@ class ChaidNetwork(Chaid):
         intervals: int = 10,
         calibrate: bool = True,
         special_codes: SpecialCodes = None,
+        missing: MissingRules = None,
+        age_column: AgeColumn = None,
     ) -> None:
         super().__init__(
             max_depth=max_depth,
@@ -51,6 +53,8 @@ class ChaidNetwork(Chaid):
             intervals=intervals,
             calibrate=calibrate,
             special_codes=special_codes,
+            missing=missing,
+            age_column=age_column,
         )
         self.original_features = original_features
         self.hidden_units = hidden_units
@@ -76,7 +80,7 @@ class ChaidNetwork(Chaid):
         self.design_ = Design.learn(data)
         originals = self.design_.matrix(data.values)
         inputs = hstack([originals, indicators[self.tree_.leaf_of(data.features, data.values)]], format="csr")
-        self._train(inputs, data.labels, data.weights, _L2_WITH_FEATURES, _STEPS_WITH_FEATURES)
+        self._train(inputs, data.labels, data.fit_weights, _L2_WITH_FEATURES, _STEPS_WITH_FEATURES)
         # What each feature's own columns give each hidden unit, for the average applicant.
         mean_drives = (data.weights @ inputs)[:, None] * self.network_.inner / data.weights.sum()
         starts = np.cumsum([0, *(len(block.met) for block in self.design_.blocks)])

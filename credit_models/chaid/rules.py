@@ -1,17 +1,22 @@
 """A tree as tables that a person can read."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from credit_models.binning.bins import MISSING_BIN, Bins, number_label
 from credit_models.chaid.tree import Split, Tree
+from credit_models.features import UNSEEN, is_among
+
+# By feature name, the encoded values that are replaced before they reach the tree. No rule names them.
+Replaced = Mapping[str, np.ndarray]
 
 
-def leaf_table(tree: Tree) -> pd.DataFrame:
+def leaf_table(tree: Tree, replaced: Replaced) -> pd.DataFrame:
     """A row per leaf, in the tree's order, with the training rows that its rule holds."""
-    rules, counts = _node_rules(tree), tree.counts[tree.leaves]
+    rules, counts = _node_rules(tree, replaced), tree.counts[tree.leaves]
     table = pd.DataFrame(
         {
             "leaf": np.arange(1, len(counts) + 1),
@@ -27,8 +32,8 @@ def leaf_table(tree: Tree) -> pd.DataFrame:
     return table
 
 
-def split_table(tree: Tree) -> pd.DataFrame:
-    rules = _node_rules(tree)
+def split_table(tree: Tree, replaced: Replaced) -> pd.DataFrame:
+    rules = _node_rules(tree, replaced)
     rows = [
         (rules[at], split.bins.feature.name, len(split.groups), split.chi_squared, split.log_p / math.log(10))
         for at, split, _ in tree.forks
@@ -36,34 +41,40 @@ def split_table(tree: Tree) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["among", "feature", "branches", "chi_squared", "log10_p"])
 
 
-def _node_rules(tree: Tree) -> list[str]:
+def _node_rules(tree: Tree, replaced: Replaced) -> list[str]:
     paths: list[list[str]] = [[]]
     for position, split, _ in tree.forks:
-        paths += [[*paths[position], _condition(split, branch)] for branch in range(len(split.groups))]
+        paths += [
+            [*paths[position], _condition(split, branch, replaced)] for branch in range(len(split.groups))
+        ]
     return [" and ".join(path) or "everyone" for path in paths]
 
 
-def _condition(split: Split, branch: int) -> str:
+def _condition(split: Split, branch: int, replaced: Replaced) -> str:
     bins, name = split.bins, split.bins.feature.name
     start = bins.ordinary.start
     levels = np.flatnonzero(split.branch_of_level[: bins.unseen] == branch).tolist()
+    absent = is_among(np.array([np.nan, *bins.feature.special_codes]), replaced[name])
+    levels = [level for level in levels if level >= start or not absent[level]]
     ordinary = [level - start for level in levels if level >= start]
-    tests = (
-        [_categories(bins, ordinary) if bins.feature.categorical else _range(bins, ordinary)]
-        if ordinary
-        else []
-    )
+    if bins.feature.categorical:
+        members = {code for level in ordinary for code in bins.groups[level]} - set(replaced[name].tolist())
+        tests = [_categories(bins, members)] if members else []
+    else:
+        tests = [_range(bins, ordinary)] if ordinary else []
     codes = enumerate(bins.feature.special_codes, start=1)
     tests += [f"{name} = special {number_label(code)}" for level, code in codes if level in levels]
     others = ["missing"] if MISSING_BIN in levels else []
-    others += ["unseen"] if bins.feature.categorical and branch == split.largest else []
+    if bins.feature.categorical and branch == split.largest and UNSEEN not in replaced[name]:
+        others.append("unseen")
+    if not tests and not others:
+        return f"{name} has a value that is never scored as it stands"
     text = " or ".join([*tests, *others]) if tests else f"{name} is {' or '.join(others)}"
     return f"({text})" if len(tests) + len(others) > 1 else text
 
 
-def _categories(bins: Bins, levels: list[int]) -> str:
-    codes = tuple(sorted(code for level in levels for code in bins.groups[level]))
-    joined = Bins(bins.feature, groups=(codes,))
+def _categories(bins: Bins, codes: set[int]) -> str:
+    joined = Bins(bins.feature, groups=(tuple(sorted(codes)),))
     return f"{bins.feature.name} in {joined.labels[joined.ordinary.start]}"
 
 

@@ -56,10 +56,13 @@ class Node:
 
 
 class Tree:
-    """Nodes in breadth-first order. Leaves are numbered from 0 in the same order."""
+    """Nodes in breadth-first order. Leaves are numbered from 0 in the same order.
 
-    def __init__(self, nodes: Sequence[Node]) -> None:
-        self.nodes = nodes
+    `worth` is the evidence, in loans, that a unit of each class's weight holds.
+    """
+
+    def __init__(self, nodes: Sequence[Node], worth: list[float] | None = None) -> None:
+        self.nodes, self.worth = nodes, worth or [1.0] * len(nodes[0].counts)
         self.counts = np.array([node.counts for node in nodes])
         self.leaves = np.flatnonzero([node.split is None for node in nodes])
         self.leaf_sizes = self.counts[self.leaves].sum(axis=1)
@@ -92,12 +95,14 @@ class Tree:
 
     @cached_property
     def leaf_probabilities(self) -> np.ndarray:
-        sizes = self.counts.sum(axis=1, keepdims=True)
-        shares = self.counts / sizes
+        loans = self.counts * self.worth
+        sizes = loans.sum(axis=1, keepdims=True)
+        shares = loans / sizes
         for position, _, children in self.forks:
             borrowed = _BORROWED_ROWS * shares[position]
-            shares[children] = (self.counts[children] + borrowed) / (sizes[children] + _BORROWED_ROWS)
-        return shares[self.leaves]
+            shares[children] = (loans[children] + borrowed) / (sizes[children] + _BORROWED_ROWS)
+        rates = shares[self.leaves] / self.worth
+        return rates if set(self.worth) == {1.0} else rates / rates.sum(axis=1, keepdims=True)
 
     def node_means(self, by_leaf: np.ndarray) -> np.ndarray:
         """For each node, the average over its training rows of a quantity that is known by leaf."""
@@ -123,6 +128,7 @@ class Tree:
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            "worth": self.worth,
             "levels": [bins.to_dict() for bins in self.levels.values()],
             "nodes": [
                 {"counts": node.counts, "split": node.split.to_dict() if node.split else None}
@@ -141,5 +147,6 @@ class Tree:
             [
                 Node(node["counts"], split(**node["split"]) if node["split"] else None)
                 for node in saved["nodes"]
-            ]
+            ],
+            saved.get("worth"),
         )

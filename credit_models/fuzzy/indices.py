@@ -73,5 +73,5 @@ def _weight(counts: Counts, weighting: Weighting) -> float:
         table = counts.weights[counts.bins.ordinary]
         aucs = [ordered_auc(table.sum(axis=1) - own, own) for own in table.T]
         return float(np.nan_to_num(aucs, nan=0.5).mean())
-    auc = float(one_versus_rest_aucs(counts.weights).mean())
+    auc = float(one_versus_rest_aucs(counts.effective).mean())
     return auc if weighting == "auc" else max(0.0, 2 * auc - 1)

@@ -1,6 +1,5 @@
 """Naive Bayes on fuzzy terms, with each index weighted by its multi-class AUC."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +7,10 @@ import pandas as pd
 from sklearn.utils import Tags
 
 from credit_models.bayes.evidence import EvidenceModel, log_prior
+from credit_models.binning.bins import Bins
 from credit_models.binning.cells import fine_counts
-from credit_models.binning.counts import Counts
 from credit_models.binning.rules import BinningRule
-from credit_models.estimator import SpecialCodes
+from credit_models.estimator import AgeColumn, MissingRules, SpecialCodes
 from credit_models.fuzzy.indices import Index, Scaling, Weighting
 from credit_models.fuzzy.terms import triangles
 from credit_models.training_set import TrainingSet
@@ -32,12 +31,16 @@ class FuzzyBayes(EvidenceModel):
         weighting: Weighting = "auc",
         calibrate: bool = True,
         special_codes: SpecialCodes = None,
+        missing: MissingRules = None,
+        age_column: AgeColumn = None,
     ) -> None:
         self.terms = terms
         self.scaling = scaling
         self.weighting = weighting
         self.calibrate = calibrate
         self.special_codes = special_codes
+        self.missing = missing
+        self.age_column = age_column
 
     def learn_indices(self, data: TrainingSet) -> list[Index]:
         """Each feature's levels and weight, from the counts of the whole training part if it has them."""
@@ -53,8 +56,10 @@ class FuzzyBayes(EvidenceModel):
 
     def _fit_raw(self, data: TrainingSet) -> None:
         self.log_prior_ = log_prior(data)
-        scaled = replace(data, weights=data.weights * self._class_scales(data)[data.labels])
-        self.evidence_ = evidence_tables(self.indices_, scaled)
+        self.evidence_ = evidence_tables(self.indices_, data, self._class_scales(data))
+
+    def _levels(self, position: int) -> Bins:
+        return self.indices_[position].bins
 
     def _evidence(self, values: np.ndarray) -> np.ndarray:
         columns = zip(self.indices_, self.evidence_, values.T, strict=True)
@@ -100,9 +105,11 @@ class FuzzyBayes(EvidenceModel):
         return tags
 
 
-def evidence_tables(indices: list[Index], data: TrainingSet) -> list[np.ndarray]:
+def evidence_tables(
+    indices: list[Index], data: TrainingSet, scales: np.ndarray | float = 1.0
+) -> list[np.ndarray]:
     """For each index, bins by classes: its term in each class's score, counted on these rows."""
     return [
-        index.evidence(Counts.of(index.bins, column, data.labels, data.weights, data.n_classes).weights)
+        index.evidence(data.count(index.bins, column).effective * scales)
         for index, column in zip(indices, data.values.T, strict=True)
     ]

@@ -12,6 +12,7 @@ from credit_models.errors import DataError
 from credit_models.fuzzy.model import FuzzyBayes, evidence_tables
 from credit_models.metrics import auc_with_error
 from credit_models.training_set import TrainingSet
+from credit_models.unrolling import unrolled
 
 Prior = Literal["uniform", "empirical"]
 # A difference smaller than this is rounding error.
@@ -75,6 +76,7 @@ def screen(
         raise ValueError(f"folds must be at least 2, not {folds!r}.")
     if prior not in get_args(Prior):
         raise ValueError(f"prior must be one of {', '.join(get_args(Prior))}, not {prior!r}.")
+    data = unrolled(data)
     data.require_rows_per_class(folds, f"Screening on {folds} folds")
     model = model or FuzzyBayes()
     held_out = _HeldOut(data, model, folds, prior)

@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from credit_models.binning.bins import number_label
 from credit_models.errors import DataError
-from credit_models.estimator import CreditModel, SpecialCodes
+from credit_models.estimator import AgeColumn, CreditModel, MissingRules, SpecialCodes
 from credit_models.features import Feature, encode_frame
 from credit_models.kinds import load_model
 from credit_models.preparation.cleaning import Cleaning, Ranges, require_features, tukey_fences
 from credit_models.preparation.imputation import Fill, constant_fill, filled, forest_fill, predictor_columns
 from credit_models.training_set import TrainingSet
+from credit_models.unrolling import unrolled
 
 Imputation = Literal["median", "mode", "random_forest"]
 
@@ -27,7 +28,7 @@ class Prepared(CreditModel):
 
     Every row is scored, whether or not it would have been dropped. `keep_ranges` includes its ends, and
     overrides the fences that `outlier_iqr` sets. Special codes are those of `model`; they are never filled
-    and never outliers.
+    and never outliers. A column with a `missing` rule is not filled, and no fill is predicted from an age.
     """
 
     def __init__(
@@ -57,6 +58,14 @@ class Prepared(CreditModel):
     def special_codes(self) -> SpecialCodes:  # type: ignore[override]
         return self.model.special_codes
 
+    @property
+    def missing(self) -> MissingRules:  # type: ignore[override]
+        return self.model.missing
+
+    @property
+    def age_column(self) -> AgeColumn:  # type: ignore[override]
+        return self.model.age_column
+
     def _fit(self, data: TrainingSet) -> None:
         if isinstance(self.model, Prepared):
             raise ValueError("Prepared cannot wrap another Prepared. Give all the options to one.")
@@ -65,6 +74,13 @@ class Prepared(CreditModel):
         if self.impute_columns and not self.impute:
             raise ValueError("impute_columns needs a method: set impute too.")
         require_features("impute_columns", self.impute_columns or (), data.features)
+        ruled = [
+            each.name for each in data.features if each.missing and each.name in (self.impute_columns or ())
+        ]
+        if ruled:
+            raise ValueError(
+                f"{ruled[0]!r} has a `missing` rule and is in impute_columns. Remove one of them."
+            )
         data = self._clean(data)
         fills = self._learn_fills(data) if self.impute else {}
         gaps = dict(zip(data.features, np.isnan(data.values).sum(axis=0).tolist(), strict=True))
@@ -106,17 +122,20 @@ class Prepared(CreditModel):
         return kept
 
     def _learn_fills(self, data: TrainingSet) -> dict[str, Fill]:
-        data = data.take(data.weights > 0)
+        data = unrolled(data.take(data.weights > 0))
         columns, fills = predictor_columns(data.features, data.values), {}
+        # Through a fill, age would reach the PD where the age rule cannot see it.
+        ageless = {each.name: columns[each.name] for each in data.features if not each.is_age}
         for feature in data.features:
             column = columns[feature.name]
             wanted = self.impute_columns is None or feature.name in self.impute_columns
-            if not wanted or not feature.is_ordinary(column).any():
+            if not wanted or feature.missing or not feature.is_ordinary(column).any():
                 continue
             # A forest for every complete column would cost much and seldom be used.
-            worth_a_forest = len(columns) > 1 and (self.impute_columns or np.isnan(column).any())
+            inputs = {**ageless, feature.name: column}
+            worth_a_forest = len(inputs) > 1 and (self.impute_columns or np.isnan(column).any())
             if self.impute == "random_forest" and worth_a_forest:
-                fill = forest_fill(feature, columns, data.weights, self.forest_trees, self.forest_depth)
+                fill = forest_fill(feature, inputs, data.weights, self.forest_trees, self.forest_depth)
             else:
                 fill = constant_fill(feature, column, data.weights, str(self.impute))
             fills[feature.name] = fill
@@ -131,6 +150,16 @@ class Prepared(CreditModel):
     def model_inputs(self, values: np.ndarray) -> np.ndarray:
         """Encoded values as `model_` reads them: filled, and with a column for each of its own features."""
         return filled(self.fills_, self.features_, values)[:, : len(self.model_.features_)]
+
+    def thin_values(self) -> list[np.ndarray] | None:
+        if (inner := self.model_.thin_values()) is None:
+            return None
+        # The inner model met no gaps in a filled column, and meets none now.
+        own = [
+            thin[~np.isnan(thin)] if feature.name in self.fills_ else thin
+            for feature, thin in zip(self.model_.features_, inner, strict=True)
+        ]
+        return own + [np.array([])] * (len(self.features_) - len(own))
 
     def probabilities(self, values: np.ndarray) -> np.ndarray:
         return self.model_.probabilities(self.model_inputs(values))

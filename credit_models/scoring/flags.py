@@ -1,4 +1,4 @@
-"""Mark the rows whose inputs are unlike anything in training."""
+"""Mark the rows whose inputs training had little or nothing like."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,16 @@ import numpy as np
 
 from credit_models.binning.bins import MISSING_BIN
 from credit_models.binning.counts import Counts
+from credit_models.features import is_among
 
 
-def flag_rows(baseline: Sequence[Counts], values: np.ndarray) -> np.ndarray:
-    """Each row's flags as text, such as `unseen:purpose;out_of_range:age`, or None."""
+def flag_rows(
+    baseline: Sequence[Counts], values: np.ndarray, thin_values: Sequence[np.ndarray] | None = None
+) -> np.ndarray:
+    """Each row's flags as text, such as `unseen:purpose;out_of_range:age`, or None.
+
+    `thin_values` are those of a model that does not score by the baseline's bins.
+    """
     flags = np.full(len(values), None, dtype=object)
     flagged = np.zeros(len(values), dtype=bool)
 
@@ -20,7 +26,7 @@ def flag_rows(baseline: Sequence[Counts], values: np.ndarray) -> np.ndarray:
             flagged[rows] = True
 
     usable = np.zeros(len(values), dtype=bool)
-    for counts, column in zip(baseline, values.T, strict=True):
+    for at, (counts, column) in enumerate(zip(baseline, values.T, strict=True)):
         feature, empty = counts.bins.feature, counts.totals == 0
         missing = np.isnan(column)
         if feature.categorical:
@@ -36,6 +42,18 @@ def flag_rows(baseline: Sequence[Counts], values: np.ndarray) -> np.ndarray:
                 unseen |= special & empty[position]
             add(outside, f"out_of_range:{feature.name}")
         add(unseen, f"unseen:{feature.name}")
-        usable |= ~missing & ~unseen
+        thin = _thin_rows(counts, column, None if thin_values is None else thin_values[at]) & ~unseen
+        add(thin, f"thin:{feature.name}")
+        usable |= ~(missing | unseen | thin)
     add(~usable, "no_usable_input")
     return flags
+
+
+def _thin_rows(counts: Counts, column: np.ndarray, thin_values: np.ndarray | None) -> np.ndarray:
+    bins, thin = counts.bins, counts.thin.copy()
+    # Under a `missing` rule, nothing rests on the few loans that had no value.
+    thin[MISSING_BIN] &= bins.feature.missing is None
+    if thin_values is None and thin[bins.ordinary].any():
+        return thin[bins.assign(column)]
+    coded = np.array([np.nan, *bins.feature.special_codes])[thin[: bins.ordinary.start]]
+    return is_among(column, coded if thin_values is None else np.union1d(coded, thin_values))

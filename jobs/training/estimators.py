@@ -48,7 +48,9 @@ def build_estimator(config: Config, kind: str) -> CreditModel:
         "force": [name for name, column in config.columns.items() if column.force],
     }
     taken = inspect.signature(estimator).parameters
-    free, options = sorted(set(taken) - {"special_codes", *from_columns}), config.models.get(kind, {})
+    # What these three say about a library user's columns, the features themselves carry here.
+    free = sorted(set(taken) - {"special_codes", "missing", "age_column", *from_columns})
+    options = config.models.get(kind, {})
     checked = {}
     for option, value in options.items():
         if option not in free:

@@ -23,11 +23,11 @@ def loans(rows, seed=0):
         {
             "home": random.choice(["own", "rent"], rows),
             "debt": random.choice([1, 2, 3, 4, -9, np.nan], rows),
-            "age": random.normal(size=rows),
+            "trend": random.normal(size=rows),
         }
     )
     by_debt = frame.debt.map({1: -1, 2: -1, 3: 1, 4: 1, -9: 4}).fillna(-1)
-    risk = np.where(frame.home == "own", -3, by_debt) + 0.5 * frame.age
+    risk = np.where(frame.home == "own", -3, by_debt) + 0.5 * frame.trend
     return frame, (random.random(rows) < expit(risk)).astype(int)
 
 
@@ -37,10 +37,10 @@ def worked():
     cells = [("own", debt, 190, 10) for debt in (1, 2, 3, 4, -9, np.nan)]
     cells += [("rent", debt, 70, 30) for debt in (1, 2, np.nan)]
     cells += [("rent", 4, 30, 70), ("rent", -9, 5, 95)]
-    frame = pd.DataFrame([cell[:2] for cell in cells] * 2, columns=["home", "debt"]).assign(age=30.0)
+    frame = pd.DataFrame([cell[:2] for cell in cells] * 2, columns=["home", "debt"]).assign(trend=30.0)
     weights = [cell[2] for cell in cells] + [cell[3] for cell in cells]
     bad = np.repeat([0, 1], len(cells))
-    return Chaid(calibrate=False, special_codes={"debt": [-9]}).fit(frame, bad, weights)
+    return Chaid(calibrate=False, special_codes={"debt": [-9]}).fit(frame, bad, counts=weights)
 
 
 def test_rules_and_bonferroni_on_a_worked_case(worked):
@@ -63,10 +63,17 @@ def test_every_value_follows_the_printed_rules(worked):
     assert worked.apply(pd.DataFrame({"home": ["boat", None], "debt": 4})).tolist() == [1, 1]
 
 
+def test_no_rule_names_a_value_that_is_scored_as_neutral():
+    frame, bad = loans(3000)
+    frame.loc[:5, "home"], frame.loc[6:9, "home"] = "boat", None
+    rules = Chaid(max_depth=1).fit(frame[["home"]], bad).describe()["Leaves"].rule
+    assert sorted(rules) == ["home in {own}", "home in {rent}"]
+
+
 @pytest.mark.parametrize("kind", [Chaid, ChaidNetwork])
 def test_only_features_in_the_rule_contribute_and_they_add_up(kind):
     frame, bad = loans(3000)
-    frame = frame.drop(columns="age")
+    frame = frame.drop(columns="trend")
     model = kind(special_codes={"debt": [-9]}).fit(frame, bad)
     contributions, default = model.contributions(frame), model.predict_proba(frame)[:, 1]
     leaves = model.describe()["Leaves"].iloc[model.apply(frame) - 1]
@@ -80,12 +87,12 @@ def test_only_features_in_the_rule_contribute_and_they_add_up(kind):
 
 
 @pytest.mark.parametrize("states", [2, 3])
-def test_whole_weights_equal_repeated_rows(states):
+def test_counts_equal_repeated_rows(states):
     frame, bad = loans(1500)
-    labels = bad * np.where(frame.age > 0, states - 1, 1)
+    labels = bad * np.where(frame.trend > 0, states - 1, 1)
     weights = np.random.default_rng(1).integers(0, 4, len(frame))
     repeated = np.random.default_rng(2).permutation(np.repeat(frame.index, weights))
-    weighted = Chaid(calibrate=False).fit(frame, labels, weights)
+    weighted = Chaid(calibrate=False).fit(frame, labels, counts=weights)
     assert len(weighted.tree_.leaves) > 4
     assert weighted.to_dict() == Chaid(calibrate=False).fit(frame.loc[repeated], labels[repeated]).to_dict()
 
@@ -102,16 +109,16 @@ def test_bonferroni_stops_a_split_on_many_levels_of_noise():
 @pytest.mark.parametrize("model", [Chaid(max_depth=1), ChaidNetwork(max_depth=1, original_features=True)])
 def test_hundreds_of_categories(model):
     random = np.random.default_rng(0)
-    town = random.integers(0, 300, 12_000)
+    town = random.integers(0, 300, 24_000)
     frame, bad = pd.DataFrame({"town": town.astype(str)}), random.random(len(town)) < 0.1 + 0.6 * (town % 2)
-    model.fit(frame[:9000], bad[:9000])
-    assert roc_auc_score(bad[9000:], model.predict_proba(frame[9000:])[:, 1]) > 0.75
+    model.fit(frame[:21_000], bad[:21_000])
+    assert roc_auc_score(bad[21_000:], model.predict_proba(frame[21_000:])[:, 1]) > 0.75
 
 
 @pytest.mark.parametrize("states", [2, 3])
 def test_the_network_on_leaves_alone_equals_the_tree(states):
     frame, bad = loans(3000)
-    labels = bad * np.where(frame.age > 0, states - 1, 1)
+    labels = bad * np.where(frame.trend > 0, states - 1, 1)
     tree, network = (kind(calibrate=False).fit(frame, labels) for kind in (Chaid, ChaidNetwork))
     assert network.predict_proba(frame) == pytest.approx(tree.predict_proba(frame), abs=2e-3)
 
@@ -127,7 +134,12 @@ def test_original_features_add_what_the_leaves_miss(states):
     assert (
         roc_auc_score(later_bad, default) > roc_auc_score(later_bad, -plain.predict_proba(later)[:, 0]) + 0.05
     )
-    assert contributions.age[later.age > 1].mean() > 0.3 > -0.3 > contributions.age[later.age < -1].mean()
+    assert (
+        contributions.trend[later.trend > 1].mean()
+        > 0.3
+        > -0.3
+        > contributions.trend[later.trend < -1].mean()
+    )
     assert np.std(logit(default) - contributions.sum(axis=1)) < 1e-9
     loaded = load_model(json.loads(json.dumps(model.to_dict(), allow_nan=False)))
     pd.testing.assert_frame_equal(loaded.contributions(later), contributions, check_exact=True)
@@ -151,8 +163,9 @@ def test_a_bad_option_is_named(option):
 def test_scikit_learn_checks(model):
     # The checks fit on a few dozen rows, too few for calibration or for the default node sizes.
     results = check_estimator(model.set_params(calibrate=False, min_parent=4, min_child=2), on_fail=None)
-    # The one inapplicable check is for array libraries other than NumPy.
-    assert {each["check_name"] for each in results if each["status"] != "passed"} <= {"check_array_api_input"}
+    # One check is for array libraries other than NumPy, and the other takes weights for counts.
+    unmet = {each["check_name"] for each in results if each["status"] != "passed"}
+    assert unmet <= {"check_array_api_input", "check_sample_weight_equivalence_on_dense_data"}
 
 
 def test_german_credit_gives_the_published_tree():

@@ -178,8 +178,8 @@ def test_scikit_learn_checks():
     unmet = {
         each["check_name"] for each in check_estimator(model, on_fail=None) if each["status"] != "passed"
     }
-    # The one inapplicable check is for array libraries other than NumPy.
-    assert unmet <= {"check_array_api_input"}
+    # One check is for array libraries other than NumPy, and the other takes weights for counts.
+    assert unmet <= {"check_array_api_input", "check_sample_weight_equivalence_on_dense_data"}
 
 
 def test_the_give_me_some_credit_recipe():

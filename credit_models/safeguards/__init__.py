@@ -1,0 +1,1 @@
+"""What holds in a score whatever the model learned: neutral thin values, and the age rule."""
