@@ -16,14 +16,13 @@ from credit_models.binning.statistics import (
     ordered_auc,
     ordered_ks,
     tied,
-    weight_of_evidence,
     woe_table,
 )
 
 
 @dataclass(frozen=True)
 class IndexProfile:
-    """Bins, and the order of categories, come from the training counts alone."""
+    """Bins, which of them are thin, and the order of categories come from the training counts alone."""
 
     train: Counts
     holdout: Counts
@@ -41,10 +40,12 @@ class IndexProfile:
             train = self.train.against_the_rest(members)
             holdout = self.holdout.against_the_rest(members)
             learned = train.regroup(bins)
-            bin_risk = -weight_of_evidence(learned.goods, learned.bads)
+            bin_risk = -woe_table(learned, self.binned.thin)["woe"].to_numpy()
             for part, fine in (("train", train), ("holdout", holdout), ("all", train + holdout)):
                 binned = fine.regroup(bins)
-                table = woe_table(binned).assign(part=part, outcome=outcome, position=range(len(bins)))
+                table = woe_table(binned, self.binned.thin).assign(
+                    part=part, outcome=outcome, position=range(len(bins))
+                )
                 by_bin.append(table)
                 summaries.append(
                     {

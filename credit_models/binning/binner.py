@@ -1,6 +1,6 @@
 """From a feature's fine counts to its bins."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,13 +8,28 @@ from scipy.special import chdtri
 
 from credit_models.binning import greedy
 from credit_models.binning.bins import Bins
-from credit_models.binning.cells import MAX_CELLS, equal_width_cuts
+from credit_models.binning.cells import MAX_CELLS
 from credit_models.binning.counts import Counts
+from credit_models.binning.evidence import Evidence
 from credit_models.binning.optimal import optimal_starts
 from credit_models.binning.rules import BinningRule
+from credit_models.binning.spacing import bulk_range, equal_width_cuts
 from credit_models.binning.statistics import ordered_auc
 from credit_models.errors import DataError
 from credit_models.features import category_key
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Cells in order: their evidence, the same for every class apart, and their shares of the population."""
+
+    evidence: Evidence
+    by_class: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def two_classes(self) -> np.ndarray:
+        return np.column_stack([self.evidence.goods, self.evidence.bads])
 
 
 def bin_counts(fine: Counts, rule: BinningRule) -> Counts:
@@ -36,58 +51,61 @@ def _learn_bins(fine: Counts, rule: BinningRule) -> Bins:
     return Bins(feature, cuts=tuple(_learn_cuts(fine, rule)))
 
 
-def _two_classes(weights: np.ndarray) -> np.ndarray:
-    return np.column_stack([weights[:, 0], weights[:, 1:].sum(axis=1)])
-
-
 def _learn_cuts(fine: Counts, rule: BinningRule) -> list[float]:
     ordinary = fine.bins.ordinary
     occupied = np.flatnonzero(fine.totals[ordinary] > 0)
     if len(occupied) < 2:
         return []
-    weights = fine.weights[ordinary][occupied]
+    places = ordinary.start + occupied
+    cells = _Cells(fine.evidence[places], fine.effective[places], fine.totals[places])
     edges = np.array([*fine.bins.cuts, np.inf])
     if rule.method == "equal_width":
-        # Cells end at the range of the rows that they were made from, and hold that range's cuts.
-        wanted = equal_width_cuts(edges[0], edges[-2], rule.max_bins)
+        wanted = fine.bins.even_cuts or equal_width_cuts(fine.highest[places], cells.weights, rule.max_bins)
         cuts = edges[np.searchsorted(edges, wanted)]
         first_above = np.searchsorted(edges[occupied], cuts, side="right")
         cut_at = {int(start): float(cut) for start, cut in zip(first_above[::-1], cuts[::-1], strict=True)}
         starts = sorted(start for start in cut_at if 0 < start < len(occupied))
-        return [cut_at[start] for start in _tidy(fine, weights, starts, rule)]
-    middles = (fine.lowest[ordinary][occupied] + fine.highest[ordinary][occupied]) / 2
-    return [float(edges[occupied[start - 1]]) for start in _starts(fine, weights, middles, rule)]
+        return [cut_at[start] for start in _tidy(cells, starts, rule)]
+    middles = (fine.lowest[places] + fine.highest[places]) / 2
+    if rule.method == "kmeans":
+        middles = middles.clip(*bulk_range(middles, cells.weights, rule.max_bins))
+    return [float(edges[occupied[start - 1]]) for start in _starts(cells, middles, rule)]
 
 
 def _learn_groups(fine: Counts, rule: BinningRule) -> tuple[tuple[int, ...], ...]:
-    weights = fine.weights[fine.bins.ordinary]
-    totals = weights.sum(axis=1)
+    ordinary = fine.bins.ordinary
+    each, met = fine.evidence[ordinary], fine.totals[ordinary] > 0
     # Ranking rare categories by their own bad rate would fit noise, so they share one cell.
-    telling = _rows_to_trust(weights[totals > 0]) if np.count_nonzero(totals) > rule.max_bins else 0.0
-    rare = (totals > 0) & (totals < max(rule.min_rows, telling))
-    cells = [[int(code)] for code in np.flatnonzero((totals > 0) & ~rare)]
-    cells += [np.flatnonzero(rare).tolist()] if rare.any() else []
-    cells.sort(key=lambda codes: 1 - weights[codes, 0].sum() / totals[codes].sum())
-    if len(cells) > MAX_CELLS:
-        sizes = np.array([totals[codes].sum() for codes in cells])
-        cells = _joined(cells, greedy.equal_frequency_starts(sizes, MAX_CELLS))
-    if len(cells) > 1:
-        table = np.array([weights[codes].sum(axis=0) for codes in cells])
-        rates = 1 - table[:, 0] / table.sum(axis=1)
+    telling = _rows_to_trust(each[met]) if met.sum() > rule.max_bins else 0.0
+    rare = met & (~each.suffices | (each.rows < max(rule.min_rows, telling)))
+    groups = [[int(code)] for code in np.flatnonzero(met & ~rare)]
+    apart: list[list[int]] = []
+    if pool := np.flatnonzero(rare).tolist():
+        # A thin pool stays a thin bin. Joined to the group nearest in rate, a few loans would pick its points.
+        (groups if each.grouped([pool]).suffices[0] else apart).append(pool)
+    if len(groups) > 1:
+        groups = [groups[at] for at in np.argsort(each.grouped(groups).rates, kind="stable")]
+        if len(groups) > MAX_CELLS:
+            groups = _joined(groups, greedy.equal_frequency_starts(each.grouped(groups).totals, MAX_CELLS))
+        by_class, weights = (
+            np.array([table[codes].sum(axis=0) for codes in groups])
+            for table in (fine.effective[ordinary], fine.totals[ordinary])
+        )
+        cells = _Cells(each.grouped(groups), by_class, weights)
         # Categories have no width; clustering their bad rates is the nearest thing.
-        method = "kmeans" if rule.method == "equal_width" else rule.method
-        cells = _joined(cells, _starts(fine, table, rates, replace(rule, method=method, trend="ascending")))
-    return tuple(tuple(sorted(codes)) for codes in cells)
+        by_rate = replace(
+            rule, method="kmeans" if rule.method == "equal_width" else rule.method, trend="ascending"
+        )
+        groups = _joined(groups, _starts(cells, cells.evidence.rates, by_rate))
+    return tuple(tuple(sorted(codes)) for codes in [*groups, *apart])
 
 
-def _rows_to_trust(weights: np.ndarray) -> float:
+def _rows_to_trust(categories: Evidence) -> float:
     """The size from which a category's bad rate is more signal than noise, judged by how much they all differ."""
-    goods, bads = _two_classes(weights).T
-    totals, rate, freedom = goods + bads, bads.sum() / weights.sum(), len(weights) - 1
-    spread = ((bads - rate * totals) ** 2 / totals).sum()
-    if spread <= chdtri(freedom, 0.01) * rate * (1 - rate):
+    rows, spread, freedom = categories.rows, categories.chi_square, len(categories) - 1
+    if spread <= chdtri(freedom, 0.01):
         return np.inf
-    return float((totals.sum() - totals @ totals / totals.sum()) / (spread / (rate * (1 - rate)) - freedom))
+    return float((rows.sum() - rows @ rows / rows.sum()) / (spread - freedom))
 
 
 def _joined(cells: list[list[int]], starts: list[int]) -> list[list[int]]:
@@ -110,36 +128,29 @@ def _manual_groups(fine: Counts, rule: BinningRule) -> tuple[tuple[int, ...], ..
     return tuple(tuple(sorted(feature.codes[key] for key in group)) for group in [*listed, rest] if group)
 
 
-def _starts(fine: Counts, weights: np.ndarray, positions: np.ndarray, rule: BinningRule) -> list[int]:
-    goods, bads = _two_classes(weights).T
+def _starts(cells: _Cells, positions: np.ndarray, rule: BinningRule) -> list[int]:
     match rule.method:
         case "optimal":
-            return optimal_starts(goods, bads, rule, fine.goods.sum(), fine.bads.sum())
+            return optimal_starts(cells.evidence, rule)
         case "chimerge":
-            starts = greedy.chimerge_starts(weights, rule.max_bins)
+            starts = greedy.chimerge_starts(cells.by_class, rule.max_bins)
         case "best_ks":
-            starts = greedy.best_ks_starts(_two_classes(weights), rule.max_bins, _size_check(fine, rule))
+            allowed = rule.big_enough(cells.evidence.spans())
+            starts = greedy.best_ks_starts(cells.two_classes, rule.max_bins, allowed)
         case "equal_frequency":
-            starts = greedy.equal_frequency_starts(goods + bads, rule.max_bins)
+            starts = greedy.equal_frequency_starts(cells.weights, rule.max_bins)
         case _:
-            starts = greedy.kmeans_starts(positions, goods + bads, rule.max_bins)
-    return _tidy(fine, weights, starts, rule)
+            starts = greedy.kmeans_starts(positions, cells.weights, rule.max_bins)
+    return _tidy(cells, starts, rule)
 
 
-def _size_check(fine: Counts, rule: BinningRule) -> greedy.SizeCheck:
-    all_rows, all_bads = fine.totals.sum(), fine.bads.sum()
-    return lambda table: rule.big_enough(table.sum(axis=1), table[:, 1:].sum(axis=1), all_rows, all_bads)
-
-
-def _tidy(fine: Counts, weights: np.ndarray, starts: list[int], rule: BinningRule) -> list[int]:
+def _tidy(cells: _Cells, starts: list[int], rule: BinningRule) -> list[int]:
     """Hold a classic method's bins to the size limit, and to a trend if one was asked for."""
-    starts = greedy.absorb_small_bins(weights, starts, _size_check(fine, rule))
+    starts = greedy.absorb_small_bins(cells.by_class, starts, rule.big_enough(cells.evidence.spans()))
     if rule.trend in ("auto", "none"):
         return starts
-    table = _two_classes(weights)
     if rule.trend in ("peak", "valley"):
-        goods, bads = np.add.reduceat(table, [0, *starts], axis=0).T
-        kept = optimal_starts(goods, bads, rule, fine.goods.sum(), fine.bads.sum())
-        return [starts[position - 1] for position in kept]
+        return [starts[position - 1] for position in optimal_starts(cells.evidence.merged(starts), rule)]
+    table = cells.two_classes
     rises = ordered_auc(*table.T) >= 0.5 if rule.trend == "monotonic" else rule.trend == "ascending"
     return greedy.pool_violators(table, starts, 1 if rises else -1)

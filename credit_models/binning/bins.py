@@ -1,6 +1,6 @@
 """The one mapping from a feature's values to its bins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -24,11 +24,13 @@ class Bins:
 
     The ordinary bins of a numeric feature are the ranges (low, high] between `cuts`, open at both ends.
     Those of a categorical one are `groups` of category codes; a category in no group is unseen.
+    Cells made for the `equal_width` method note which of their cuts are its `even_cuts`.
     """
 
     feature: Feature
     cuts: tuple[float, ...] = ()
     groups: tuple[tuple[int, ...], ...] = ()
+    even_cuts: tuple[float, ...] = field(default=(), compare=False)
 
     @property
     def ordinary(self) -> slice:

@@ -7,16 +7,15 @@ import numpy as np
 from credit_models.binning.bins import Bins
 from credit_models.binning.counts import Counts
 from credit_models.binning.rules import BinningRule
-from credit_models.features import Feature
+from credit_models.binning.spacing import equal_width_cuts
+from credit_models.features import ELDERLY_FROM, Feature
 
 if TYPE_CHECKING:
     from credit_models.training_set import TrainingSet
 
 MAX_CELLS = 256
-
-
-def equal_width_cuts(low: float, high: float, bins: int) -> np.ndarray:
-    return np.unique(np.linspace(low, high, bins + 1)[1:-1]) if low < high else np.array([])
+# Ranges include their upper end, so this cut parts the younger ages from those that the age rule protects.
+AGE_CUT = float(ELDERLY_FROM - 1)
 
 
 def fine_cells(feature: Feature, column: np.ndarray, weights: np.ndarray, rule: BinningRule) -> Bins:
@@ -26,20 +25,16 @@ def fine_cells(feature: Feature, column: np.ndarray, weights: np.ndarray, rule: 
     ordinary = feature.is_ordinary(column) & (weights > 0)
     # Adding zero turns -0.0 into 0.0, so that row order cannot decide which of them names a cut.
     values, positions = np.unique(column[ordinary] + 0.0, return_inverse=True)
-    cuts = values
+    cuts, totals = values, np.bincount(positions, weights[ordinary])
     if len(values) > MAX_CELLS:
-        running = np.cumsum(np.bincount(positions, weights[ordinary]))
+        running = np.cumsum(totals)
         cuts = values[np.searchsorted(running, running[-1] * np.arange(1, MAX_CELLS) / MAX_CELLS)]
         # A value heavy enough to fill a cell, such as a zero balance, gets the cell to itself.
         heavy = np.flatnonzero(np.diff(running) >= running[-1] / MAX_CELLS)
         cuts = np.union1d(cuts, values[heavy])
-    if rule.manual is not None:
-        cuts = np.union1d(cuts, np.array(rule.manual, dtype=np.float64))
-    elif rule.method == "equal_width" and len(values):
-        cuts = np.union1d(
-            cuts, [values[0], *equal_width_cuts(values[0], values[-1], rule.max_bins), values[-1]]
-        )
-    return Bins(feature, cuts=tuple(cuts.tolist()))
+    even = equal_width_cuts(values, totals, rule.max_bins) if rule.method == "equal_width" else []
+    cuts = np.union1d(cuts, np.array([*(rule.manual or ()), *even, *[AGE_CUT] * feature.is_age], np.float64))
+    return Bins(feature, cuts=tuple(cuts.tolist()), even_cuts=tuple(even))
 
 
 def fine_counts(data: "TrainingSet", position: int, rule: BinningRule) -> Counts:

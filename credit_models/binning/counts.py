@@ -108,7 +108,7 @@ class Counts:
     @cached_property
     def thin(self) -> np.ndarray:
         """Which bins have rows, but too few to say how risky they are."""
-        return (self.totals > 0) & ~self.evidence.suffices()
+        return (self.totals > 0) & ~self.evidence.suffices
 
     def against_the_rest(self, classes: list[int]) -> Self:
         """Two classes: all the others, then these."""

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import rel_entr
 
 THIN_ROWS = 30
-# For 30 rows this asks for 5 of each class, met or expected: the usual floor for a cell of a table.
-_ROWS_PER_RARER_CLASS = 6
+# The usual floor for a cell of a table.
+THIN_CLASS = 5
 # Weights keep this many bits, so that rescaling them leaves no rounding error that could break a tie.
 _WEIGHT_BITS = 36
 
@@ -54,7 +55,7 @@ class Evidence:
     def __len__(self) -> int:
         return len(self.goods)
 
-    def __getitem__(self, bins: slice | np.ndarray) -> Self:
+    def __getitem__(self, bins: int | slice | np.ndarray) -> Self:
         return self._with(self._table[:, bins])
 
     def merged(self, starts: list[int]) -> Self:
@@ -88,15 +89,32 @@ class Evidence:
         """Each bin's own effective size. Rounding keeps 30 equal rows from reading as 29.9999."""
         return ratio(self.totals**2, self.squares).round(2)
 
-    def suffices(self, least_rows: float = THIN_ROWS) -> np.ndarray:
-        """Which bins can say how risky they are. Fifty loans cannot where one in a hundred goes bad."""
+    @property
+    def suffices(self) -> np.ndarray:
+        """Which bins can say how risky they are. Fifty loans cannot, where one in a hundred goes bad."""
         rows, rates = self.rows, self.rates
         rarer = np.minimum(np.maximum(rates, self.rate), 1 - np.minimum(rates, self.rate))
-        return (
-            (rows > 0)
-            & (rows >= least_rows)
-            & ((rows * rarer).round(2) >= least_rows / _ROWS_PER_RARER_CLASS)
-        )
+        return (rows >= THIN_ROWS) & ((rows * rarer).round(2) >= THIN_CLASS)
+
+    @property
+    def deviance(self) -> np.ndarray:
+        """Twice the log-likelihood gained by giving each bin along the first axis a rate of its own."""
+        rows, rates = self.rows, self.rates
+        common = ratio((rows * rates).sum(axis=0), rows.sum(axis=0))
+        gains = np.where(rows > 0, rel_entr(rates, common) + rel_entr(1 - rates, 1 - common), 0.0)
+        return 2 * (rows * gains).sum(axis=0)
+
+    @property
+    def chi_square(self) -> float:
+        """Pearson's statistic for these bins having one rate."""
+        rows, rates = self.rows, self.rates
+        common = ratio(rows @ rates, rows.sum())
+        return float(ratio(rows @ (rates - common) ** 2, common * (1 - common)))
+
+    def beside_the_rest(self, whole: Self) -> Self:
+        """Along a new first axis: each of these bins, and what it leaves of all the bins in `whole`."""
+        rest = np.maximum((whole._table.sum(axis=1) - self._table.T).T, 0)
+        return self._with(np.stack([self._table, rest], axis=1))
 
     @property
     def _table(self) -> np.ndarray:

@@ -1,13 +1,14 @@
-"""The classic binning methods. Each takes cells in order and gives the cells at which later bins start."""
+"""The classic binning methods. Each takes cells in order and gives the cells at which later bins start.
 
-from collections.abc import Callable
+`allowed[i, j]` says whether the cells from i up to j are enough for a bin.
+"""
+
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import chdtri
 
-# Says, for weights of bins by classes, which bins are large enough.
-SizeCheck = Callable[[np.ndarray], np.ndarray]
+from credit_models.binning.spacing import capped
 
 
 def _merged(weights: np.ndarray, starts: list[int]) -> np.ndarray:
@@ -34,14 +35,15 @@ def chimerge_starts(weights: np.ndarray, max_bins: int, significance: float = 0.
     return starts
 
 
-def best_ks_starts(weights: np.ndarray, max_bins: int, big_enough: SizeCheck) -> list[int]:
+def best_ks_starts(weights: np.ndarray, max_bins: int, allowed: np.ndarray) -> list[int]:
     """Keep splitting the segment that offers the largest KS of its own."""
 
     def best_split(start: int, stop: int) -> tuple[float, int]:
         total = weights[start:stop].sum(axis=0)
         left = np.cumsum(weights[start:stop], axis=0)[:-1]
         right = total - left
-        legal = big_enough(left) & big_enough(right) & (left > 0).all(axis=1) & (right > 0).all(axis=1)
+        legal = allowed[start, start + 1 : stop] & allowed[start + 1 : stop, stop]
+        legal &= (left > 1e-9).all(axis=1) & (right > 1e-9).all(axis=1)
         if not legal.any():
             return 0.0, start
         ks = np.where(legal, np.abs(left[:, 1] / total[1] - left[:, 0] / total[0]), 0.0)
@@ -58,9 +60,10 @@ def best_ks_starts(weights: np.ndarray, max_bins: int, big_enough: SizeCheck) ->
 
 
 def equal_frequency_starts(totals: np.ndarray, bins: int) -> list[int]:
-    running = np.cumsum(totals)
-    starts = np.searchsorted(running, running[-1] * np.arange(1, bins) / bins) + 1
-    return np.unique(starts[starts < len(totals)]).tolist()
+    """Cut at the edge nearest to each quantile. A common value fills one bin, and the rest share the others."""
+    running = np.cumsum(capped(totals, bins))
+    wanted = running[-1] * np.arange(1, bins) / bins
+    return np.unique(np.abs(running[:-1] - wanted[:, None]).round(9).argmin(axis=1) + 1).tolist()
 
 
 def kmeans_starts(positions: np.ndarray, totals: np.ndarray, bins: int) -> list[int]:
@@ -72,12 +75,12 @@ def kmeans_starts(positions: np.ndarray, totals: np.ndarray, bins: int) -> list[
     return (np.flatnonzero(np.diff(clusters.labels_)) + 1).tolist()
 
 
-def absorb_small_bins(weights: np.ndarray, starts: list[int], big_enough: SizeCheck) -> list[int]:
+def absorb_small_bins(weights: np.ndarray, starts: list[int], allowed: np.ndarray) -> list[int]:
     """Merge each undersized bin, smallest first, into the neighbour that it resembles more."""
     starts = list(starts)
     while starts:
         table = _merged(weights, starts)
-        small = ~big_enough(table)
+        small = ~allowed[[0, *starts], [*starts, len(weights)]]
         if not small.any():
             break
         smallest = int(np.where(small, table.sum(axis=1), np.inf).argmin())

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import xlogy
 
+from credit_models.binning.evidence import Evidence
 from credit_models.binning.rules import BinningRule
 from credit_models.binning.statistics import woe_and_iv
 
@@ -25,11 +25,11 @@ class _Segments:
     rate: np.ndarray
 
 
-def optimal_starts(
-    goods: np.ndarray, bads: np.ndarray, rule: BinningRule, all_goods: float, all_bads: float
-) -> list[int]:
+def optimal_starts(cells: Evidence, rule: BinningRule) -> list[int]:
     """The cells at which the second and later bins start."""
-    segments = _segments(goods, bads, rule, all_goods, all_bads)
+    segments = _segments(cells, rule)
+    if segments.iv[0, -1] == -np.inf:
+        return []
     trends = _TRIED.get(rule.trend, (rule.trend,))
     tables = {_PHASES[trend]: _solve(segments, _PHASES[trend], rule.max_bins) for trend in trends}
 
@@ -41,19 +41,16 @@ def optimal_starts(
         return best_within(2)
     # The first phase of a peak is the ascending search, and that of a valley the descending one.
     monotonic, turning = best_within(1), best_within(2)
-    gain = _log_likelihood(goods, bads, turning) - _log_likelihood(goods, bads, monotonic)
-    return turning if 2 * gain > _TURN_EVIDENCE else monotonic
+    gain = cells.merged(turning).deviance - cells.merged(monotonic).deviance
+    return turning if gain > _TURN_EVIDENCE else monotonic
 
 
-def _segments(
-    goods: np.ndarray, bads: np.ndarray, rule: BinningRule, all_goods: float, all_bads: float
-) -> _Segments:
-    running = np.cumsum(np.pad([goods, bads], ((0, 0), (1, 0))), axis=1)
-    good, bad = np.maximum(running[:, None, :] - running[:, :, None], 0)
-    allowed = rule.big_enough(good + bad, bad, all_goods + all_bads, all_bads)
-    iv = np.where(allowed, woe_and_iv(good, bad, all_goods, all_bads)[1], -np.inf)
-    rate = np.divide(bad, good + bad, out=np.zeros_like(bad), where=allowed)
-    return _Segments(iv, rate)
+def _segments(cells: Evidence, rule: BinningRule) -> _Segments:
+    spans = cells.spans()
+    allowed = rule.big_enough(spans)
+    iv = woe_and_iv(spans.goods, spans.bads, cells.all_goods, cells.all_bads)[1]
+    # Rounding error must not pass for a trend between equal rates.
+    return _Segments(np.where(allowed, iv, -np.inf), np.where(allowed, spans.rates.round(12), 0.0))
 
 
 def _solve(segments: _Segments, phases: tuple[int, ...], max_bins: int) -> np.ndarray:
@@ -90,8 +87,3 @@ def _trace_back(best: np.ndarray, rate: np.ndarray, phases: tuple[int, ...]) -> 
         stop = start
         phase, start = map(int, np.unravel_index(options.argmax(), options.shape))
     return float(final.max()), starts[::-1]
-
-
-def _log_likelihood(goods: np.ndarray, bads: np.ndarray, starts: list[int]) -> float:
-    good, bad = np.add.reduceat([goods, bads], [0, *starts], axis=1)
-    return float((xlogy(good, good / (good + bad)) + xlogy(bad, bad / (good + bad))).sum())

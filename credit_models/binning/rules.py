@@ -6,6 +6,8 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from credit_models.binning.evidence import Evidence
+
 Method = Literal["optimal", "chimerge", "best_ks", "equal_frequency", "equal_width", "kmeans"]
 # How the bad rate moves as the value rises.
 Trend = Literal["auto", "monotonic", "ascending", "descending", "peak", "valley", "none"]
@@ -31,14 +33,16 @@ class BinningRule:
         if self.max_bins < 1:
             raise ValueError(f"max_bins must be at least 1, not {self.max_bins}.")
 
-    def big_enough(self, rows: np.ndarray, bads: np.ndarray, all_rows: float, all_bads: float) -> np.ndarray:
-        """Whether bins of these sizes may stand alone.
+    def big_enough(self, bins: Evidence) -> np.ndarray:
+        """Whether these bins may stand alone. A thin one never may.
 
         A bin qualifies by its share of all rows or by its share of all bads. The second keeps rare but
         telling values, such as three late payments, out of their harmless neighbours.
         """
-        by_rows = rows >= max(self.min_share * all_rows, self.min_rows)
-        return (rows > 0) & (by_rows | (bads >= max(self.min_share * all_bads, self.min_rows)))
+        rows = bins.rows
+        by_rows = rows >= max(self.min_share * (bins.all_goods + bins.all_bads), self.min_rows)
+        by_bads = (rows * bins.rates).round(2) >= max(self.min_share * bins.all_bads, self.min_rows)
+        return bins.suffices & (by_rows | by_bads)
 
 
 def rule_for(

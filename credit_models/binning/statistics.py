@@ -61,13 +61,15 @@ def one_versus_rest_aucs(weights: np.ndarray) -> np.ndarray:
     )
 
 
-def woe_table(counts: Counts) -> pd.DataFrame:
-    """A row per bin. `note` marks the bins whose WOE is smoothed or neutral."""
-    goods, bads, totals = counts.goods, counts.bads, counts.totals
+def woe_table(counts: Counts, neutral: np.ndarray | None = None) -> pd.DataFrame:
+    """A row per bin, with a WOE of 0 in the thin bins marked `neutral`. `note` says where WOE is not as counted."""
+    goods, bads, totals, evidence = counts.goods, counts.bads, counts.totals, counts.evidence
+    neutral = np.zeros(len(totals), dtype=bool) if neutral is None else neutral
     woe, iv = np.full((2, len(goods)), np.nan)
     if goods.sum() * bads.sum():
-        woe, iv = woe_and_iv(goods, bads, goods.sum(), bads.sum())
-    notes = ["no rows: neutral", "no goods: smoothed", "no bads: smoothed"]
+        figures = woe_and_iv(evidence.goods, evidence.bads, evidence.all_goods, evidence.all_bads)
+        woe, iv = np.where(neutral, 0.0, figures)
+    notes = ["no rows: neutral", "too few rows: neutral", "no goods: smoothed", "no bads: smoothed"]
     with np.errstate(invalid="ignore"):
         return pd.DataFrame(
             {
@@ -79,6 +81,6 @@ def woe_table(counts: Counts) -> pd.DataFrame:
                 "bad_rate": bads / totals,
                 "woe": woe,
                 "iv": iv,
-                "note": np.select([totals == 0, goods == 0, bads == 0], notes, ""),
+                "note": np.select([totals == 0, neutral, goods == 0, bads == 0], notes, ""),
             }
         )

@@ -8,6 +8,7 @@ from scipy.stats import ks_2samp
 from credit_models.binning.binner import bin_counts
 from credit_models.binning.cells import fine_cells
 from credit_models.binning.counts import Counts
+from credit_models.binning.evidence import Evidence
 from credit_models.binning.greedy import chimerge_starts
 from credit_models.binning.optimal import optimal_starts
 from credit_models.binning.rules import BinningRule
@@ -51,7 +52,8 @@ def test_optimal_bins_equal_an_exhaustive_search(trend, seed):
         return information_value(good, bad) if legal else -1
 
     best = max(iv(starts) for cuts in range(4) for starts in combinations(range(1, 10), cuts))
-    assert iv(optimal_starts(goods, bads, rule, goods.sum(), bads.sum())) == pytest.approx(best)
+    cells = Evidence(goods, bads, goods + bads, goods.sum(), bads.sum())
+    assert iv(optimal_starts(cells, rule)) == pytest.approx(best)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +100,65 @@ def test_unsupervised_methods_by_hand():
     assert binned(values, bad, method="equal_frequency", max_bins=3).bins.cuts == (1, 3)
     assert binned(values, bad, method="equal_width", max_bins=2).bins.cuts == (5.5,)
     assert binned(values, bad, method="kmeans", max_bins=2).bins.cuts == (3,)
+
+
+BY_VALUE = ["equal_frequency", "equal_width", "kmeans"]
+
+
+@pytest.mark.parametrize("method", BY_VALUE)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_commonest_value_at_either_end_is_cut_from_the_rest(method, sign):
+    random = np.random.default_rng(0)
+    bad = random.random(3000) < 0.15
+    late = random.random(3000) < np.where(bad, 0.25, 0.04)
+    counts = binned(sign * np.where(late, random.integers(50, 100, 3000), 100), bad, method=method)
+    exact = information_value(np.bincount(late[~bad]), np.bincount(late[bad]))
+    assert information_value(counts.goods, counts.bads) > 0.75 * exact > 0.3
+
+
+@pytest.mark.parametrize("method", BY_VALUE)
+@pytest.mark.parametrize("outliers", [[np.inf] * 3, [-np.inf, np.inf], [1e9], [-1e7, 5e4], [999_999] * 150])
+def test_infinities_and_far_outliers_do_not_erase_a_feature(method, outliers):
+    random = np.random.default_rng(0)
+    bad = random.random(3000) < 0.15
+    values = random.normal(size=3000) - bad
+    values[: len(outliers)] = outliers
+    counts = binned(values, bad, method=method)
+    # Two unit normals one apart have an IV of 1.
+    assert information_value(counts.goods, counts.bads) > 0.75
+
+
+def test_equal_widths_span_the_finite_values():
+    values = np.append(np.linspace(0, 10, 1000), [np.inf, -np.inf])
+    assert binned(values, np.arange(1002) % 4 == 0, method="equal_width", max_bins=4).bins.cuts == (
+        2.5,
+        5,
+        7.5,
+    )
+
+
+def test_a_common_value_fills_one_equal_bin_and_the_rest_share_the_others():
+    values = np.append(np.arange(200.0), [500] * 2000)
+    counts = binned(values, np.arange(2200) % 4 == 0, method="equal_frequency", max_bins=3)
+    assert counts.totals[counts.bins.ordinary].tolist() == [100, 100, 2000]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_learned_range_is_thin(method):
+    random = np.random.default_rng(2)
+    values = random.normal(size=3000)
+    counts = binned(
+        values, random.random(3000) < 0.02 * np.exp(values), method=method, min_rows=0, min_share=0
+    )
+    assert counts.bins.cuts
+    assert not counts.thin.any()
+
+
+def test_a_rare_category_does_not_join_the_group_that_its_few_loans_resemble():
+    homes = np.repeat(["own", "rent", "boat"], [500, 500, 4])
+    counts = binned(homes, np.concatenate([np.arange(500) < 25, np.arange(500) < 150, [False] * 4]))
+    assert counts.bins.labels[1:-1] == ["{own}", "{rent}", "{boat}"]
+    assert counts.thin.tolist() == [False, False, False, True, False]
 
 
 def test_manual_bins_are_kept_even_when_empty():
