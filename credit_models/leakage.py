@@ -11,6 +11,7 @@ from credit_models.binning.evidence import THIN_ROWS
 from credit_models.binning.rules import BinningRule
 from credit_models.binning.statistics import ordered_auc, tied
 from credit_models.training_set import TrainingSet
+from credit_models.unrolling import unrolled
 
 _SINGLE_AUC, _JOINT_AUC = 0.95, 0.98
 _TELLING_ROWS, _TELLING_BAD_RATE = 100, 0.99
@@ -27,6 +28,7 @@ _FEWEST_TO_JUDGE = 10
 
 def outcome_suspects(data: TrainingSet, allowed: Collection[str] = ()) -> dict[str, str]:
     """Each suspect column, with the evidence against it."""
+    data = unrolled(data)
     folds = data.folds(_FOLDS, "leakage")
     suspects = {}
     for position, feature in enumerate(data.features):

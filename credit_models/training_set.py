@@ -38,8 +38,12 @@ class TrainingSet:
     stands_for: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        represented = self.observed * (1.0 if self.stands_for is None else self.stands_for[self.labels])
-        object.__setattr__(self, "weights", rescaled(np.asarray(self.weights, np.float64), represented.sum()))
+        weights = np.asarray(self.weights, np.float64)
+        object.__setattr__(self, "weights", rescaled(weights, self._represented.sum()))
+
+    @property
+    def _represented(self) -> np.ndarray:
+        return self.observed * (1.0 if self.stands_for is None else self.stands_for[self.labels])
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -76,6 +80,8 @@ class TrainingSet:
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the rows. They lose `counts`, which would leak the other rows' outcomes into a fit."""
+        # They stand for what they weigh, and so keep their weights: parts then add up to the whole.
+        growth = ratio(self.weights[rows].sum(), self._represented[rows].sum())
         return replace(
             self,
             values=np.asfortranarray(self.values[rows]),
@@ -84,6 +90,7 @@ class TrainingSet:
             keys=self.keys[rows],
             counts=None,
             loans=None if self.loans is None else self.loans[rows],
+            stands_for=growth * (np.ones(self.n_classes) if self.stands_for is None else self.stands_for),
         )
 
     def select(self, features: Sequence[Feature]) -> Self:

@@ -23,6 +23,11 @@ def test_the_scale_of_the_weights_is_forgotten(scale):
     assert replace(data, weights=data.weights * scale).weights.tolist() == data.weights.tolist()
 
 
+def test_a_part_keeps_its_weights():
+    part = rows([0, 0, 0, 1], [1, 2, 4, 1]).take(np.array([1, 2]))
+    assert part.weights.tolist() == part.select([X]).weights.tolist() == [1, 2]
+
+
 def test_evidence_is_each_classs_effective_size():
     assert rows([0, 0, 0, 1], [20, 20, 20, 1]).evidence.tolist() == [1, 1, 1, 1]
     # (1 + 3)² / (1 + 9) is 1.6 goods.
