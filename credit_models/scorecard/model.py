@@ -12,16 +12,18 @@ from credit_models.binning.binner import bin_counts
 from credit_models.binning.cells import fine_counts
 from credit_models.binning.counts import Counts
 from credit_models.binning.rules import rule_for
-from credit_models.binning.statistics import information_value, weight_of_evidence, woe_table
+from credit_models.binning.statistics import woe_table
 from credit_models.errors import DataError
-from credit_models.estimator import CreditModel, SpecialCodes
-from credit_models.scorecard.selection import select_and_fit
+from credit_models.estimator import AgeColumn, CreditModel, MissingRules, SpecialCodes
+from credit_models.scorecard.characteristic import Characteristic
+from credit_models.scorecard.selection import balancing_shift, select_and_fit
+from credit_models.scorecard.significance import beyond_chance, p_value, p_value_of_bins
 from credit_models.scoring.policy import Scaling
 from credit_models.training_set import TrainingSet
 
 
 class Scorecard(CreditModel):
-    """Bins each feature, selects by IV, correlation and sign, and regresses default on the WOE.
+    """Bins each feature, selects by IV, significance, correlation and sign, and regresses default on the WOE.
 
     `binning` holds the fields of a `BinningRule` for all features, and `feature_binning` overrides them
     by feature name. Features named in `force` are kept whatever the selection says.
@@ -40,6 +42,8 @@ class Scorecard(CreditModel):
         l2: float = 10,
         force: Sequence[str] = (),
         special_codes: SpecialCodes = None,
+        missing: MissingRules = None,
+        age_column: AgeColumn = None,
     ) -> None:
         self.binning = binning
         self.feature_binning = feature_binning
@@ -48,6 +52,8 @@ class Scorecard(CreditModel):
         self.l2 = l2
         self.force = force
         self.special_codes = special_codes
+        self.missing = missing
+        self.age_column = age_column
 
     def _fit(self, data: TrainingSet) -> None:
         if data.n_classes > 2:
@@ -61,28 +67,32 @@ class Scorecard(CreditModel):
             raise ValueError(
                 f"force or feature_binning names columns that are not features: {sorted(unknown)}."
             )
-        binned, woe = [], np.empty_like(data.values)
+        fines, candidates, p_values, woe = [], [], np.empty(len(names)), np.empty_like(data.values)
         for position, name in enumerate(names):
             rule = rule_for(name, self.binning, self.feature_binning)
-            counts = bin_counts(fine_counts(data, position, rule), rule)
-            assigned = counts.bins.assign(data.values[:, position])
-            woe[:, position] = weight_of_evidence(counts.goods, counts.bads)[assigned]
-            binned.append(counts)
-        ivs = [information_value(counts.goods, counts.bads) for counts in binned]
+            fine = fine_counts(data, position, rule)
+            counts = bin_counts(fine, rule)
+            p_values[position] = p_value(fine) if rule.manual is None else p_value_of_bins(counts)
+            fines.append(fine)
+            candidates.append(Characteristic.of(counts, neutral=counts.thin))
+            woe[:, position] = candidates[-1].woe[counts.bins.assign(data.values[:, position])]
+        ivs = [float(woe_table(each.counts, each.counts.thin)["iv"].sum()) for each in candidates]
         fit = select_and_fit(
             names,
             woe,
             ivs,
             data.bad,
-            data.weights,
+            data.fit_weights,
+            doubts={int(at): p_values[at] for at in np.flatnonzero(~beyond_chance(p_values))},
             forced={names.index(name) for name in self.force},
             min_iv=self.min_iv,
             max_correlation=self.max_correlation,
             l2=self.l2,
         )
         self.features_ = tuple(data.features[position] for position in fit.kept)
-        self.counts_ = [binned[position] for position in fit.kept]
+        self.characteristics_ = [candidates[position] for position in fit.kept]
         self.intercept_, self.coef_ = fit.intercept, fit.coefficients
+        self._apply_rules(data.select(self.features_), [fines[position] for position in fit.kept])
         self.selection_ = [
             {
                 "feature": name,
@@ -93,22 +103,44 @@ class Scorecard(CreditModel):
             for position, name in enumerate(names)
         ]
 
+    def _apply_rules(self, data: TrainingSet, fines: list[Counts]) -> None:
+        """The age rule, and the features' own rules for missing values."""
+        signs, learned = np.where(self.coef_ > 0, -1.0, 1.0), self.characteristics_
+        if any(feature.is_age for feature in self.features_):
+            # What the elderly gain comes out of the base points, which keeps the mean PD at the bad rate.
+            self.characteristics_ = list(map(Characteristic.with_age_rule, learned, fines, signs))
+            self.intercept_ += balancing_shift(self._log_odds(data.values)[0], data.bad, data.weights)
+        # A rule for blanks moves nobody else's PD. It comes first, so that no blank can outrank the elderly.
+        self.characteristics_ = [
+            each.with_missing_rule(sign).with_age_rule(fine, sign)
+            for each, fine, sign in zip(learned, fines, signs, strict=True)
+        ]
+
+    @property
+    def counts_(self) -> list[Counts]:
+        """For each kept feature, the training counts in the card's bins."""
+        return [each.counts for each in self.characteristics_]
+
     def bin_log_odds(self) -> list[np.ndarray]:
         """For each kept feature, what each of its bins adds to the log-odds of default."""
         return [
-            coefficient * weight_of_evidence(counts.goods, counts.bads)
-            for counts, coefficient in zip(self.counts_, self.coef_, strict=True)
+            coefficient * each.woe
+            for each, coefficient in zip(self.characteristics_, self.coef_, strict=True)
         ]
 
     def assess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        log_odds, contributions = self._log_odds(values)
+        bad = expit(log_odds)
+        return np.column_stack([1 - bad, bad]), contributions
+
+    def _log_odds(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         log_odds = np.full(len(values), self.intercept_)
         contributions = np.empty(values.shape, order="F")
         for position, (counts, terms) in enumerate(zip(self.counts_, self.bin_log_odds(), strict=True)):
             term = terms.take(counts.bins.assign(values[:, position]))
             log_odds += term
             np.subtract(term, np.average(terms, weights=counts.totals), out=contributions[:, position])
-        bad = expit(log_odds)
-        return np.column_stack([1 - bad, bad]), contributions
+        return log_odds, contributions
 
     def probabilities(self, values: np.ndarray) -> np.ndarray:
         return self.assess(values)[0]
@@ -121,8 +153,10 @@ class Scorecard(CreditModel):
         scaling = scaling or Scaling()
         base = scaling.offset - scaling.factor * (self.intercept_ + log_odds_shift)
         tables = [
-            woe_table(counts).assign(coefficient=coefficient, points=0.0 - scaling.factor * terms)
-            for counts, coefficient, terms in zip(self.counts_, self.coef_, self.bin_log_odds(), strict=True)
+            each.table().assign(coefficient=coefficient, points=0.0 - scaling.factor * terms)
+            for each, coefficient, terms in zip(
+                self.characteristics_, self.coef_, self.bin_log_odds(), strict=True
+            )
         ]
         first = pd.DataFrame({"feature": ["(base)"], "bin": "", "note": "", "points": base})
         columns = [
@@ -150,12 +184,21 @@ class Scorecard(CreditModel):
             "intercept": self.intercept_,
             "coefficients": self.coef_.tolist(),
             "counts": [counts.to_dict() for counts in self.counts_],
+            "applied": [each.applied() for each in self.characteristics_],
             "selection": self.selection_,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.intercept_, self.coef_ = state["intercept"], np.array(state["coefficients"])
-        self.counts_ = [Counts.from_dict(counts) for counts in state["counts"]]
+        counts = [Counts.from_dict(each) for each in state["counts"]]
+        if "applied" in state:
+            self.characteristics_ = [
+                Characteristic(each, np.array(applied["woe"]), tuple(applied["notes"]))
+                for each, applied in zip(counts, state["applied"], strict=True)
+            ]
+        else:
+            # A card that stores no WOE was approved with every bin's as counted, however thin.
+            self.characteristics_ = [Characteristic.of(each, neutral=None) for each in counts]
         self.selection_ = state["selection"]
 
     def __sklearn_tags__(self) -> Tags:

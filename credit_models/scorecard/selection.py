@@ -1,10 +1,11 @@
 """Choose a scorecard's features and fit its regression."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 # So slight a penalty moves no sound fit, and keeps a separable or collinear one finite.
@@ -28,12 +29,16 @@ def select_and_fit(
     bad: np.ndarray,
     weights: np.ndarray,
     *,
+    doubts: Mapping[int, float],
     forced: Collection[int],
     min_iv: float,
     max_correlation: float,
     l2: float,
 ) -> Regression:
-    """Drop weak columns, then near-copies of stronger ones, then, one at a time, those of the wrong sign."""
+    """Drop weak columns, then near-copies of stronger ones, then, one at a time, those of the wrong sign.
+
+    `doubts` holds the p-values of the columns that may be noise, which count as weak.
+    """
     kept: list[int] = []
     dropped: dict[int, str] = {}
     correlation = np.abs(weighted_correlation(woe, weights))
@@ -43,6 +48,10 @@ def select_and_fit(
             kept.append(column)
         elif ivs[column] < min_iv or ivs[column] == 0:
             dropped[column] = f"IV {ivs[column]:.4f} is under {min_iv:g}" if min_iv else "IV is 0"
+        elif column in doubts:
+            dropped[column] = (
+                f"its IV may be chance (p = {doubts[column]:.2g}, and {len(names)} columns were searched)"
+            )
         elif twin is not None and correlation[column, twin] > max_correlation:
             dropped[column] = f"correlation {correlation[column, twin]:.2f} with {names[twin]}"
         else:
@@ -58,6 +67,11 @@ def select_and_fit(
             return Regression(kept, intercept, coefficients * scale, dropped)
         dropped[kept.pop(int(wrong.argmax()))] = "its coefficient has the wrong sign beside the others"
     return Regression([], float(logit(np.average(bad, weights=weights))), np.array([]), dropped)
+
+
+def balancing_shift(log_odds: np.ndarray, bad: np.ndarray, weights: np.ndarray) -> float:
+    """What to add to the log-odds for the mean PD to equal the bad rate."""
+    return float(brentq(lambda shift: weights @ (expit(log_odds + shift) - bad), -50, 50))
 
 
 def _regress(values: np.ndarray, bad: np.ndarray, weights: np.ndarray, l2: float) -> tuple[float, np.ndarray]:
