@@ -107,7 +107,11 @@ class DiscriminantBayes(CalibratedModel):
     def _risks(self, values: np.ndarray, position: int, candidates: np.ndarray) -> np.ndarray:
         own = self.design_.ownership[:, position]
         additions = self.design_.matrix(with_each(values[:1], position, candidates)) * own
-        projections = self._project_sums(self.design_.matrix(values) * (1 - own), additions)
+        projections = np.empty((len(candidates), len(values), self.directions_.shape[1]))
+        for rows in row_blocks(len(values), max(len(self.directions_), len(own))):
+            projections[:, rows] = self._project_sums(
+                self.design_.matrix(values[rows]) * (1 - own), additions
+            )
         return np.array([any_default(self._log_joint(each)[0].T) for each in projections])
 
     def _raw_assess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

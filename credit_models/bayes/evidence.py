@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def log_prior(data: TrainingSet) -> np.ndarray:
 
 def any_default(log_joint: np.ndarray) -> np.ndarray:
     """The log-odds of any default, given log-probabilities with the classes first."""
-    return np.logaddexp.reduce(log_joint[1:]) - log_joint[0]
+    return reduce(np.logaddexp, log_joint[1:]) - log_joint[0]
 
 
 class EvidenceModel(CalibratedModel):

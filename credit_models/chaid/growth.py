@@ -43,7 +43,7 @@ class Growth:
         assigned = [
             bins.assign(column).astype(np.int32) for bins, column in zip(levels, data.values.T, strict=True)
         ]
-        evidence = data.evidence
+        evidence, observed = data.evidence, data.observed
         nodes: list[Node] = []
         waiting = deque([(np.arange(len(data)), 0)])
         while waiting:
@@ -57,7 +57,7 @@ class Growth:
                     table = np.bincount(cells, loans, minlength=len(bins) * data.n_classes)
                     candidates.append(self._split(bins, table.reshape(len(bins), -1)))
             split = min(filter(None, candidates), key=lambda split: split.log_p, default=None)
-            nodes.append(Node(counts.tolist(), split))
+            nodes.append(Node(counts.tolist(), split, float(observed[rows].sum())))
             if split:
                 position = data.features.index(split.bins.feature)
                 branches = split.branch_of_level[assigned[position][rows]]

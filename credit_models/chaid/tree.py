@@ -49,10 +49,11 @@ class Split:
 
 @dataclass(frozen=True)
 class Node:
-    """`counts` holds the training weight of each class. A leaf has no split."""
+    """`counts` holds the training weight of each class, and `loans` the loans behind it. A leaf has no split."""
 
     counts: list[float]
     split: Split | None
+    loans: float
 
 
 class Tree:
@@ -131,8 +132,7 @@ class Tree:
             "worth": self.worth,
             "levels": [bins.to_dict() for bins in self.levels.values()],
             "nodes": [
-                {"counts": node.counts, "split": node.split.to_dict() if node.split else None}
-                for node in self.nodes
+                {**vars(node), "split": node.split.to_dict() if node.split else None} for node in self.nodes
             ],
         }
 
@@ -145,7 +145,11 @@ class Tree:
 
         return cls(
             [
-                Node(node["counts"], split(**node["split"]) if node["split"] else None)
+                Node(
+                    node["counts"],
+                    split(**node["split"]) if node["split"] else None,
+                    node.get("loans", sum(node["counts"])),
+                )
                 for node in saved["nodes"]
             ],
             saved.get("worth"),

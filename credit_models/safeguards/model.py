@@ -15,8 +15,8 @@ from credit_models.safeguards.stand_ins import SHARES, StandIns, with_each
 from credit_models.training_set import TrainingSet
 from credit_models.unrolling import unrolled
 
-# Rows are tried in blocks of about this many values, so that memory does not grow with the stand-ins.
-_BLOCK_CELLS = 2**19
+# Rows are tried in blocks, so that memory does not grow with the batch. Fewer where each is copied many times.
+_BLOCK_ROWS, _COPIED_ROWS = 8192, 1024
 
 
 class SafeguardedModel(CreditModel):
@@ -43,8 +43,14 @@ class SafeguardedModel(CreditModel):
 
         Kinds override this to work out only once what the feature does not change.
         """
-        tried = with_each(values, position, candidates)
-        return self._learned_probabilities(tried)[:, 1:].sum(axis=1).reshape(len(candidates), -1)
+        tried, risks = np.array(values, order="F"), np.empty((len(candidates), len(values)))
+        for risk, candidate in zip(risks, candidates, strict=True):
+            tried[:, position] = candidate
+            risk[:] = self._learned_pds(tried)
+        return risks
+
+    def _learned_pds(self, values: np.ndarray) -> np.ndarray:
+        return self._learned_probabilities(values)[:, 1:].sum(axis=1)
 
     @property
     def _distrusts_thin_values(self) -> bool:
@@ -105,7 +111,7 @@ class SafeguardedModel(CreditModel):
         for position, column in enumerate(values.T):
             neutral[:, position] = is_among(column, self.neutral_values(position))
         affected = np.flatnonzero(neutral.any(axis=1))
-        for rows in _blocks(affected, values.shape[1] * SHARES // 4):
+        for rows in _blocks(affected, _COPIED_ROWS):
             copies, shares, starts = self._average_applicants(values[rows], neutral[rows])
             for result, of_copies in zip(results, self._by_the_rules(copies, explain), strict=True):
                 result[rows] = np.add.reduceat(of_copies * shares[:, None], starts)
@@ -146,7 +152,7 @@ class SafeguardedModel(CreditModel):
             probe[:, at] = self.stand_ins_[at].typical[0]
         for at, rows in gaps.items():
             candidates = self.stand_ins_[at].worst
-            for block in _blocks(rows, values.shape[1] * len(candidates)):
+            for block in _blocks(rows, _BLOCK_ROWS):
                 riskiest = self._risks(probe[block], at, candidates).argmax(axis=0)
                 values[block, at] = probe[block, at] = candidates[riskiest]
         self._favour_the_elderly(values, ages)
@@ -161,8 +167,9 @@ class SafeguardedModel(CreditModel):
             return
         at, *others = ages
         younger = self.stand_ins_[at].younger
-        elderly = is_elderly(self.features_[at], values[:, at])
-        for rows in _blocks(np.flatnonzero(elderly), values.shape[1] * len(younger)) if len(younger) else ():
+        # A history with no younger band leaves nothing to compare with.
+        elderly = is_elderly(self.features_[at], values[:, at]) & (len(younger) > 0)
+        for rows in _blocks(np.flatnonzero(elderly), _COPIED_ROWS if others else _BLOCK_ROWS):
             own = values[rows]
             own[is_among(own[:, at], self.stand_ins_[at].thin), at] = younger[0]
             if others:
@@ -172,13 +179,12 @@ class SafeguardedModel(CreditModel):
             else:
                 tried = np.concatenate([own, own])
                 tried[len(own) :, at] = younger[self._risks(own, at, younger).argmin(axis=0)]
-            pds = self._learned_probabilities(np.asfortranarray(tried))[:, 1:].sum(axis=1)
+            pds = self._learned_pds(np.asfortranarray(tried))
             values[rows] = tried[pds.reshape(-1, len(own)).argmin(axis=0) * len(own) + np.arange(len(own))]
         if others:
-            rest = ~elderly if len(younger) else np.ones(len(values), dtype=bool)
-            remaining = values[rest]
+            remaining = values[~elderly]
             self._favour_the_elderly(remaining, others)
-            values[rest] = remaining
+            values[~elderly] = remaining
 
     def to_dict(self) -> dict[str, Any]:
         saved = super().to_dict()
@@ -202,6 +208,5 @@ def _in_whole_years(features: tuple[Feature, ...], values: np.ndarray) -> np.nda
     return values
 
 
-def _blocks(rows: np.ndarray, cells_per_row: int) -> Iterator[np.ndarray]:
-    step = max(_BLOCK_CELLS // max(cells_per_row, 1), 64)
+def _blocks(rows: np.ndarray, step: int) -> Iterator[np.ndarray]:
     return (rows[start : start + step] for start in range(0, len(rows), step))

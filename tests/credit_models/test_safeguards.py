@@ -193,7 +193,11 @@ def test_counts_are_repeated_rows(kind):
     assert unfitted(kind).fit(frame, bad, counts=counts).to_dict() == repeated.to_dict()
 
 
-@pytest.mark.parametrize("model", [Chaid(), BoostedTrees(trees=30, depth=2, learning_rate=0.5), model_class("fuzzy_bayes")()], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [Chaid(), BoostedTrees(trees=30, depth=2, learning_rate=0.5), model_class("fuzzy_bayes")()],
+    ids=repr,
+)
 def test_a_table_of_counts_gives_its_own_rates(model, monkeypatch):
     monkeypatch.setattr("credit_models.unrolling._ADDED_ROWS", 50_000)
     frame, bad = pd.DataFrame({"grade": list("ABCABC")}), [0, 0, 0, 1, 1, 1]
@@ -207,7 +211,7 @@ def test_weights_on_a_class_are_no_evidence():
     bad = (random.random(1000) < 0.4).astype(int)
     weights = np.where(bad, 1, 20)
     tree, forest = (model_class(kind)().fit(noise, bad, weights) for kind in ("chaid", "fan"))
-    assert len(tree.tree_.leaves) == 1
+    assert tree.describe()["Leaves"].loans.tolist() == [1000]
     assert forest.edges_ == [[], []]
     assert pds(tree, noise) == pytest.approx(np.average(bad, weights=weights), rel=0.05)
     plain, weighted = (screen(encoded(forest, noise, bad, each)) for each in (None, weights))
