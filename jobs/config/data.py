@@ -62,6 +62,7 @@ class HistorySettings(Section):
     weight_is_count: bool = False
     outcome_window: str | None = Field(None, pattern=r"^\d+ (day|month|year)s?$")
     observed_until: datetime.date | None = None
+    outcomes_complete: bool = False
 
     @model_validator(mode="after")
     def _window_needs_dates(self) -> Self:

@@ -1,5 +1,7 @@
 """Which rows of today's history an earlier version was provably not fitted on."""
 
+from datetime import date, timedelta
+
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
@@ -7,16 +9,17 @@ from jobs.config.modelling import Holdout
 from jobs.config.portfolio import Config
 from jobs.sources.schema import columns_in, name_key
 from jobs.spark.names import DATE, HOLDOUT, KEY
-from jobs.training.history import History, draw, row_hash
+from jobs.training.history import History, row_hash
+from jobs.training.holdout import BY_HASH, FIRST_DATE, drawn_for, new_accounts_start
 from jobs.warehouse.manifest import Manifest
 
 
 def unseen_by(champion: Manifest, history: History, config: Config) -> dict[str, Column]:
-    """Conditions, by their descriptions. A row that meets any of them is outside the champion's training part."""
-    settings, found = champion.settings, {}
+    """Conditions, by their descriptions. The champion was fitted on no row of an account that meets any."""
+    settings = champion.settings
+    found: dict[str, Column] = {}
     if champion.training_dates and settings["history"].get("date") == config.history.date:
-        last = champion.training_dates[1]
-        found[f"dated after {last}"] = F.col(DATE) > F.lit(last)
+        found |= _later_accounts(champion, champion.training_dates[1], history, config)
 
     # A position or a row number names the same loan as before only if the rows up to it are as they were.
     same_key = history.key_kind == "named" and settings.get("key") == config.key
@@ -31,11 +34,23 @@ def unseen_by(champion: Manifest, history: History, config: Config) -> dict[str,
         # Any other column that the expression reads may have been rewritten since.
         read = set(map(name_key, columns_in(holdout.expression, "holdout.expression")))
         by_key_alone = same_key and read <= {"account_id", name_key(str(config.key))}
-        if holdout.expression == config.holdout.expression and (same_rows or by_key_alone):
+        # The rule also says what became of accounts with rows on both sides of the expression.
+        if champion.holdout_rule == history.holdout_rule and (same_rows or by_key_alone):
             found[held_out] = F.col(HOLDOUT)
-    elif "by hash of the key" in champion.holdout_rule and (same_key or same_rows):
-        found[held_out] = draw(f"holdout {holdout.seed}") < holdout.share
+    elif BY_HASH in champion.holdout_rule and (same_key or same_rows):
+        found[held_out] = drawn_for(holdout)
     return found
+
+
+def _later_accounts(champion: Manifest, last: date, history: History, config: Config) -> dict[str, Column]:
+    if not history.accounts_repeat:
+        return {f"dated after {last}": F.col(DATE) > F.lit(last)}
+    start = new_accounts_start(champion.holdout_rule) if champion.settings.get("key") == config.key else None
+    last = start - timedelta(1) if start else last
+    # In a history that no longer reaches back so far, an old account would pass for a new one.
+    if not history.training_dates or history.training_dates[0] > last:
+        return {}
+    return {f"of accounts first seen after {last}": F.col(FIRST_DATE) > F.lit(last)}
 
 
 def _appended_rows(champion: Manifest, history: History) -> Column | None:

@@ -17,21 +17,28 @@ from jobs.errors import DataRefused, UsageError
 from jobs.gate import Arrival, admit
 from jobs.sources.files import InputFiles
 from jobs.sources.reader import KeyKind, Rows
-from jobs.sources.schema import name_key, schema_for
-from jobs.sources.typed import with_expression
+from jobs.sources.schema import schema_for
 from jobs.spark.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
+from jobs.training.ages import age_features
+from jobs.training.holdout import LEFT_OUT, split_history
+from jobs.training.holdout import draw as draw
+from jobs.training.maturity import bad_rate_by_date, require_mature, require_mature_by_other_dates
 from jobs.training.outcomes import with_label
+from jobs.training.selection import within_filter
 from jobs.training.weights import with_sound_weights
 from jobs.warehouse.runs import Run
 
 log = logging.getLogger(__name__)
 PARTS = ("train", "holdout")
-_LEFT_OUT = "__left_out"
+_TOO_YOUNG = "too young to judge"
 
 
 @dataclass(frozen=True)
 class History:
-    """`rows` has KEY, DATE, LABEL, WEIGHT, HOLDOUT and the columns read. `sizes` is rows by part and label."""
+    """`rows` has KEY, DATE, FIRST_DATE, LABEL, WEIGHT, HOLDOUT and the columns read.
+
+    `sizes` is rows by part and label. No account has rows in both parts.
+    """
 
     files: InputFiles
     rows: DataFrame
@@ -45,11 +52,7 @@ class History:
     fingerprint: str
     verdict: Verdict
     weight_is_count: bool = False
-
-
-def draw(salt: str) -> Column:
-    """A number in [0, 1) that depends only on the key and the salt, however the rows are partitioned."""
-    return F.shiftrightunsigned(F.xxhash64(F.lit(salt), KEY), 11) / float(1 << 53)
+    accounts_repeat: bool = False
 
 
 def row_hash(features: Iterable[str]) -> Column:
@@ -82,51 +85,46 @@ def admit_history(spark: SparkSession, config: Config, run: Run) -> tuple[Rows, 
 def load_history(spark: SparkSession, config: Config, run: Run) -> History:
     source, verdict = admit_history(spark, config, run)
     log.info("Labelling the history")
-    rows = source.accepted
-    if "account_id" not in map(name_key, rows.columns):
-        rows = rows.withColumn("account_id", F.col(KEY))
-    rows = rows.withColumns(
+    rows = source.accepted.withColumns(
         {
             DATE: column(config.history.date) if config.history.date else F.lit(None).cast("date"),
             WEIGHT: column(config.history.weight) if config.history.weight else F.lit(1.0),
         }
     )
     left_out = {"rejected": source.rejected}
-    latest = rows.agg(F.max(DATE)).collect()[0][0] if config.history.outcome_window else None
-    if config.history.filter:
-        rows = (
-            _with_condition(rows, "__kept", config.history.filter, "history.filter")
-            .where("__kept")
-            .drop("__kept")
-        )
-    rows = with_label(rows, config.target).withColumn(_LEFT_OUT, _reason_to_leave_out(config, latest))
-    rows, holdout_rule = _with_holdout(rows, config)
+    latest = rows.agg(F.max(DATE)).collect()[0][0] if config.history.date else None
+    rows = with_label(within_filter(rows, config), config.target)
+    labelled = rows.withColumn(LEFT_OUT, _reason_to_leave_out(config, latest))
+    split = split_history(labelled, config, run.scratch)
+    rows = split.rows
 
     summary = _summarise(rows, config.feature_names)
-    used = summary[summary[_LEFT_OUT].isna()]
+    used = summary[summary[LEFT_OUT].isna()]
     left_out["outside the filter"] = source.count - source.rejected - int(summary["rows"].sum())
-    left_out |= {reason: int(count) for reason, count in summary.groupby(_LEFT_OUT)["rows"].sum().items()}
+    left_out |= {reason: int(count) for reason, count in summary.groupby(LEFT_OUT)["rows"].sum().items()}
     left_out = {reason: count for reason, count in left_out.items() if count}
     rows = with_sound_weights(rows, used, config)
+    _require_mature(spark, config, run, labelled, latest)
     sizes = np.zeros((len(PARTS), len(config.target.states)), dtype=np.int64)
     np.add.at(sizes, (used[HOLDOUT].to_numpy(int), used[LABEL].to_numpy(int)), used["rows"].to_numpy(int))
     _require_every_state(sizes, config, left_out)
     training = used[~used[HOLDOUT]]
     if len(used) < len(summary):
-        rows = rows.where(F.col(_LEFT_OUT).isNull())
+        rows = rows.where(F.col(LEFT_OUT).isNull())
     return History(
         files=source.files,
-        rows=rows.drop(_LEFT_OUT),
+        rows=rows.drop(LEFT_OUT),
         features=tuple(_feature(config, name) for name in config.feature_names),
         states=config.target.states,
         sizes=sizes,
         left_out=left_out,
         key_kind=source.key_kind,
-        holdout_rule=holdout_rule,
+        holdout_rule=split.rule,
         training_dates=(training["first"].min(), training["last"].max()) if config.history.date else None,
         fingerprint=f"{int(np.bitwise_xor.reduce(used['hash'].to_numpy(np.int64))) % (1 << 64):016x}",
         verdict=verdict,
         weight_is_count=config.history.weight_is_count,
+        accounts_repeat=split.repeats,
     )
 
 
@@ -137,15 +135,8 @@ def _feature(config: Config, name: str) -> Feature:
         categorical=declared.type != "numeric",
         special_codes=tuple(sorted(set(declared.special_codes))),
         missing=declared.missing,
-        is_age=name in config.age_features,
+        is_age=name in age_features(config),
     )
-
-
-def _with_condition(rows: DataFrame, name: str, expression: str, setting: str) -> DataFrame:
-    rows = with_expression(rows, name, expression, setting)
-    if dict(rows.dtypes)[name] != "boolean":
-        raise UsageError(f"{setting}: {expression!r} must be true or false for each row.")
-    return rows.withColumn(name, F.coalesce(name, F.lit(False)))
 
 
 def _reason_to_leave_out(config: Config, latest: date | None) -> Column:
@@ -154,31 +145,24 @@ def _reason_to_leave_out(config: Config, latest: date | None) -> Column:
         reason = reason.when(F.col(DATE).isNull(), "no date")
     if config.history.outcome_window:
         judged = F.col(DATE) + F.expr(f"interval {config.history.outcome_window}")
-        reason = reason.when(judged > F.lit(config.history.observed_until or latest), "too young to judge")
+        reason = reason.when(judged > F.lit(config.history.observed_until or latest), _TOO_YOUNG)
     return reason
 
 
-def _with_holdout(rows: DataFrame, config: Config) -> tuple[DataFrame, str]:
-    holdout = config.holdout
-    if holdout.expression:
-        return _with_condition(
-            rows, HOLDOUT, holdout.expression, "holdout.expression"
-        ), f"where {holdout.expression}"
-    if config.history.date:
-        by_date = sorted(rows.where(F.col(_LEFT_OUT).isNull()).groupBy(DATE).count().collect())
-        if len(by_date) > 1:
-            dates, counts = zip(*by_date, strict=True)
-            share_after = 1 - np.cumsum(counts)[:-1] / sum(counts)
-            first = dates[1 + int(np.abs(share_after - holdout.share).argmin())]
-            later = F.coalesce(F.col(DATE) >= F.lit(first), F.lit(False))
-            return rows.withColumn(HOLDOUT, later), f"dated {first} or later"
-    by_key = draw(f"holdout {holdout.seed}") < holdout.share
-    return rows.withColumn(HOLDOUT, by_key), f"{holdout.share:.0%} by hash of the key, seed {holdout.seed}"
+def _require_mature(
+    spark: SparkSession, config: Config, run: Run, rows: DataFrame, latest: date | None
+) -> None:
+    source = config.history
+    if not source.date:
+        require_mature_by_other_dates(spark, config, run)
+    elif latest and not source.outcomes_complete:
+        decided = rows.where(F.coalesce(LEFT_OUT, F.lit(_TOO_YOUNG)) == _TOO_YOUNG)
+        require_mature(config, source.date, bad_rate_by_date(decided, source.weight_is_count), latest)
 
 
 def _summarise(rows: DataFrame, features: list[str]) -> pd.DataFrame:
     return (
-        rows.groupBy(_LEFT_OUT, HOLDOUT, LABEL)
+        rows.groupBy(LEFT_OUT, HOLDOUT, LABEL)
         .agg(
             F.count("*").alias("rows"),
             F.count_if(~F.coalesce(F.col(WEIGHT).between(0, 1e15), F.lit(False))).alias("unsound_weights"),

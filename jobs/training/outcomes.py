@@ -11,6 +11,7 @@ from jobs.errors import DataRefused
 from jobs.sources.typed import with_expression
 from jobs.sources.values import FALSE_WORDS, TRUE_WORDS
 from jobs.spark.names import LABEL, column
+from jobs.training.outcome_words import may_be_bad
 
 MAX_TARGET_VALUES = 100
 
@@ -60,13 +61,18 @@ def with_label(rows: DataFrame, target: Target) -> DataFrame:
     keys = {label: [category_key(value) for value in values] for label, values in listed.items()}
     keys = _with_boolean_spellings(keys)
     others = [value for value in found if not any(category_key(value) in each for each in keys.values())]
-    if len(others) == 1 and not target.good:
+    defaults = [*target.bad, *target.low, *target.high]
+    if len(others) == 1 and not target.good and not may_be_bad(others[0], defaults):
         keys[0] = [category_key(others.pop())]
     if others:
-        counts = ", ".join(f"{value!r} ({found[value]:,} rows)" for value in others)
+        counts = ", ".join(
+            f"{value!r} ({found[value]:,} rows{', reads like a default' * may_be_bad(value, defaults)})"
+            for value in others
+        )
+        as_default = "`target.low` or `target.high`" if target.high else "`target.bad`"
         raise DataRefused(
             f"The target {target.column!r} has values that the config does not explain: {counts}. "
-            "List each under `target.good`, `target.bad` or, to leave its rows out, `target.undecided`."
+            f"List each under {as_default}, `target.good` or, to leave its rows out, `target.undecided`."
         )
     # Every later scan works out the label, so it is matched against just the spellings that occur.
     value = _written(target.column, blank_counts)
