@@ -5,29 +5,47 @@ from collections.abc import Sequence
 import numpy as np
 
 from credit_models.binning.statistics import ordered_auc, ordered_ks, tied
+from credit_models.validation.observations import Observations, or_single_loans
 
 
-def auc_with_error(bad: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """The AUC and its DeLong standard error."""
-    return ordered_auc_with_error(*tied(risk, weights * ~bad, weights * bad))
-
-
-def ordered_auc_with_error(goods: np.ndarray, bads: np.ndarray) -> tuple[float, float]:
-    """The same from weights by distinct risk, lowest first. Ties count as halves."""
-    auc, all_goods, all_bads = ordered_auc(goods, bads), goods.sum(), bads.sum()
-    if min(all_goods, all_bads) <= 1:
+def auc_with_error(
+    bad: np.ndarray, risk: np.ndarray, weights: np.ndarray, observations: Observations | None = None
+) -> tuple[float, float]:
+    """The AUC and its DeLong standard error. Each row is one loan unless `observations` says otherwise."""
+    auc = ordered_auc(*tied(risk, weights * ~bad, weights * bad))
+    if np.isnan(auc):
         return auc, np.nan
-    goods_below = (np.cumsum(goods) - goods / 2) / all_goods
-    bads_above = 1 - (np.cumsum(bads) - bads / 2) / all_bads
-    from_bads = bads @ (goods_below - auc) ** 2 / (all_bads - 1) / all_bads
-    from_goods = goods @ (bads_above - auc) ** 2 / (all_goods - 1) / all_goods
-    return auc, float(np.sqrt(from_bads + from_goods))
+    return auc, delong_error(bad, placements(bad, risk, weights) - auc, weights, observations)
 
 
-def ranking_metrics(bad: np.ndarray, pd: np.ndarray, weights: np.ndarray) -> dict[str, float]:
+def placements(bad: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each row, the share of the other class that it is rightly ranked against, with ties as halves."""
+    level = np.unique(risk, return_inverse=True)[1]
+    goods, bads = (np.bincount(level, weights * members) for members in (~bad, bad))
+    goods_below, bads_below = ((np.cumsum(each) - each / 2) / each.sum() for each in (goods, bads))
+    return np.where(bad, goods_below[level], 1 - bads_below[level])
+
+
+def delong_error(
+    bad: np.ndarray, deviations: np.ndarray, weights: np.ndarray, observations: Observations | None
+) -> float:
+    """From each row's placement less their mean. The scale of either class's weights plays no part."""
+    observations = or_single_loans(observations, weights)
+    influence = weights * deviations
+    for members in (bad, ~bad):
+        size = observations[members].effective_size(weights[members])
+        if round(size, 6) <= 1:
+            return np.nan
+        influence[members] *= np.sqrt(size / (size - 1)) / weights[members].sum()
+    return float(np.sqrt(observations.variance(influence)))
+
+
+def ranking_metrics(
+    bad: np.ndarray, pd: np.ndarray, weights: np.ndarray, observations: Observations | None = None
+) -> dict[str, float]:
     """Discrimination and calibration of PDs."""
     goods, bads = tied(pd, weights * ~bad, weights * bad)
-    auc, error = ordered_auc_with_error(goods, bads)
+    auc, error = auc_with_error(bad, pd, weights, observations)
     return {
         "auc": auc,
         "auc_error": error,

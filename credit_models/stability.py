@@ -4,6 +4,11 @@ import numpy as np
 from scipy.special import chdtri
 
 
+def as_rows(weights: np.ndarray, size: float) -> np.ndarray:
+    """Weights by bin as counts among the `size` loans that they are worth. The functions below take counts."""
+    return weights * (size / weights.sum())
+
+
 def stability_terms(expected: np.ndarray, actual: np.ndarray) -> np.ndarray:
     """Each bin's part of the index. A bin that is empty on one side only counts half a row there."""
     used = (expected > 0) | (actual > 0)
@@ -15,7 +20,7 @@ def stability_terms(expected: np.ndarray, actual: np.ndarray) -> np.ndarray:
 
 
 def stability_index(expected: np.ndarray, actual: np.ndarray) -> float:
-    """PSI or CSI from weights by bin."""
+    """PSI or CSI from counts by bin."""
     return float(stability_terms(expected, actual).sum())
 
 

@@ -6,13 +6,20 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from credit_models.binning.statistics import ordered_ks, tied
-from credit_models.metrics import ordered_auc_with_error
-from credit_models.validation.significance import auc_decline, auc_interval, calibration_table
+from credit_models.metrics import auc_with_error
+from credit_models.validation.observations import Observations
+from credit_models.validation.significance import (
+    auc_decline,
+    auc_interval,
+    calibration_table,
+    miscalibration_p,
+)
 from jobs.config.oversight import Backtesting
 from jobs.config.portfolio import Config
 from jobs.errors import DataRefused, UsageError
@@ -131,7 +138,7 @@ def _calibration(matched: pd.DataFrame, by: str) -> pd.DataFrame:
 def _by_grade(matched: pd.DataFrame, manifest: Manifest, marks: Backtesting) -> pd.DataFrame:
     table = _calibration(matched, "grade").reset_index()
     table["position"] = table["grade"].map(list(manifest.score_baseline.grades).index)
-    return table.assign(status=table["jeffreys_p"].map(marks.status)).sort_values(
+    return table.assign(status=miscalibration_p(table).map(marks.status)).sort_values(
         "position", ignore_index=True
     )
 
@@ -147,16 +154,18 @@ def training_period(manifest: Manifest, as_of: date) -> dict[str, Any]:
 
 
 def _tests(matched: pd.DataFrame, manifest: Manifest, marks: Backtesting) -> dict[str, Any]:
-    overall = _calibration(matched.assign(portfolio=0), "portfolio").iloc[0].to_dict()
+    overall = _calibration(matched.assign(portfolio=0), "portfolio")
     accounts, bad = matched["accounts"].to_numpy(float), matched["bad"].to_numpy()
     goods, bads = tied(matched["step"].to_numpy(), accounts * ~bad, accounts * bad)
-    auc, error = ordered_auc_with_error(goods, bads)
+    auc, error = auc_with_error(bad, matched["step"].to_numpy(), accounts, Observations(accounts))
     # The training rows' own AUC is flattering, so it serves only if the holdout gave none.
-    trained = manifest.metrics.get("holdout", {}).get("auc") or manifest.metrics["train"]["auc"] or 0.5
-    fall, p_value = auc_decline(trained, auc, error)
+    part = "holdout" if manifest.metrics.get("holdout", {}).get("auc") else "train"
+    trained, trained_error = manifest.metrics[part]["auc"] or 0.5, manifest.metrics[part].get("auc_error")
+    # A holdout with a single default gives an AUC but no error, and no decline can be told from it.
+    fall, p_value = auc_decline(trained, np.nan if trained_error is None else trained_error, auc, error)
     return {
-        **overall,
-        "calibration_status": marks.status(overall["jeffreys_p"]),
+        **overall.iloc[0].to_dict(),
+        "calibration_status": marks.status(miscalibration_p(overall).iloc[0]),
         **dict(zip(("auc_low", "auc_high"), auc_interval(auc, error), strict=True)),
         "auc": auc,
         "auc_error": error,

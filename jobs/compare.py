@@ -63,6 +63,7 @@ def compare_kinds(
         if failures.ne("").all():
             causes = "".join(f"\n  - {kind}: {cause}" for kind, cause in failures.items())
             raise ScorehouseError(f"No kind could be fitted:{causes}")
+        run.write("comparisons", table)
         return ComparisonRun(table, len(rows), folds, repeats, data.history.verdict, compare_page(run, table))
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from credit_models.binning.cells import fine_cells
-from credit_models.binning.counts import Counts
 from credit_models.features import encode_frame, infer_feature
 from credit_models.profiling import IndexProfile
 from credit_models.training_set import TrainingSet
@@ -64,7 +63,7 @@ def config_for(folder, frame, labels, **settings):
     return Config.model_validate(content, context={"folder": folder})
 
 
-def training_data(config, frame, labels, held_out):
+def training_data(config, frame, labels, held_out, weights=None):
     """What `load_training_data` gives for these rows."""
     labels, rules, states = np.asarray(labels), binning_rules(config), config.target.states
     features = tuple(
@@ -74,19 +73,15 @@ def training_data(config, frame, labels, held_out):
         for name in rules
     )
     others = frame[config.protected].assign(**{DATE: frame.get("issued", pd.NaT)})
+    weights = np.ones(len(frame)) if weights is None else weights
     keys = np.arange(len(frame), dtype=np.uint64)
-    rows = TrainingSet(
-        features, encode_frame(features, frame), labels, np.ones(len(frame)), keys, len(states)
-    )
+    rows = TrainingSet(features, encode_frame(features, frame), labels, weights, keys, len(states))
     train, holdout = (Sample(rows.take(part), others[part]) for part in (~held_out, held_out))
     indices = {}
     for position, feature in enumerate(features):
         rule = rules[feature.name]
         cells = fine_cells(feature, train.data.values[:, position], train.data.weights, rule)
-        counts = (
-            Counts.of(cells, part.values[:, position], part.labels, part.weights, len(states))
-            for part in (train.data, holdout.data)
-        )
+        counts = (part.count(cells, part.values[:, position]) for part in (train.data, holdout.data))
         indices[feature.name] = IndexProfile(*counts, rule)
     sizes = np.array([np.bincount(part.data.labels, minlength=len(states)) for part in (train, holdout)])
     history = History(
@@ -98,10 +93,10 @@ def training_data(config, frame, labels, held_out):
 class Reported:
     """A model fitted and reported on. Unless told otherwise, every fourth row is held out."""
 
-    def __init__(self, folder, frame, labels, kind="scorecard", held_out=None, **settings):
+    def __init__(self, folder, frame, labels, kind="scorecard", held_out=None, weights=None, **settings):
         self.held_out = np.arange(len(frame)) % 4 == 0 if held_out is None else held_out
         self.config = config_for(folder, frame, labels, **settings)
-        self.data = training_data(self.config, frame, labels, self.held_out)
+        self.data = training_data(self.config, frame, labels, self.held_out, weights)
         self.warehouse = Warehouse(self.config.warehouse)
         with self.warehouse.run("train") as run:
             self.data.profile.write(run)

@@ -19,7 +19,7 @@ MINIMUM_ERROR = "min_error_"
 
 def as_policy(costs: Costs, n_classes: int) -> Policy:
     if not isinstance(costs, Policy):
-        costs = Policy(costs=cost_matrix(n_classes) if costs is None else costs)
+        costs = Policy(costs=cost_matrix(n_classes) if costs is None else costs, by_score=False)
     if len(costs.costs) < 2 or any(len(row) != n_classes for row in costs.costs):
         raise ValueError(
             f"The costs need a row for each of two or more actions, approval first, and {n_classes} "

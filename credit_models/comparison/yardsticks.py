@@ -49,7 +49,7 @@ class Yardstick(CreditModel):
         with warnings.catch_warnings():
             # The limit on iterations is deliberate.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            self.classifier_.fit(self._inputs(data.values), data.labels, sample_weight=data.weights)
+            self.classifier_.fit(self._inputs(data.values), data.labels, sample_weight=data.fit_weights)
 
     def _inputs(self, values: np.ndarray) -> np.ndarray:
         return self.design_.matrix(values).astype(np.float32).toarray()

@@ -22,7 +22,7 @@ def rare_codes(fine: Counts, smallest: int) -> list[int]:
     """The categories with under `smallest` rows, from counts that have a cell for each."""
     if not fine.bins.feature.categorical:
         return []
-    return np.flatnonzero(fine.totals[fine.bins.ordinary] < smallest).tolist()
+    return np.flatnonzero(fine.rows.sum(axis=1)[fine.bins.ordinary] < smallest).tolist()
 
 
 def public_labels(bins: Bins, rare: Sequence[int]) -> list[str]:

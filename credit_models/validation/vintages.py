@@ -7,7 +7,8 @@ import pandas as pd
 
 from credit_models.binning.counts import Counts
 from credit_models.binning.statistics import information_value
-from credit_models.stability import stability_index, stability_noise
+from credit_models.stability import as_rows, stability_index, stability_noise
+from credit_models.validation.observations import Observations
 
 _MOST_VINTAGES = 12
 
@@ -44,20 +45,47 @@ def counts_by_vintage(
     return np.bincount(cells, weights, np.prod(shape)).reshape(shape)
 
 
-def vintage_table(training: Counts, counts: np.ndarray, names: Sequence[str], chance: float) -> pd.DataFrame:
-    """A row per vintage, from `counts_by_vintage`."""
+def vintage_sizes(
+    observations: Observations, bad: np.ndarray, weights: np.ndarray, vintage: np.ndarray, count: int
+) -> pd.DataFrame:
+    """For each vintage, the `loans` observed, and the effective sizes of `all` of them, the `goods` and the `bads`."""
     rows = []
-    for name, (goods, bads) in zip(names, counts.transpose(0, 2, 1), strict=True):
-        totals = goods + bads
+    for own in (vintage == each for each in range(count)):
+        parts = {"all": own, "goods": own & ~bad, "bads": own & bad}
+        sizes = {name: observations[part].effective_size(weights[part]) for name, part in parts.items()}
+        rows.append({"loans": observations.loans[own].sum(), **sizes})
+    return pd.DataFrame(rows)
+
+
+def training_rows(training: Counts, bad_weight: float = 1.0) -> np.ndarray:
+    """The training shares by bin as counts of equal loans, with the bads' weights multiplied by `bad_weight`."""
+    scales = np.where(np.arange(training.weights.shape[1]) > 0, bad_weight, 1.0)
+    weights = training.weights @ scales
+    return as_rows(weights, weights.sum() ** 2 / (training.squares @ scales**2).sum())
+
+
+def vintage_table(
+    training: Counts, counts: np.ndarray, sizes: pd.DataFrame, names: Sequence[str], chance: float
+) -> pd.DataFrame:
+    """A row per vintage, from `counts_by_vintage` and `vintage_sizes`."""
+    rows, expected = [], training_rows(training)
+    for name, (goods, bads), size in zip(
+        names, counts.transpose(0, 2, 1), sizes.to_dict("records"), strict=True
+    ):
+        totals, iv = goods + bads, np.nan
+        actual = as_rows(totals, size["all"])
+        if goods.any() and bads.any():
+            iv = information_value(as_rows(goods, size["goods"]), as_rows(bads, size["bads"]))
         rows.append(
             {
                 "feature": training.bins.feature.name,
                 "vintage": name,
+                "loans": size["loans"],
                 "accounts": totals.sum(),
                 "bad_rate": bads.sum() / totals.sum(),
-                "iv": information_value(goods, bads) if goods.any() and bads.any() else np.nan,
-                "psi": stability_index(training.totals, totals),
-                "noise": stability_noise(training.totals, totals, chance),
+                "iv": iv,
+                "psi": stability_index(expected, actual),
+                "noise": stability_noise(expected, actual, chance),
             }
         )
     return pd.DataFrame(rows)

@@ -61,8 +61,9 @@ def backtest(
 
 
 def _show_backtest(result: "BacktestRun", config: "Config") -> None:
-    from jobs.reports.backtest import cautions, period_sentence
+    from jobs.reports.backtest import calibration_p, cautions, period_sentence
     from jobs.reports.cells import written
+    from jobs.reports.findings import with_direction
 
     test = result.summary
     show(f"\nBack-test of {test['as_of_date']}", "bold")
@@ -81,14 +82,17 @@ def _show_backtest(result: "BacktestRun", config: "Config") -> None:
         )
     else:
         show(
-            f"AUC {written(test['auc'], 'figure')}. These outcomes give it no error, so a decline cannot be tested."
+            f"AUC {written(test['auc'], 'figure')}. It has no error, now or in training, so a decline cannot be tested."
         )
+    verdict = test["calibration_status"]
+    if verdict != "ok":
+        verdict += f": the PDs are too {'low' if test['bad_rate'] > test['mean_pd'] else 'high'}"
     show(
         f"Bad rate {test['bad_rate']:.2%}, against a mean PD of {test['mean_pd']:.2%}. "
-        f"Jeffreys test: p {written(test['jeffreys_p'], 'p')}, {test['calibration_status']}."
+        f"Two-sided Jeffreys test: p {written(calibration_p(test), 'p')}, {verdict}."
     )
-    columns = ["grade", "accounts", "defaults", "mean_pd", "bad_rate", "jeffreys_p", "status"]
-    show_table(result.grades[columns], "By grade")
+    columns = ["grade", "accounts", "defaults", "mean_pd", "bad_rate", "p", "status", "off"]
+    show_table(with_direction(result.grades)[columns].rename(columns={"off": "PD is"}), "By grade")
     for caution in cautions(test, config):
         if caution.text != period:
             show_warning(caution.text)

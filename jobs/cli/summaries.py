@@ -57,14 +57,22 @@ def show_manifest(manifest: "Manifest") -> None:
 
 
 def show_training(training: "TrainingRun", config: "Config") -> None:
+    from jobs.reports.findings import calibration_findings
+    from jobs.training.model_tables import measured_part
+    from jobs.warehouse.facts import read_run
     from jobs.warehouse.store import Warehouse
 
+    manifest, warehouse = training.version.manifest, Warehouse(config.warehouse)
     show_verdict(training.data.history.verdict)
-    show_manifest(training.version.manifest)
+    show_manifest(manifest)
+    calibration = read_run(warehouse.layout, "model_calibration", manifest.run_id)
+    measured = manifest.metrics[measured_part(training.data)]
+    for finding in calibration_findings(measured, calibration, config.backtest):
+        show_warning(f"Calibration {finding.status}. {finding.text}")
     if training.report:
         show(f"Report: {shown_path(training.report)}")
-    version = training.version.manifest.version
-    champion = Warehouse(config.warehouse).models.champion_on(date.today()).manifest.version
+    version = manifest.version
+    champion = warehouse.models.champion_on(date.today()).manifest.version
     if champion == version:
         show(f"{version} is the champion.")
     else:

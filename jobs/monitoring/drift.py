@@ -1,15 +1,17 @@
 """A date's scores and inputs against its model's training rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from credit_models.binning.bins import Bins
 from credit_models.features import Feature
-from credit_models.stability import herfindahl, stability_noise, stability_terms
+from credit_models.stability import as_rows, herfindahl, stability_noise, stability_terms
 from credit_models.validation.disclosure import public_labels
+from credit_models.validation.vintages import training_rows
 from jobs.config.oversight import Monitoring
+from jobs.warehouse.manifest import Manifest
 from jobs.warehouse.registry import ModelVersion
 from jobs.warehouse.tables import SCORE, drift_name
 
@@ -40,17 +42,35 @@ def drift_tables(
 
 
 def _baselines(version: ModelVersion) -> dict[str, tuple[list[str], np.ndarray]]:
-    """The labels and training weights of the bins of the score and of each feature."""
+    """The labels and training counts of the bins of the score and of each feature."""
     manifest = version.manifest
     ranges = Bins(Feature(SCORE), tuple(manifest.score_baseline.cuts))
-    baselines = {SCORE: (ranges.labels[ranges.ordinary], np.array(manifest.score_baseline.weights))}
+    baselines = {
+        SCORE: (ranges.labels[ranges.ordinary], _scored_rows(manifest, manifest.score_baseline.weights))
+    }
     # Against a history that oversamples bads, every ordinary drop would look as if it had drifted.
     bad_weight = np.exp(version.scorer.policy.log_odds_shift)
     for counts in version.scorer.baseline:
         name = counts.bins.feature.name
         labels = public_labels(counts.bins, manifest.rare_categories.get(name, ()))
-        baselines[drift_name(name)] = labels, counts.goods + bad_weight * counts.bads
+        baselines[drift_name(name)] = (
+            labels,
+            _no_more_than_observed(manifest, training_rows(counts, bad_weight)),
+        )
     return baselines
+
+
+def _scored_rows(manifest: Manifest, weights: Sequence[float]) -> np.ndarray:
+    """Weights of the training rows that were scored, as counts of the equal loans that they are worth."""
+    size = manifest.metrics.get("train", {}).get("effective_rows")
+    return as_rows(np.array(weights), size) if size else _no_more_than_observed(manifest, np.array(weights))
+
+
+def _no_more_than_observed(manifest: Manifest, counts: np.ndarray) -> np.ndarray:
+    """Versions that stored only weights can claim more loans than their history had rows."""
+    if manifest.settings.get("history", {}).get("weight_is_count"):
+        return counts
+    return as_rows(counts, min(counts.sum(), manifest.rows.get("train", np.inf)))
 
 
 def _shares(expected: np.ndarray, actual: np.ndarray) -> pd.DataFrame:
@@ -78,7 +98,8 @@ def _summary(
     accounts = by_score["accounts"]
     now, trained = herfindahl(mix["share"].to_numpy()), herfindahl(mix["training_share"].to_numpy())
     # A handful of accounts is always concentrated, so the mix must also have moved by more than chance.
-    counts = np.array(list(version.manifest.score_baseline.grades.values())), mix["accounts"].to_numpy()
+    by_grade = list(version.manifest.score_baseline.grades.values())
+    counts = _scored_rows(version.manifest, by_grade), mix["accounts"].to_numpy()
     moved = stability_terms(*counts).sum() > stability_noise(*counts, marks.chance)
     summary = {
         "model_version": version.manifest.version,

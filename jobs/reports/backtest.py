@@ -7,9 +7,17 @@ from typing import Any
 
 import pandas as pd
 
+from credit_models.validation.significance import miscalibration_p
 from jobs.config.portfolio import Config
 from jobs.reports.cells import withheld, written
-from jobs.reports.findings import OUTCOMES, Finding, most_urgent_first, underrated_grades
+from jobs.reports.findings import (
+    OUTCOMES,
+    Finding,
+    misrated_grades,
+    misrated_overall,
+    most_urgent_first,
+    with_direction,
+)
 from jobs.reports.page import publish_page
 from jobs.warehouse import facts
 from jobs.warehouse.layout import Layout
@@ -46,7 +54,8 @@ def backtest_page(layout: Layout, config: Config, as_of: date) -> Path | None:
         return {
             "config": config,
             "test": test,
-            "grades": grades,
+            "grades": with_direction(grades),
+            "calibration_p": calibration_p(test),
             "period": period_sentence(test),
             "findings": most_urgent_first(findings),
         }
@@ -68,9 +77,12 @@ def backtest_findings(test: Mapping[str, Any], grades: pd.DataFrame) -> Iterator
             test["decline_status"],
             f"The AUC of the scores of {as_of} is {test['auc']:.3f}, down from {test['training_auc']:.3f} in training.",
         )
-    if test["calibration_status"] in ("watch", "alert"):
-        yield Finding(test["calibration_status"], f"The accounts of {as_of} {_against(test)}.")
-    yield from underrated_grades(grades, f"The accounts of {as_of}")
+    yield from misrated_overall(test, test["calibration_status"], f"The accounts of {as_of}")
+    yield from misrated_grades(grades, f"The accounts of {as_of}")
+
+
+def calibration_p(test: Mapping[str, Any]) -> float:
+    return float(miscalibration_p(pd.DataFrame([test])).iloc[0])
 
 
 def cautions(test: Mapping[str, Any], config: Config) -> Iterator[Finding]:
@@ -92,8 +104,3 @@ def period_sentence(test: Mapping[str, Any]) -> str:
         return f"{trained}, before this date."
     relation = "which covers" if test["trained_on_period"] else "after"
     return f"{trained}, {relation} this date, so the test may flatter it."
-
-
-def _against(row: Mapping[str, Any]) -> str:
-    observed, predicted = (written(row[name], "percent") for name in ("bad_rate", "mean_pd"))
-    return f"defaulted at {observed}, against a mean PD of {predicted}"

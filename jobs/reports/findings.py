@@ -1,13 +1,19 @@
 """What a page puts first."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+
+from credit_models.validation.significance import miscalibration_p
+from jobs.config.oversight import Backtesting
+from jobs.reports.cells import written
 
 # The columns of a calibration table that tell what became of its accounts.
 OUTCOMES = ("defaults", "bad_rate", "bad_rate_low", "bad_rate_high", "jeffreys_p")
-_URGENCY = ("alert", "watch", "stale")
+_FAILED = ("alert", "watch")
+_URGENCY = (*_FAILED, "stale")
 
 
 class Finding(NamedTuple):
@@ -16,11 +22,46 @@ class Finding(NamedTuple):
     command: str = ""
 
 
-def underrated_grades(grades: pd.DataFrame, who: str) -> Iterator[Finding]:
-    for status in ("alert", "watch"):
-        if names := grades["grade"][grades["status"] == status].tolist():
-            where = f"grade{'s' * (len(names) > 1)} {', '.join(names)}"
-            yield Finding(status, f"{who} in {where} defaulted more often than their PDs say.")
+def with_direction(table: pd.DataFrame) -> pd.DataFrame:
+    """A calibration table with its two-sided `p` and, where the `status` raises a concern, the way the PD is `off`."""
+    way = np.where(table["bad_rate"] > table["mean_pd"], "too low", "too high")
+    return table.assign(p=miscalibration_p(table), off=np.where(table["status"].isin(_FAILED), way, ""))
+
+
+def judged(table: pd.DataFrame, marks: Backtesting) -> pd.DataFrame:
+    """The same for a table that has no status yet."""
+    return with_direction(table.assign(status=miscalibration_p(table).map(marks.status)))
+
+
+def misrated_overall(figures: Mapping[str, Any], status: str | None, who: str) -> Iterator[Finding]:
+    if status in _FAILED:
+        observed, predicted = (written(figures[name], "percent") for name in ("bad_rate", "mean_pd"))
+        way = "low" if figures["bad_rate"] > figures["mean_pd"] else "high"
+        yield Finding(
+            str(status),
+            f"{who} defaulted at {observed}, against a mean PD of {predicted}: the PDs are too {way}.",
+        )
+
+
+def misrated_grades(grades: pd.DataFrame, who: str) -> Iterator[Finding]:
+    grades = with_direction(grades)
+    for status in _FAILED:
+        for off, often in (("too low", "more"), ("too high", "less")):
+            if names := grades["grade"][(grades["status"] == status) & (grades["off"] == off)].tolist():
+                where = f"grade{'s' * (len(names) > 1)} {', '.join(names)}"
+                yield Finding(
+                    status, f"{who} in {where} defaulted {often} often than their PDs say: those are {off}."
+                )
+
+
+def calibration_findings(
+    measured: Mapping[str, Any], calibration: pd.DataFrame, marks: Backtesting
+) -> Iterator[Finding]:
+    """For a version, from one part's metrics and its rows of `model_calibration`."""
+    overall = judged(pd.DataFrame([measured], dtype=float), marks)
+    yield from misrated_overall(measured, overall["status"].item(), "Applicants")
+    grades = calibration[calibration["grouping"] == "grade"]
+    yield from misrated_grades(judged(grades.assign(grade=grades["label"]), marks), "Applicants")
 
 
 def most_urgent_first(findings: Iterable[Finding]) -> list[Finding]:

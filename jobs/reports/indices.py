@@ -27,9 +27,15 @@ def index_content(profile: "Profile", smallest: int) -> dict[str, Any]:
         name: public_labels(index.binned.bins, rare_codes(index.train, smallest))
         for name, index in profile.indices.items()
     }
-    bins = _with_holdout(
-        by_bin.assign(rows=by_bin["goods"] + by_bin["bads"]), ["feature", "position"], ["rows", "bad_rate"]
-    )
+    loans = {
+        (name, part): counts.regroup(index.binned.bins).rows.sum(axis=1)
+        for name, index in profile.indices.items()
+        for part, counts in (("train", index.train), ("holdout", index.holdout))
+    }
+    by_bin = by_bin[by_bin["part"] != "all"]
+    places = zip(by_bin["feature"], by_bin["part"], by_bin["position"], strict=True)
+    by_bin = by_bin.assign(rows=[loans[name, part][position] for name, part, position in places])
+    bins = _with_holdout(by_bin, ["feature", "position"], ["rows", "bad_rate"])
     bins = bins[bins["rows"] + bins["holdout_rows"] > 0]
     bins = bins.assign(
         bin=[

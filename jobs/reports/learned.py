@@ -28,6 +28,7 @@ def _outline(leaves: pd.DataFrame, splits: pd.DataFrame, smallest: int) -> list[
     """The nodes, depth first, with the safest branch of each split first."""
     forks, rules = splits["among"].tolist(), leaves["rule"]
     sizes, bads = leaves["rows"].to_numpy(), (leaves["rows"] * leaves["bad_rate"]).to_numpy()
+    loans = leaves.get("loans", leaves["rows"]).to_numpy()
 
     def parent_of(rule: str) -> str:
         return max((fork for fork in forks if rule.startswith(fork + _AND)), key=len, default=_ROOT)
@@ -39,7 +40,7 @@ def _outline(leaves: pd.DataFrame, splits: pd.DataFrame, smallest: int) -> list[
         rule, size = node["rule"], sizes[members].sum()
         parent = "" if rule == _ROOT else parent_of(rule)
         node |= {
-            "rows": size,
+            "rows": loans[members].sum(),
             "bad_rate": bads[members].sum() / size,
             "test": rule.removeprefix(parent + _AND),
         }

@@ -9,10 +9,10 @@ import pandas as pd
 
 from credit_models.validation.disclosure import public_description
 from credit_models.validation.fairness import MISSING, OTHERS
-from credit_models.validation.significance import auc_interval
+from credit_models.validation.significance import auc_decline, auc_interval
 from jobs.config.portfolio import Config
 from jobs.reports.cells import withheld
-from jobs.reports.findings import OUTCOMES, Finding, most_urgent_first, underrated_grades
+from jobs.reports.findings import OUTCOMES, Finding, calibration_findings, judged, most_urgent_first
 from jobs.reports.indices import index_content
 from jobs.reports.learned import learned_content
 from jobs.reports.page import publish_page
@@ -25,6 +25,7 @@ _APPROVAL_RATES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95
 _MOST_IN_HEAT_MAP, _STRONGEST_PAIRS = 30, 10
 # With fewer, an AUC is uncertain by about 0.05 either way.
 _ENOUGH_DEFAULTS = 100
+_OVERFIT_P = 0.025
 
 
 def model_report(
@@ -42,6 +43,7 @@ def model_report(
             "history": data.history,
             "part": measured_part(data),
             "tables": tables,
+            "holdout_defaults": _holdout_defaults(data),
             **index_content(data.profile, smallest),
             **learned_content(learned, manifest.states, smallest),
         }
@@ -51,6 +53,13 @@ def model_report(
     return publish_page(run.layout, f"model-{version.manifest.version}", "model", content)
 
 
+def _holdout_defaults(data: TrainingData) -> int:
+    """Those that were measured, with an account that defaults on several dates counted once."""
+    rows = data.holdout.data
+    by_account = pd.Series(rows.observed[rows.bad]).groupby(rows.keys[rows.bad])
+    return round(by_account.max().sum())
+
+
 def _performance(config: Config, tables: dict[str, pd.DataFrame], part: str) -> dict[str, Any]:
     smallest = config.reports.smallest_group
     metrics = (
@@ -58,11 +67,9 @@ def _performance(config: Config, tables: dict[str, pd.DataFrame], part: str) -> 
     )
     measured = metrics[part].to_dict()
     calibration = tables["model_calibration"]
-    calibration = withheld(calibration, calibration["accounts"], OUTCOMES, smallest)
-    calibration["status"] = calibration["jeffreys_p"].map(config.backtest.status)
+    calibration = judged(withheld(calibration, calibration["loans"], OUTCOMES, smallest), config.backtest)
     cutoffs = tables["model_cutoffs"]
-    approved = cutoffs["approval_rate"] * (cutoffs["goods"] + cutoffs["bads"]).sum()
-    cutoffs = withheld(cutoffs, approved, ["bad_rate"], smallest).assign(note="")
+    cutoffs = withheld(cutoffs, cutoffs["loans"], ["bad_rate"], smallest).assign(note="")
     nearest = [(cutoffs["approval_rate"] - rate).abs().idxmin() for rate in _APPROVAL_RATES]
     cheapest = cutoffs["cost"].idxmin()
     cutoffs.loc[cheapest, "note"] = "lowest cost on these rows"
@@ -90,7 +97,7 @@ def _relations(config: Config, tables: dict[str, pd.DataFrame], indices: pd.Data
     shown = indices["feature"][:_MOST_IN_HEAT_MAP]
     once = pairs[pairs["feature"] < pairs["other"]]
     if len(vintages):
-        vintages = withheld(vintages, vintages["accounts"], ["bad_rate", "iv"], config.reports.smallest_group)
+        vintages = withheld(vintages, vintages["loans"], ["bad_rate", "iv"], config.reports.smallest_group)
         vintages["status"] = list(map(config.monitoring.drift_status, vintages["psi"], vintages["noise"]))
     return {
         "indices": indices,
@@ -102,19 +109,24 @@ def _relations(config: Config, tables: dict[str, pd.DataFrame], indices: pd.Data
 
 
 def _findings(config: Config, page: dict[str, Any]) -> Iterator[Finding]:
-    measured, rows = page["measured"], page["tables"]["model_rows"]
-    defaults = rows["rows"][(rows["part"] == "holdout") & (rows["label"] != "good")].sum()
+    measured, defaults = page["measured"], page["holdout_defaults"]
     if page["part"] == "train":
         yield Finding(
             "alert", "The holdout is empty, so all figures are the training rows' own, and flatter the model."
         )
     elif defaults < _ENOUGH_DEFAULTS:
         yield Finding("watch", f"The holdout has only {defaults:,} defaults, so its figures are uncertain.")
-    if (trained := page["metrics"].loc["auc", "train"]) > page["auc_range"][1]:
-        yield Finding("watch", f"The training AUC, {trained:.3f}, lies above the holdout's 95% interval.")
+    trained = page["metrics"]["train"]
+    if (
+        auc_decline(trained["auc"], trained["auc_error"], measured["auc"], measured["auc_error"])[1]
+        < _OVERFIT_P
+    ):
+        yield Finding(
+            "watch", f"The training AUC, {trained['auc']:.3f}, lies above the holdout's by more than chance."
+        )
     if measured["approval_rate"] < 0.5:
         yield Finding("watch", f"Only {measured['approval_rate']:.1%} of applicants are approved.")
-    yield from underrated_grades(page["grades"], "Applicants")
+    yield from calibration_findings(measured, page["grades"], config.backtest)
     for group in page["tables"]["model_groups"].itertuples():
         if group.approval_ratio < config.reports.min_approval_ratio and group.label not in (OTHERS, MISSING):
             yield Finding(

@@ -28,8 +28,6 @@ def profile_page(run: Run, profile: "Profile", config: Config) -> Path | None:
 
 
 def compare_page(run: Run, league: pd.DataFrame) -> Path | None:
-    """Also writes `comparisons`."""
-    run.write("comparisons", league)
     failed = league["failure"] != ""
     content = {"run_id": run.id, "league": league[~failed], "failures": league[failed]}
     return publish_page(run.layout, "compare", "compare", lambda: content)

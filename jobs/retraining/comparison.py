@@ -12,18 +12,21 @@ from pyspark.sql import functions as F
 from credit_models.comparison.paired import auc_gain
 from credit_models.features import encode_columns
 from credit_models.metrics import ranking_metrics
+from credit_models.validation.observations import Observations
 from jobs.config.portfolio import Config
 from jobs.errors import DataRefused
 from jobs.retraining.unseen import unseen_by
 from jobs.sources.reader import read_rows
 from jobs.sources.schema import schema_for
 from jobs.spark.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
-from jobs.training.history import History, draw
+from jobs.training.history import History
+from jobs.training.holdout import draw
 from jobs.training.sampling import row_limit
 from jobs.warehouse.registry import ModelVersion
 from jobs.warehouse.runs import Run
 
 _BATCH = 65_536
+_ACCOUNT = "__account"
 
 
 class NotComparable(Exception):
@@ -46,10 +49,12 @@ def compare_on_unseen_rows(
     bad = frame[LABEL].to_numpy() > 0
     if min(bad.sum(), (~bad).sum()) < 2:
         raise NotComparable(
-            f"only {(~bad).sum()} goods and {bad.sum()} bads are outside the training rows of every model"
+            f"only {(~bad).sum()} goods and {bad.sum()} bads belong to accounts that no model was fitted on"
         )
 
     counted = frame[WEIGHT].to_numpy(np.float64)
+    loans = counted if history.weight_is_count else np.ones(len(frame))
+    observations = Observations.of(loans, frame[_ACCOUNT].to_numpy())
     weights = counted * np.exp(versions[-1].scorer.policy.log_odds_shift * bad)
     risks, approvals = zip(
         *(_predict(version, frame, "new" if place else "old") for place, version in enumerate(versions)),
@@ -57,7 +62,7 @@ def compare_on_unseen_rows(
     )
     figures = []
     for place, (risk, approved) in enumerate(zip(risks, approvals, strict=True)):
-        gain, error = auc_gain(bad, risk, risks[0], counted) if place else (np.nan, np.nan)
+        gain, error = auc_gain(bad, risk, risks[0], weights, observations) if place else (np.nan, np.nan)
         own = {
             "approval_rate": np.average(approved, weights=weights),
             "auc_gain": gain,
@@ -65,7 +70,11 @@ def compare_on_unseen_rows(
         }
         ranking = ranking_metrics(bad, risk, weights)
         figures.append({name: ranking[name] for name in ("auc", "ks", "brier", "mean_pd", "bad_rate")} | own)
-    basis = {"compared_on": f"holdout rows {' or '.join(conditions)}", "rows": len(bad), "bads": bad.sum()}
+    basis = {
+        "compared_on": f"holdout rows {' or '.join(conditions)}",
+        "rows": round(loans.sum()),
+        "bads": round(loans[bad].sum()),
+    }
     return pd.DataFrame([basis | each for each in figures])
 
 
@@ -96,7 +105,14 @@ def _collect(
     limit = row_limit([*versions[0].scorer.model.features_, *new.values()], config.sample)
     if history.sizes[1].sum() > limit:
         fair = fair.where(draw("comparison") < limit / max(fair.count(), 1))
-    narrow = fair.select(KEY, DATE, LABEL, WEIGHT, *(column(name).alias(f"new {name}") for name in new))
+    narrow = fair.select(
+        KEY,
+        DATE,
+        LABEL,
+        WEIGHT,
+        F.xxhash64(KEY).alias(_ACCOUNT),
+        *(column(name).alias(f"new {name}") for name in new),
+    )
     identity = [KEY, DATE] if config.history.date else [KEY]
     table = narrow.join(old, identity, "inner").toArrow().sort_by([(name, "ascending") for name in identity])
     history.files.require_unchanged()

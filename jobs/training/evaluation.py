@@ -7,6 +7,8 @@ from credit_models.scoring.policy import Policy
 from credit_models.scoring.scorer import Outcomes, Scorer
 from credit_models.training_set import TrainingSet
 from credit_models.validation.curves import quantile_cuts
+from credit_models.validation.observations import Observations
+from credit_models.validation.significance import calibration_by
 from jobs.warehouse.manifest import ScoreBaseline
 
 _BATCH = 65_536
@@ -26,6 +28,10 @@ def population_weights(scorer: Scorer, data: TrainingSet) -> np.ndarray:
     return data.weights * np.exp(scorer.policy.log_odds_shift * data.bad)
 
 
+def observations_in(data: TrainingSet) -> Observations:
+    return Observations.of(data.observed, data.keys)
+
+
 def refusal(policy: Policy) -> int:
     """The action that turns an applicant down."""
     return list(policy.actions).index("refuse") if "refuse" in policy.actions else len(policy.actions) - 1
@@ -34,7 +40,13 @@ def refusal(policy: Policy) -> int:
 def measure(scorer: Scorer, data: TrainingSet, outcomes: Outcomes) -> dict[str, float | None]:
     """Figures under the policy's decisions and, prefixed `minimum_error_`, under the likelier outcome."""
     weights, policy = population_weights(scorer, data), scorer.policy
-    figures = ranking_metrics(data.bad, outcomes.pd, weights)
+    observations = observations_in(data)
+    figures = ranking_metrics(data.bad, outcomes.pd, weights, observations)
+    overall = calibration_by(np.zeros(len(data), np.intp), data.bad, outcomes.pd, weights, observations)
+    figures |= {
+        "jeffreys_p": float(overall["jeffreys_p"].iloc[0]),
+        "effective_rows": observations.effective_size(weights),
+    }
     figures |= decision_metrics(data.labels, outcomes.decision, weights, policy.costs)
     by_error = decision_metrics(data.labels, refusal(policy) * (outcomes.pd > 0.5), weights, policy.costs)
     figures |= {f"minimum_error_{name}": value for name, value in by_error.items()}

@@ -12,12 +12,13 @@ from credit_models.scoring.scorer import Scorer
 from credit_models.validation.curves import FALSE_POSITIVE_RATES, cutoff_table, quantile_cuts, roc_curves
 from credit_models.validation.disclosure import public_description
 from credit_models.validation.fairness import group_table, protected_groups
+from credit_models.validation.observations import Observations
 from credit_models.validation.significance import calibration_by
-from credit_models.validation.vintages import counts_by_vintage, vintage_table, vintages_of
+from credit_models.validation.vintages import counts_by_vintage, vintage_sizes, vintage_table, vintages_of
 from jobs.config.portfolio import Config
 from jobs.spark.names import DATE
 from jobs.training.data import TrainingData
-from jobs.training.evaluation import outcomes_on, population_weights, refusal
+from jobs.training.evaluation import observations_in, outcomes_on, population_weights, refusal
 from jobs.training.history import PARTS, History
 from jobs.training.roles import feature_roles
 from jobs.warehouse.manifest import Manifest
@@ -34,7 +35,10 @@ def measured_part(data: TrainingData) -> str:
 def model_tables(
     config: Config, data: TrainingData, manifest: Manifest, scorer: Scorer
 ) -> dict[str, pd.DataFrame]:
-    """Each table's rows, less the version's name, which it gets when it is registered."""
+    """Each table's rows, less the version's name, which it gets when it is registered.
+
+    Some also have `loans`, the number observed, which is not stored. By it a page knows a group too small to show.
+    """
     learned = public_description(scorer, manifest.rare_categories)
     return {
         "model_rows": _rows(data.history),
@@ -65,6 +69,7 @@ def _performance(
     sample = getattr(data, part)
     rows = sample.data
     outcomes, weights = outcomes_on(scorer, rows), population_weights(scorer, rows)
+    observations = observations_in(rows)
 
     curves = roc_curves(rows.labels, outcomes.probabilities, weights, states)
     metrics = [(each, *figure) for each, figures in manifest.metrics.items() for figure in figures.items()]
@@ -80,7 +85,7 @@ def _performance(
     groupings = {"grade": (outcomes.grade, list(policy.grades)), "decile": (decile, range(1, _DECILES + 1))}
     calibration = []
     for grouping, (members, labels) in groupings.items():
-        table = calibration_by(members, rows.bad, outcomes.pd, weights)
+        table = calibration_by(members, rows.bad, outcomes.pd, weights, observations)
         calibration.append(
             table.assign(
                 grouping=grouping, position=table.index, label=[str(labels[at]) for at in table.index]
@@ -93,20 +98,22 @@ def _performance(
     cells = outcomes.decision.astype(np.intp) * len(states) + rows.labels
     groups = [
         group_table(
-            protected_groups(sample.frame[name], config.reports.smallest_group),
+            protected_groups(sample.frame[name], config.reports.smallest_group, observations.loans),
             rows.bad,
             outcomes.pd,
             outcomes.decision == 0,
             weights,
+            observations,
         ).assign(column_name=name)
         for name in dict.fromkeys(config.protected)
     ]
+    at_score = np.bincount(outcomes.score - outcomes.score.min(), observations.loans)
     return {
         "model_metrics": pd.DataFrame(metrics, columns=["part", "metric", "value"]),
         "model_roc": pd.concat(roc, ignore_index=True),
         "model_cutoffs": cutoff_table(
             outcomes.score, rows.labels, weights, policy.costs[0], policy.costs[refusal(policy)]
-        ),
+        ).assign(loans=np.cumsum(at_score[::-1])[::-1]),
         "model_calibration": pd.concat(calibration, ignore_index=True),
         "model_confusion": confusion.assign(accounts=np.bincount(cells, weights, len(confusion))),
         "model_groups": pd.concat(
@@ -129,14 +136,17 @@ def _correlations(data: TrainingData) -> pd.DataFrame:
 def _vintages(data: TrainingData, chance: float) -> pd.DataFrame:
     samples = [each for each in (data.train, data.holdout) if len(each.data)]
     vintage, names = vintages_of(np.concatenate([each.frame[DATE].to_numpy() for each in samples]))
-    bad = np.concatenate([each.data.bad for each in samples])
-    weights = np.concatenate([each.data.weights for each in samples])
+    bad, weights, loans, keys = (
+        np.concatenate([getattr(each.data, name) for each in samples])
+        for name in ("bad", "weights", "observed", "keys")
+    )
+    sizes = vintage_sizes(Observations.of(loans, keys), bad, weights, vintage, len(names))
     tables = []
     for position, feature in enumerate(data.train.data.features):
         training = data.profile.indices[feature.name].binned
         column = np.concatenate([each.data.values[:, position] for each in samples])
         counts = counts_by_vintage(training, column, bad, weights, vintage, len(names))
-        tables.append(vintage_table(training, counts, names, chance))
+        tables.append(vintage_table(training, counts, sizes, names, chance))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -45,9 +45,10 @@ def test_the_figures_match_the_joined_rows(scored):
     wins = (bads[:, None] > goods) + (bads[:, None] == goods) / 2
     error = np.sqrt(wins.mean(axis=1).var(ddof=1) / len(bads) + wins.mean(axis=0).var(ddof=1) / len(goods))
     auc = roc_auc_score(rows["defaulted"], rows["pd"])
-    trained = scored.warehouse.models.load("v1").manifest.metrics["holdout"]["auc"]
+    trained = scored.warehouse.models.load("v1").manifest.metrics["holdout"]
+    fall = (trained["auc"] - auc) / np.sqrt(error**2 + trained["auc_error"] ** 2)
     assert test[["auc", "auc_low", "decline_p"]].tolist() == pytest.approx(
-        [auc, auc - 1.959964 * error, stats.norm.sf((trained - auc) / error)], abs=1e-3
+        [auc, auc - 1.959964 * error, stats.norm.sf(fall)], abs=1e-3
     )
     by_grade = rows.groupby("grade").agg(n=("pd", "size"), d=("defaulted", "sum"), pd=("pd", "mean"))
     stored = scored.query("from backtest_grades order by position")
@@ -56,6 +57,7 @@ def test_the_figures_match_the_joined_rows(scored):
     assert stored["jeffreys_p"].tolist() == pytest.approx(expected)
 
     assert (test["calibration_status"], test["trained_on_period"]) == ("alert", False)
+    assert "the PDs are too low" in result.output
     assert "388 of 500 scores matched" in result.output
     page = page_of(scored)
     assert "Only 77.6% of the scores met an outcome" in page.text
@@ -85,7 +87,11 @@ def test_with_no_default_only_calibration_is_tested(scored):
     result = backtest(scored, outcomes(0))
     assert "a decline cannot be tested" in result.output
     test = scored.query("from backtests").iloc[0]
-    assert (test["calibration_status"], test["decline_status"]) == ("ok", None)
+    assert (test["calibration_status"], test["decline_status"]) == ("alert", None)
+    assert "the PDs are too high" in result.output
+    for name in (f"backtest-{JANUARY}", "monitoring"):
+        assert "the PDs are too high" in page_of(scored, name).text
+    assert test["jeffreys_p"] > 0.99
     assert "nan" not in page_of(scored).text.split()
 
 

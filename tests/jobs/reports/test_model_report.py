@@ -185,3 +185,34 @@ def test_two_hundred_features_stay_under_ten_megabytes(tmp_path):
     report = Reported(tmp_path, frame, labels, binning={"method": "equal_frequency"})
     assert report.page.source.count("<svg") > 200
     assert report.path.stat().st_size < 10_000_000
+
+
+@pytest.mark.parametrize(("flipped_from", "every", "way"), [(1, 2, "high"), (0, 12, "low")])
+def test_pds_that_are_off_either_way_are_raised(tmp_path, flipped_from, every, way):
+    frame, labels = narrow(8000)
+    labels, held_out = labels.clip(0, 1), frame.index < 4000
+    labels[np.flatnonzero(held_out & (labels == flipped_from))[::every]] = 1 - flipped_from
+    page = Reported(tmp_path, frame, labels, held_out=held_out).page
+    assert f"Applicants defaulted at {labels[held_out].mean():.1%}, against a mean PD of" in page.text
+    assert f"the PDs are too {way}" in page.text
+    assert ["alert", f"too {way}"] in [row[-2:] for row in page.rows]
+
+
+def test_heavy_weights_neither_narrow_an_interval_nor_uncover_a_tiny_bin(tmp_path):
+    frame, labels = narrow()
+    labels = labels.clip(0, 1)
+    frame.loc[np.flatnonzero((labels == 1) & (frame.index % 4 > 0))[:3], "late_payments"] = 98
+    frame.loc[np.flatnonzero((labels == 1) & (frame.index % 4 > 0))[:3], "housing"] = "a named palace"
+    settings = {"columns": {"late_payments": {"special_codes": [98]}}, "features": ["utilisation"]}
+    errors = [
+        Reported(tmp_path / name, frame, labels, weights=weights, **settings).version.manifest.metrics[
+            "holdout"
+        ]
+        for name, weights in (("plain", None), ("heavy", np.where(labels, 1.0, 3.0)))
+    ]
+    assert errors[1]["auc_error"] == pytest.approx(errors[0]["auc_error"], rel=0.15)
+    del settings["features"]
+    page = Reported(tmp_path, frame, labels, weights=np.where(labels, 9.0, 1.0), **settings).page
+    (row,) = [row for row in page.rows if row[1:3] == ["special 98", "3"]]
+    assert set(row[-4:]) == {"\N{EN DASH}"}
+    assert "named palace" not in page.source
