@@ -22,7 +22,7 @@ def leaf_table(tree: Tree, replaced: Replaced) -> pd.DataFrame:
             "leaf": np.arange(1, len(counts) + 1),
             "rule": [rules[position] for position in tree.leaves],
             "rows": tree.leaf_sizes,
-            "loans": [tree.nodes[position].loans for position in tree.leaves],
+            "loans": [tree.nodes[position].loans for position in tree.leaves.tolist()],
             "share": tree.leaf_sizes / tree.leaf_sizes.sum(),
             "bad_rate": counts[:, 1:].sum(axis=1) / tree.leaf_sizes,
         }

@@ -11,7 +11,7 @@ from credit_models.age import is_elderly
 from credit_models.binning.bins import Bins
 from credit_models.estimator import CreditModel
 from credit_models.features import Feature, is_among
-from credit_models.safeguards.stand_ins import SHARES, StandIns, with_each
+from credit_models.safeguards.stand_ins import SHARES, StandIns, only_thin_categories, with_each
 from credit_models.training_set import TrainingSet
 from credit_models.unrolling import unrolled
 
@@ -60,6 +60,10 @@ class SafeguardedModel(CreditModel):
         if any(feature.is_age for feature in data.features):
             data = replace(data, values=_in_whole_years(data.features, data.values))
         data = unrolled(data)
+        if self._distrusts_thin_values:
+            # Such a feature could tell no applicants apart, and its noise would blunt the others.
+            telling = [each for at, each in enumerate(data.features) if not only_thin_categories(data, at)]
+            data = data.select(telling) if 0 < len(telling) < len(data.features) else data
         super().fit_encoded(data)
         self.stand_ins_ = tuple(
             self._without_repeats(StandIns.learn(data, data.features.index(feature)), position)

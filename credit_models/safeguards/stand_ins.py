@@ -59,6 +59,14 @@ class StandIns:
         return cls(**{name: np.array(each, dtype=np.float64) for name, each in saved.items()})
 
 
+def only_thin_categories(data: TrainingSet, position: int) -> bool:
+    """Whether every applicant would be scored as neutral on this feature."""
+    feature, column = data.features[position], data.values[:, position]
+    if not feature.categorical or feature.missing == "worst":
+        return False
+    return bool(is_among(column, _thin_values(data, feature, column)).all())
+
+
 def with_each(values: np.ndarray, position: int, candidates: np.ndarray) -> np.ndarray:
     """All the rows with the first candidate in this column, then all with the second, and so on."""
     tried = np.tile(values.T, len(candidates)).T

@@ -86,6 +86,13 @@ def test_a_thin_or_unseen_value_scores_as_the_average_applicants_and_is_no_reaso
     assert name not in contributions or (contributions[name] == 0).all()
 
 
+@pytest.mark.parametrize("kind", ["xgboost", "lda_nb"])
+def test_a_column_of_thin_categories_takes_no_part(kind):
+    frame, bad = history()
+    frame["branch"] = (np.arange(len(frame)) % 200).astype(str)
+    assert unfitted(kind).fit(frame, bad).to_dict() == fitted(kind).to_dict()
+
+
 @every_kind
 def test_the_elderly_get_no_worse_than_the_best_younger_age(kind):
     model, applicants = fitted(kind), loans(40, seed=1)[0]

@@ -75,7 +75,7 @@ def test_three_states_save_and_load(kind):
     assert (loaded.predict_proba(frame) == model.predict_proba(frame)).all()
     assert loaded.contributions(frame).equals(model.contributions(frame))
     assert all(table.equals(loaded.describe()[title]) for title, table in model.describe().items())
-    assert loaded.probabilities(np.empty((0, frame.shape[1]))).shape == (0, 3)
+    assert loaded.probabilities(model.encode(frame)[:0]).shape == (0, 3)
 
 
 def test_a_full_batch_needs_little_memory(kind):
