@@ -159,13 +159,11 @@ def _sql(config: "Config", version: "ModelVersion", dialect: "Dialect", key: str
 
     manifest = version.manifest
     unnamed = recorded_facts(Layout(config.warehouse), manifest.run_id).get("key_kind") == "unnamed"
-    source = Source(key or manifest.inputs.key, unnamed, config.portfolio.csv.decimal == ",")
+    source = Source(key or manifest.inputs.key, unnamed, config.portfolio.csv)
     sql = scorecard_sql(version, dialect, source)
     if source.key is None:
         stand_in = "the table's first column" if unnamed else "a row's position as the engine reads the table"
         show_warning(
             f"{manifest.version} has no named key, so account_id is {stand_in}. --id names a column."
         )
-    if dates := [name for name, kind in manifest.inputs.read.items() if kind == "date"]:
-        show_warning(f"The table must hold {', '.join(dates)} as dates, or as text like 2026-01-31.")
     return sql

@@ -48,6 +48,13 @@ def as_written(position: int) -> str:
     return f"AS_WRITTEN({position})"
 
 
+def fail(message: str, *values: str) -> str:
+    """A condition that stops the query. `values` fill each `{}`; without one, PostgreSQL would stop when planning."""
+    first, *others = f"Scorehouse: {message}".split("{}")
+    pieces = (f"{value} || {string(text)}" for value, text in zip(values, others, strict=True))
+    return f"FAIL({' || '.join([string(first), *pieces])})"
+
+
 def render(sql: str, dialect: Dialect, written: Sequence[str] = ()) -> str:
     """`written` holds fragments that are already in the dialect."""
     tree = sqlglot.parse_one(sql, read="duckdb")
@@ -55,11 +62,20 @@ def render(sql: str, dialect: Dialect, written: Sequence[str] = ()) -> str:
         if isinstance(node, exp.Anonymous) and node.name == "AS_WRITTEN":
             # The line break ends any comment in the fragment.
             node.replace(exp.Var(this=f"({written[int(node.expressions[0].name)]}\n)"))
+        elif isinstance(node, exp.Anonymous) and node.name == "FAIL":
+            # Plain SQL cannot raise an error in PostgreSQL, but a failed cast quotes its text.
+            raiser = {"duckdb": "ERROR", "spark": "RAISE_ERROR"}.get(dialect)
+            raised = (
+                exp.Anonymous(this=raiser, expressions=node.expressions) if raiser else node.expressions[0]
+            )
+            node.replace(exp.cast(raised, "boolean"))
         elif isinstance(node, exp.Chr):
             code = int(node.expressions[0].name)
             # Spark's CHR stops at 255.
             node.replace(exp.Var(this=f"'\\u{code:04x}'" if dialect == "spark" else f"CHR({code})"))
-        elif dialect == "spark" and isinstance(node, exp.RegexpReplace):
+        elif (
+            dialect == "spark" and isinstance(node, exp.RegexpReplace) and node.args["replacement"].is_string
+        ):
             node.set("replacement", exp.Literal.string(node.args["replacement"].name.replace("\\", "$")))
         elif dialect == "postgres" and isinstance(node, exp.Typeof):
             node.replace(exp.cast(exp.Anonymous(this="PG_TYPEOF", expressions=[node.this]), "text"))

@@ -9,39 +9,55 @@ from functools import cache
 
 from jobs.config.data import ColumnType
 from jobs.export.dialects import string, strings
-from jobs.sources.notation import ISO_DATE, NUMBER_PATTERNS, NUMBER_REWRITES
+from jobs.sources.notation import NUMBER_PATTERNS, NUMBER_REWRITES
 from jobs.sources.values import FALSE_WORDS, TRUE_WORDS
 
 _SPACES = " \t\u00a0"
 _PLAIN_NUMBER = r"^[+-]?(\d+[.]?\d*|[.]\d+)([eE][+-]?\d+)?$"
+# PostgreSQL cannot try a cast, so it must be given only days that exist.
+_REAL_DATE = (
+    "^([0-9]{4}-((0?[1-9]|1[0-2])-(0?[1-9]|1[0-9]|2[0-8])|(0?[13-9]|1[0-2])-(29|30)|(0?[13578]|1[02])-31)"
+    "|([0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-0?2-29)$"
+)
 SWAPPED_MARKS = str.maketrans(",.", ".,")
 
 
-def _matches(sql: str, pattern: str) -> str:
+def matches(sql: str, pattern: str) -> str:
     # PostgreSQL's \d would take the digits of other scripts too.
     ascii_digits = pattern.replace(r"\d", "[0-9]")
     return f"REGEXP_MATCHES({sql}, {string(ascii_digits)})"
 
 
-def _replaced(sql: str, pattern: str, replacement: str) -> str:
+def replaced(sql: str, pattern: str, replacement: str) -> str:
     """`replacement` names groups as Spark does: $1."""
     with_backslashes = replacement.replace("$", "\\")
     return f"REGEXP_REPLACE({sql}, {string(pattern)}, {string(with_backslashes)}, 'g')"
 
 
 def _stored_as(source: str, types: str) -> str:
-    return _matches(f"LOWER(TYPEOF({source}))", f"^({types})")
+    return matches(f"LOWER(TYPEOF({source}))", f"^({types})")
 
 
-def as_text(
-    source: str, *, plain_wholes: bool, booleans: tuple[str, str] | None = None, decimal_comma: bool = False
-) -> str:
+def stored_as_text(source: str) -> str:
+    return _stored_as(source, "text|string|varchar|char|enum")
+
+
+def stored_as_fraction(source: str) -> str:
+    return _stored_as(source, "double|float|real|decimal|numeric")
+
+
+def too_many(count: str) -> str:
+    """Whether more values would be left out than a drafted suite lets the pipeline reject."""
+    return f"100 * {count} > (SELECT COUNT(*) FROM portfolio)"
+
+
+def as_text(source: str, *, plain_wholes: bool, booleans: tuple[str, str] | None = None) -> str:
     """A stored value as trimmed text, and NaN as null.
 
     With `plain_wholes`, a whole number has no fraction or exponent. `booleans` are the words for a stored true
-    and false. With `decimal_comma`, stored text has its commas and points swapped.
+    and false.
     """
-    text, fractional = f"CAST({source} AS TEXT)", _stored_as(source, "double|float|real|decimal|numeric")
+    text, fractional = f"CAST({source} AS TEXT)", stored_as_fraction(source)
     trimmed = f"TRIM({text}, {string(_SPACES)})"
     cases = [f"WHEN LOWER({text}) = 'nan' AND {fractional} THEN NULL"]
     if plain_wholes:
@@ -55,10 +71,6 @@ def as_text(
         cases.append(
             f"WHEN LOWER(TYPEOF({source})) = 'boolean' "
             f"THEN CASE {text} WHEN 'true' THEN {true} WHEN 'false' THEN {false} END"
-        )
-    if decimal_comma:
-        cases.append(
-            f"WHEN {_stored_as(source, 'text|string|varchar|char')} THEN TRANSLATE({trimmed}, ',.', '.,')"
         )
     return f"CASE {' '.join(cases)} ELSE {trimmed} END"
 
@@ -75,8 +87,8 @@ def typed(text: str, wanted: ColumnType) -> str:
     if wanted == "numeric":
         return _number(text)
     if wanted == "date":
-        iso = _replaced(_replaced(text, "[ T].*", ""), "^([0-9]{4})([0-9]{2})([0-9]{2})$", "$1-$2-$3")
-        return f"TRY_CAST(CASE WHEN {_matches(iso, ISO_DATE)} THEN {iso} END AS DATE)"
+        iso = replaced(text, "[ Tt].*", "")
+        return f"TRY_CAST(CASE WHEN {matches(iso, _REAL_DATE)} THEN {iso} END AS DATE)"
     if wanted == "text":
         return text
     if wanted == "category":
@@ -88,13 +100,20 @@ def typed(text: str, wanted: ColumnType) -> str:
     )
 
 
-def _number(text: str) -> str:
-    bare = text
+def _bare(text: str) -> str:
     for pattern, replacement in NUMBER_REWRITES:
-        bare = _replaced(bare, pattern, replacement)
+        text = replaced(text, pattern, replacement)
+    return text
+
+
+def is_number(text: str, decimal: str) -> str:
+    return matches(_bare(text), NUMBER_PATTERNS[decimal])
+
+
+def _number(text: str) -> str:
     return (
-        f"TRY_CAST(CASE WHEN {_matches(text, _PLAIN_NUMBER)} THEN {text} "
-        f"WHEN {_matches(bare, NUMBER_PATTERNS['.'])} THEN REPLACE(REPLACE({bare}, ',', ''), '%', 'e-2') "
+        f"TRY_CAST(CASE WHEN {matches(text, _PLAIN_NUMBER)} THEN {text} "
+        f"WHEN {is_number(text, '.')} THEN REPLACE(REPLACE({_bare(text)}, ',', ''), '%', 'e-2') "
         f"WHEN LOWER({text}) IN ('inf', 'infinity', '-inf', '-infinity') THEN {text} "
         f"WHEN LOWER({text}) IN ('true', 'yes') THEN '1' WHEN LOWER({text}) IN ('false', 'no') THEN '0' "
         "END AS DOUBLE)"
@@ -102,7 +121,7 @@ def _number(text: str) -> str:
 
 
 def _label(text: str) -> str:
-    return _replaced(text, "^([+-]?[0-9]+)[.,]0+$", "$1")
+    return replaced(text, "^([+-]?[0-9]+)[.,]0+$", "$1")
 
 
 def stripped(label: str) -> str:

@@ -7,7 +7,8 @@ from jobs.errors import UsageError
 from jobs.export import reading
 from jobs.export.card import Card, Characteristic
 from jobs.export.dialects import Dialect, double, identifier, number, render, strings
-from jobs.export.table import KEY, Source, Steps, derive_columns, needed_by, read_columns
+from jobs.export.steps import Steps
+from jobs.export.table import KEY, Source, derive_columns, needed_by, read_columns
 from jobs.warehouse.registry import ModelVersion
 
 # Cuts are values met in training, so a logarithm that is out by its last digits must still count as on one.
@@ -50,6 +51,7 @@ def scorecard_sql(version: ModelVersion, dialect: Dialect, source: Source) -> st
     notes = [
         f"Scorehouse scorecard {version.manifest.version}, trained {version.manifest.created_at:%Y-%m-%d}.",
         "Rows with a missing or repeated key, or with a value that cannot be read as its type, are left out.",
+        "It stops with an error if the table leaves its decimal mark or a date format in doubt.",
         *(
             ["Run it with spark.sql.ansi.enabled=false, as its derived columns were."]
             if derived is None

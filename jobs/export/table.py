@@ -1,14 +1,16 @@
 """The steps of the exported SQL that turn a table named `portfolio` into the model's typed inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from credit_models.features import Feature
-from jobs.config.data import ColumnType
+from jobs.config.data import ColumnType, CsvSettings
 from jobs.errors import UsageError
-from jobs.export import reading
+from jobs.export import dates, reading
+from jobs.export.decimals import find_decimal_mark
 from jobs.export.derived import translate
-from jobs.export.dialects import Dialect, as_written, double, identifier
+from jobs.export.dialects import double, identifier
+from jobs.export.steps import Steps
 from jobs.export.terms import NUMBERS, Kind, Term, Untranslatable
 from jobs.sources.schema import Schema, columns_in, name_key
 from jobs.sources.values import FALSE_WORDS, TRUE_WORDS
@@ -29,25 +31,7 @@ class Source:
 
     key: str | None
     keyed_by_first_column: bool = False
-    decimal_comma: bool = False
-
-
-@dataclass
-class Steps:
-    """A chain of named SELECTs, each on the one before."""
-
-    dialect: Dialect
-    last: str = "portfolio"
-    definitions: list[str] = field(default_factory=list)
-    written: list[str] = field(default_factory=list)
-
-    def add(self, name: str, *columns: str, where: str = "") -> None:
-        self.definitions.append(f"{name} AS (SELECT {', '.join(columns)} FROM {self.last} {where})")
-        self.last = name
-
-    def verbatim(self, fragment: str) -> str:
-        self.written.append(fragment)
-        return as_written(len(self.written) - 1)
+    csv: CsvSettings = field(default_factory=CsvSettings)
 
 
 def needed_by(features: Sequence[Feature], schema: Schema) -> Schema:
@@ -64,29 +48,61 @@ def needed_by(features: Sequence[Feature], schema: Schema) -> Schema:
 def read_columns(steps: Steps, schema: Schema, features: Sequence[Feature], source: Source) -> None:
     """Leave KEY and the schema's read columns, in the rows that the pipeline would not reject."""
     vocabularies = {feature.name: feature.codes for feature in features}
-    swapped = [value.translate(reading.SWAPPED_MARKS) for value in schema.missing_values]
-    texts, present, typed, readable = [], [], [], [f"{KEY} IS NOT NULL"]
-    for position, (name, kind) in enumerate(schema.read.items(), start=1):
-        numeric, text = kind == "numeric", f"__text_{position}"
-        comma = numeric and source.decimal_comma
-        as_text = reading.as_text(
-            identifier(name),
-            plain_wholes=not numeric,
-            booleans=_words_for_booleans(vocabularies.get(name, {})),
-            decimal_comma=comma,
-        )
-        texts.append(f"{as_text} AS {text}")
-        present.append(f"{reading.present(text, swapped if comma else schema.missing_values)} AS {text}")
-        typed.append(f"{reading.typed(text, kind)} AS {identifier(name)}")
-        if kind in ("numeric", "boolean", "date"):
-            readable.append(f"({text} IS NULL OR {identifier(name)} IS NOT NULL)")
-    steps.add("as_text", f"{_key(steps, source)} AS {KEY}", *texts)
-    steps.add("without_missing", f"{reading.present(KEY, schema.missing_values)} AS {KEY}", *present)
-    steps.add("typed", "*", *typed)
+    texts = {name: f"__text_{position}" for position, name in enumerate(schema.read, start=1)}
+    numbers = {name: f"{texts[name]}_written" for name, kind in schema.read.items() if kind == "numeric"}
+    stored = [f"{reading.stored_as_text(identifier(name))} AS {written}" for name, written in numbers.items()]
+    fractions = " OR ".join(reading.stored_as_fraction(identifier(name)) for name in numbers) or "FALSE"
+    as_texts, present = [], []
+    for name, kind in schema.read.items():
+        booleans = _words_for_booleans(vocabularies.get(name, {}))
+        as_text = reading.as_text(identifier(name), plain_wholes=kind != "numeric", booleans=booleans)
+        as_texts.append(f"{as_text} AS {texts[name]}")
+        present.append(f"{reading.present(texts[name], schema.missing_values)} AS {texts[name]}")
+    steps.add("as_text", f"{_key(steps, source)} AS {KEY}", *as_texts, *stored, f"{fractions} AS __fractions")
+    key = f"{reading.present(KEY, schema.missing_values)} AS {KEY}"
+    steps.add("without_missing", key, *present, *numbers.values(), "__fractions")
+    _add_typed(steps, schema, texts, numbers, source.csv)
+
+    readable = [f"{KEY} IS NOT NULL"]
+    if source.key:
+        readable.append(f"LOWER({KEY}) NOT IN ('total', 'totals', 'grand total')")
+    readable += (
+        f"({texts[name]} IS NULL OR {identifier(name)} IS NOT NULL)"
+        for name, kind in schema.read.items()
+        if kind in ("numeric", "boolean", "date")
+    )
     columns = [KEY, *map(identifier, schema.read)]
     checks = f"{' AND '.join(readable)} AS __readable", f"COUNT(*) OVER (PARTITION BY {KEY}) AS __copies"
     steps.add("checked", *columns, *checks)
     steps.add("accepted", *columns, where="WHERE __readable AND __copies = 1")
+
+
+def _add_typed(
+    steps: Steps, schema: Schema, texts: Mapping[str, str], numbers: Mapping[str, str], csv: CsvSettings
+) -> None:
+    """By name, `texts` are the columns of text, and `numbers` those that say if a number was stored as text."""
+    joins, plain = [], dict(texts)
+    typed = {name: reading.typed(texts[name], kind) for name, kind in schema.read.items()}
+    if numbers:
+        written = [f"CASE WHEN {is_text} THEN {texts[name]} END" for name, is_text in numbers.items()]
+        joins.append(f"CROSS JOIN {find_decimal_mark(steps, written, '__fractions', csv.decimal)}")
+    for name, is_text in numbers.items():
+        text = texts[name]
+        plain[name] = (
+            f"CASE WHEN __comma AND {is_text} THEN TRANSLATE({text}, ',.', '.,') ELSE {text} END AS {text}"
+        )
+    days = [name for name, kind in schema.read.items() if kind == "date"]
+    if days:
+        dates.define_formats(steps, csv.date_format)
+    for position, name in enumerate(days, start=1):
+        table = f"dates_{position}"
+        dates.find_dates(steps, name, texts[name], table)
+        joins.append(f"LEFT JOIN {table} ON {dates.day_of(texts[name])} = {table}_day")
+        typed[name] = f"__date_{position}"
+        plain[name] += f", {table}_date AS {typed[name]}"
+    steps.last = " ".join([steps.last, *joins])
+    steps.add("plain", KEY, *plain.values())
+    steps.add("typed", "*", *(f"{sql} AS {identifier(name)}" for name, sql in typed.items()))
 
 
 def _words_for_booleans(categories: dict[str, int]) -> tuple[str, str] | None:

@@ -16,8 +16,6 @@ from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import PD_FLOOR, Policy, Scaling
 from jobs.config.data import MISSING_VALUES, CsvSettings
-from jobs.export.sql import scorecard_sql
-from jobs.export.table import Source
 from jobs.sources.reader import read_rows
 from tests import real_data
 from tests.jobs.handmade import empty_portfolio, register
@@ -87,15 +85,16 @@ def loans(rows=4000):
 
 
 @pytest.fixture(scope="module")
-def awkward(tmp_path_factory):
+def awkward_portfolio(tmp_path_factory):
     frame, bad = loans()
     model = Scorecard(
         force=list(frame),
         special_codes={"debt.x": [98, -7]},
         feature_binning={ODD: {"manual": [[each] for each in CATEGORIES]}},
     )
-    return register(
-        empty_portfolio(tmp_path_factory.mktemp("awkward")),
+    portfolio = empty_portfolio(tmp_path_factory.mktemp("awkward"))
+    register(
+        portfolio,
         model,
         frame,
         bad,
@@ -104,6 +103,7 @@ def awkward(tmp_path_factory):
         derived=DERIVED,
         missing_values=[*MISSING_VALUES, "néant"],
     )
+    return portfolio
 
 
 def drawn(seed, values, kind):
@@ -112,7 +112,7 @@ def drawn(seed, values, kind):
 
 
 def stored_as_text():
-    ids = ["007", "7", " 8 ", "9007199254740993", "twice", "twice", None, "NA", "=1+1", "1.0"]
+    ids = ["007", "7", " 8 ", "9007199254740993", "twice", "twice", None, "NA", "=1+1", "1.0", "Total"]
     incomes = [str(1100 * step) for step in range(12)] + [
         "$5,500.00",
         " 3 300",
@@ -172,20 +172,21 @@ def stored_with_types():
 
 
 @pytest.fixture(scope="module", params=[stored_as_text, stored_with_types])
-def table_and_scores(request, spark, awkward, tmp_path_factory):
+def table_and_scores(request, spark, awkward_portfolio, tmp_path_factory):
+    awkward = awkward_portfolio.warehouse.models.load("v1")
     table, folder = request.param(), tmp_path_factory.mktemp("drop")
     pq.write_table(table, folder / "drop.parquet")
-    rows = read_rows(
-        spark, folder / "drop.parquet", CsvSettings(decimal="."), awkward.manifest.inputs, folder
-    )
+    rows = read_rows(spark, folder / "drop.parquet", CsvSettings(), awkward.manifest.inputs, folder)
     assert bool(rows.rejected) == (request.param is stored_as_text)
     return table, staged_scores(rows.accepted, awkward)
 
 
-def test_awkward_values_and_edges_score_as_in_the_pipeline(awkward, table_and_scores, dialect, engine):
+def test_awkward_values_and_edges_score_as_in_the_pipeline(
+    awkward_portfolio, table_and_scores, dialect, engine
+):
     table, expected = table_and_scores
     assert expected["pd"].nunique() > 100
-    assert_same_scores(engine(table, scorecard_sql(awkward, dialect, Source("id"))), expected)
+    assert_same_scores(engine(table, exported(awkward_portfolio, dialect)), expected)
 
 
 def test_the_command_matches_a_published_date(scored, dialect, engine):
@@ -239,7 +240,6 @@ class TestWhatTheVersionFroze:
 
     def test_decimal_commas_and_a_point_that_means_missing(self, tmp_path, dialect, engine):
         portfolio, version, frame = small(tmp_path, missing_values=["."])
-        portfolio.configure(portfolio={"csv": {"decimal": ","}})
         written = [f"{debt:.3f}".replace(".", ",") for debt in frame["debt.x"]]
         stored = frame.assign(
             **{
@@ -254,16 +254,18 @@ class TestWhatTheVersionFroze:
     def test_yes_and_no_loaded_as_booleans_find_their_categories(self, tmp_path, dialect, engine):
         frame, bad = loans(1500)
         frame = frame[["verified"]].replace({"true": "Yes", "false": "No"})
-        version = register(empty_portfolio(tmp_path), Scorecard(), frame, bad)
+        portfolio = empty_portfolio(tmp_path)
+        version = register(portfolio, Scorecard(), frame, bad)
         table = pa.table({"id": range(1500), "verified": frame["verified"] == "Yes"})
-        answer = engine(table, scorecard_sql(version, dialect, Source("id")))
+        answer = engine(table, exported(portfolio, dialect))
         assert_same_scores(answer, scores_of(version, frame, range(1500)))
 
     def test_german_credit(self, tmp_path, dialect, engine):
         frame, bad = real_data.german()
-        version = register(empty_portfolio(tmp_path), Scorecard(), frame, bad)
+        portfolio = empty_portfolio(tmp_path)
+        version = register(portfolio, Scorecard(), frame, bad)
         table = pa.Table.from_pandas(frame.assign(id=range(1000)))
-        answer = engine(table, scorecard_sql(version, dialect, Source("id")))
+        answer = engine(table, exported(portfolio, dialect))
         assert_same_scores(answer, scores_of(version, frame, range(1000)))
 
 
