@@ -11,12 +11,15 @@ from pathlib import Path
 import numpy as np
 from pyspark.sql import SparkSession
 
-from credit_models.features import category_key
+from credit_models.age import looks_like_age, require_ages, reveals_age
+from credit_models.errors import DataError
+from credit_models.features import Feature
 from expectations.draft import draft_suite
 from jobs.config.data import FEATURE_TYPES, CsvSettings
 from jobs.errors import DataRefused, UsageError
 from jobs.onboarding import roles
 from jobs.onboarding.inspection import Inspection, inspect_history
+from jobs.onboarding.outcomes import outcome_notes, place_outcomes
 from jobs.onboarding.proposal import Proposal, ProposedColumn
 from jobs.onboarding.survey import ColumnSurvey, suspected_special_codes
 from jobs.sources.files import InputFiles
@@ -82,16 +85,16 @@ def _propose(history: str, found: Inspection, wishes: Wishes) -> Proposal:
     asked = [found.spelled[name] for name in wishes.exclude]
     columns = []
     for name, survey in found.columns.items():
-        role, why = (given[name], "") if name in given else _role(name, survey, name in asked)
+        role, why = (given[name], "") if name in given else _role(name, found, name in asked)
         numeric = role == "feature" and name in found.numbers
         codes = suspected_special_codes(found.numbers[name].to_numpy()) if numeric else []
         columns.append(ProposedColumn(name, survey.type, survey.missing_share, role, why, codes))
-    notes = [
-        f"{each.name!r} holds values that are not numbers, such as {', '.join(map(repr, unreadable))}. Their rows will "
-        "be rejected, unless you list them under `missing_values` or make the column a category."
-        for each in columns
-        if each.role == "feature" and (unreadable := found.columns[each.name].unreadable)
-    ]
+    outcomes = place_outcomes(target, found.target_counts, wishes.outcomes)
+    notes = outcome_notes(found.target_counts, outcomes, wishes.outcomes["bad"])
+    for each in columns:
+        if each.role in ("feature", "protected") and each.name in found.numbers:
+            notes += _number_notes(each.name, found)
+    ages = [each.name for each in columns if each.name not in given and _holds_ages(each.name, found)]
     if keylike and not key:
         notes.append(
             f"{keylike[0]!r} looks like a key, but it repeats. If accounts have several rows, set `key` and "
@@ -104,12 +107,45 @@ def _propose(history: str, found: Inspection, wishes: Wishes) -> Proposal:
         key=key,
         date=date,
         target=target,
-        outcomes=_outcomes(target, found.target_counts, wishes.outcomes),
+        outcomes=outcomes,
+        ages=ages,
         target_counts=found.target_counts,
         csv=found.csv.model_dump(exclude_none=True),
         found=found.found,
         notes=notes,
     )
+
+
+def _number_notes(name: str, found: Inspection) -> list[str]:
+    notes = []
+    if len(unreadable := found.unreadable[name]):
+        examples = ", ".join(map(repr, unreadable.value_counts().index[:3]))
+        share = len(unreadable) / len(found.numbers)
+        stop = " That is over the 1% that the suite allows, so `train` will stop." if share > 0.01 else ""
+        notes.append(
+            f"{name!r} holds values that are not numbers, such as {examples}. Their rows will be rejected, "
+            f"unless you list them under `missing_values` or make the column a category.{stop}"
+        )
+    if np.isinf(found.numbers[name]).any():
+        notes.append(
+            f"{name!r} holds infinite values, which count as larger or smaller than any other number. "
+            "If they mean unknown, add them to `missing_values`."
+        )
+    return notes
+
+
+def _holds_ages(name: str, found: Inspection) -> bool:
+    """Whether the name says an applicant's age, and training could tell the elderly by the values."""
+    survey = found.columns[name]
+    if not looks_like_age(name) or survey.type not in ("numeric", "category"):
+        return False
+    values = found.numbers[name].to_numpy() if survey.type == "numeric" else np.empty(0)
+    codes = tuple(suspected_special_codes(values))
+    try:
+        require_ages(Feature(name, survey.type == "category", codes, tuple(survey.categories)), values)
+    except DataError:
+        return False
+    return True
 
 
 def _key_candidates(found: Inspection, target: str) -> list[str]:
@@ -126,7 +162,8 @@ def _is_keylike(name: str, survey: ColumnSurvey) -> bool:
     return survey.serial or roles.looks_like_key(name)
 
 
-def _role(name: str, survey: ColumnSurvey, asked: bool) -> tuple[str, str]:
+def _role(name: str, found: Inspection, asked: bool) -> tuple[str, str]:
+    survey, hidden_age = found.columns[name], reveals_age(name) or looks_like_age(name)
     reasons = [
         (asked, "excluded", "as you asked"),
         (survey.missing_share == 1, "excluded", "it is empty"),
@@ -136,30 +173,10 @@ def _role(name: str, survey: ColumnSurvey, asked: bool) -> tuple[str, str]:
         (roles.looks_like_postcode(name), "excluded", "a postcode can stand in for a protected attribute"),
         (survey.type == "date" or roles.looks_like_date(name), "excluded", "a date"),
         (survey.type not in FEATURE_TYPES, "excluded", "free text or a key"),
+        (
+            hidden_age and not _holds_ages(name, found),
+            "excluded",
+            "it seems to give an age, but not in years",
+        ),
     ]
     return next(((role, why) for applies, role, why in reasons if applies), ("feature", ""))
-
-
-def _outcomes(target: str, counts: dict[str, int], said: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
-    """Among several other values, one that does not speak for itself is left open, and training will ask."""
-    found = ", ".join(f"{value!r} ({count:,} rows)" for value, count in counts.items()) or "no values"
-    if len(counts) < 2:
-        raise DataRefused(
-            f"The target {target!r} has only one class or none: it holds {found}. "
-            "Blanks, NA and the like count as no outcome unless given with --good or --bad, as in --good ''."
-        )
-    spelled = {category_key(value): value for value in counts}
-    meanings: dict[str, str | None] = {}
-    for meaning, values in said.items():
-        for value in values:
-            if category_key(value) not in spelled:
-                raise UsageError(f"The target {target!r} never has the value {value!r}. It holds {found}.")
-            meanings[spelled[category_key(value)]] = meaning
-    others = [value for value in counts if value not in meanings]
-    if not others and "good" not in meanings.values():
-        raise UsageError(f"No value of {target!r} is left to be good, so there is only one class.")
-    alone = len(others) == 1 and "good" not in meanings.values()
-    meanings |= {value: "good" if alone else roles.outcome_meaning(value) for value in others}
-    return {
-        name: [value for value in counts if meanings[value] == name] for name in ("bad", "good", "undecided")
-    }

@@ -89,6 +89,8 @@ def _show_proposal(proposal: "Proposal") -> None:
         for each in proposal.columns
     ]
     show_table(pd.DataFrame(columns), f"{proposal.rows:,} rows")
+    if proposal.ages:
+        show(f"The applicant's age is {', '.join(map(repr, proposal.ages))}, so the age rule applies to it.")
     meaning = {value: name for name, values in proposal.outcomes.items() for value in values}
     outcomes = [(value, count, meaning.get(value, "?")) for value, count in proposal.target_counts.items()]
     show_table(pd.DataFrame(outcomes, columns=[proposal.target, "rows", "outcome"]), "Outcomes")
@@ -97,4 +99,7 @@ def _show_proposal(proposal: "Proposal") -> None:
     for note in proposal.notes:
         show_warning(note)
     if proposal.open_values:
-        show_warning("Before training, list each value marked ? under `target.good` or `target.undecided`.")
+        show_warning(
+            "Before training, list each value marked ? under `target.bad` if it is a default, `target.good` "
+            "if it was repaid, or `target.undecided` to leave its rows out."
+        )

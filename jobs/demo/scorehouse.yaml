@@ -18,7 +18,7 @@ target:
 columns:
   age: {type: numeric, reason: Age, group: applicant}
   sex: category
-  income: {type: numeric, reason: Low or undeclared income, group: repayment ability}
+  income: {type: numeric, reason: Low income, missing_reason: Income not declared, group: repayment ability}
   income_verified: {type: boolean, reason: Income not verified, group: repayment ability}
   years_employed: {type: numeric, reason: Short time in employment, group: repayment ability}
   housing: {type: category, reason: Housing, group: guarantees}
@@ -32,13 +32,15 @@ columns:
   late_payments: {type: numeric, trend: ascending, reason: Late payments, group: credit record}
   months_since_delinquency:
     special_codes: [-9, -7]   # no bureau file; never delinquent
-    reason: Recent delinquency or no credit file
+    reason: Recent delinquency
+    missing_reason: No credit file
     group: credit record
   enquiries: {type: numeric, reason: Many recent enquiries, group: credit record}
   loss_amount: numeric
 
 exclude: [loss_amount]   # known only after a default
 protected: [sex]
+age_column: age   # never counts against an applicant of 62 or over
 
 expected_loss:
   lgd: 0.5

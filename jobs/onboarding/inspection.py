@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from jobs.config.data import MISSING_VALUES, ColumnType, CsvSettings
 from jobs.errors import DataRefused, UsageError
-from jobs.onboarding.survey import ColumnSurvey, survey_column
+from jobs.onboarding.survey import ColumnSurvey, present_values, survey_column
 from jobs.sources.files import InputFiles
 from jobs.sources.notation import find_decimal
 from jobs.sources.raw import MALFORMED, RawTable
@@ -27,12 +27,16 @@ _SURVEY_VALUES, _FEWEST_SURVEY_ROWS = 2_000_000, 5_000
 
 @dataclass(frozen=True)
 class Inspection:
-    """`spelled` maps the names asked for to the file's spelling. `numbers` is a sample of the numeric columns."""
+    """`spelled` maps the names asked for to the file's spelling. `numbers` is a sample of the numeric columns.
+
+    `unreadable` has, for each of those, the values in the sample that the reader rejects.
+    """
 
     rows: int
     spelled: dict[str, str]
     columns: dict[str, ColumnSurvey]
     numbers: pd.DataFrame
+    unreadable: dict[str, pd.Series]
     target_counts: dict[str, int]
     csv: CsvSettings
     found: dict[str, str]
@@ -70,13 +74,12 @@ def inspect_history(
     if written.empty:
         rows = f"none of its rows has the header's {len(first.names)} fields" if sizes[0] else "it is empty"
         raise DataRefused(f"{first.label} has no data: {rows}.")
-    columns = {
-        name: survey_column(values, sum(sizes))
-        for name, (_, values) in zip(places, written.items(), strict=True)
-    }
+    written.columns = list(places)
+    columns = {name: survey_column(written[name], sum(sizes)) for name in places}
 
     numeric = [name for name, survey in columns.items() if survey.type == "numeric"]
     numbers = _typed([some], dict.fromkeys(numeric, "numeric")).toPandas() if numeric else pd.DataFrame()
+    unreadable = {name: present_values(written[name][numbers[name].isna()]) for name in numeric}
     counts = target_values(
         _typed(tables, {spelled[target]: "category"}, outcomes), spelled[target], blank_counts="" in outcomes
     )
@@ -84,7 +87,7 @@ def inspect_history(
     if first.csv.delimiter:
         decimal = find_decimal(first.label, first.head, [f"c{places[name]}" for name in numeric], first.csv)
         found = {"delimiter": first.csv.delimiter, "decimal": decimal or "."}
-    return Inspection(sum(sizes), spelled, columns, numbers, counts, csv, found)
+    return Inspection(sum(sizes), spelled, columns, numbers, unreadable, counts, csv, found)
 
 
 def _spread_sample(table: RawTable, rows: int) -> DataFrame:

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass, field
 
+from credit_models.features import ELDERLY_FROM
 from jobs.config.data import ColumnType
 
 
@@ -31,6 +32,7 @@ class Proposal:
     target: str
     outcomes: dict[str, list[str]]
     target_counts: dict[str, int]
+    ages: list[str] = field(default_factory=list)
     csv: dict[str, object] = field(default_factory=dict)
     found: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -52,7 +54,6 @@ class Proposal:
         found = (
             f"  # Found from the file, as it is for every file: {json.dumps(self.found)}. `csv` overrides it."
         )
-        date = f"date: {_scalar(self.date)}" if self.date else "# date: issued"
         lines = [
             "# Paths are relative to this file. docs/config.md lists every key.",
             "format_version: 1",
@@ -61,7 +62,7 @@ class Proposal:
             f"  path: {_scalar(self.history)}",
             *([found] if self.found else []),
             *_csv(self.csv),
-            f"  {date}   # with a date column, the latest loans are the holdout",
+            *self._date_lines(),
             "",
             "portfolio:",
             '  path: "drops/{date}.csv"   # what `score --date` reads without --input',
@@ -78,7 +79,7 @@ class Proposal:
                 for name, values in self.outcomes.items()
                 if values
             ),
-            *(f"  # {json.dumps(value)}: list it as good, bad or undecided" for value in self.open_values),
+            *(f"  # {json.dumps(value)}: list it as bad, good or undecided" for value in self.open_values),
             "",
             "# Types are numeric, category, boolean, date and text. Dates and text are never features.",
             "columns:",
@@ -90,11 +91,32 @@ class Proposal:
                 [each for each in listed if each.role == "protected"],
             ),
             "",
+            *self._age_lines(),
+            "",
             "decision:",
             "  cost_of_approving_bad: 5",
             "  cost_of_refusing_good: 1",
         ]
         return "\n".join(lines) + "\n"
+
+    def _date_lines(self) -> list[str]:
+        dates = [each.name for each in self.columns if each.type == "date"]
+        date = f"date: {_scalar(self.date)}" if self.date else f"# date: {_scalar([*dates, 'issued'][0])}"
+        lines = [f"  {date}   # with a date column, the latest loans are the holdout"]
+        if self.date or dates:
+            lines.append(
+                "  # outcome_window: 12 months   # with `date`, leaves out loans too young to have defaulted"
+            )
+        return lines
+
+    def _age_lines(self) -> list[str]:
+        names = ", ".join(map(_scalar, self.ages))
+        named = f"age_column: [{names}]" if len(self.ages) > 1 else f"age_column: {names}"
+        return [
+            f"# Age never counts against an applicant of {ELDERLY_FROM} or over, as US Regulation B requires.",
+            named if self.ages else "# age_column: age   # none was found; name it if a column holds one",
+            "# age_rule: false   # turns that off, where the law allows",
+        ]
 
 
 def _scalar(text: str) -> str:

@@ -33,13 +33,16 @@ class ColumnSurvey:
     categories: list[str]
     distinct_share: float
     serial: bool
-    unreadable: list[str]
+
+
+def present_values(written: pd.Series) -> pd.Series:
+    values = written.dropna().astype(str).str.strip()
+    return values[~values.str.lower().isin(["", *MISSING_VALUES])]
 
 
 def survey_column(written: pd.Series, rows: int) -> ColumnSurvey:
     """From a sample, as text, of a column that has this many rows."""
-    values = written.dropna().astype(str).str.strip()
-    values = values[~values.str.lower().isin(["", *MISSING_VALUES])]
+    values = present_values(written)
     counts = values.value_counts()
     kind = _type_of(counts)
     labels = (
@@ -48,9 +51,8 @@ def survey_column(written: pd.Series, rows: int) -> ColumnSurvey:
         else {}
     )
     missing_share, distinct_share = 1 - len(values) / len(written), len(counts) / len(written)
-    unreadable = _not_numbers(counts).index[:3].tolist() if kind == "numeric" else []
     return ColumnSurvey(
-        kind, missing_share, sorted(labels.values()), distinct_share, _is_serial(values, rows), unreadable
+        kind, missing_share, sorted(labels.values()), distinct_share, _is_serial(values, rows)
     )
 
 

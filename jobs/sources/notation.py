@@ -63,8 +63,9 @@ def _bare(values: pd.Series) -> pd.Series:
 
 
 def reads_as_number(values: pd.Series) -> pd.Series:
-    """With either decimal mark."""
-    return _bare(values).str.match(f"{NUMBER_PATTERNS['.']}|{NUMBER_PATTERNS[',']}")
+    """With either decimal mark, or infinite."""
+    infinite = values.str.fullmatch("-?inf(inity)?", case=False)
+    return _bare(values).str.match(f"{NUMBER_PATTERNS['.']}|{NUMBER_PATTERNS[',']}") | infinite
 
 
 def _marked(values: Iterable[str | None]) -> pd.Series:

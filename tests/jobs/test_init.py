@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from jobs.demo.generator import history
+from jobs.errors import UsageError
 from jobs.onboarding import roles
+from jobs.onboarding.outcomes import place_outcomes
 from jobs.onboarding.survey import survey_column, suspected_special_codes
 from tests.portfolio import Portfolio
 from tests.real_data import data_file
@@ -19,6 +21,7 @@ from tests.real_data import data_file
         (["Y", "n"], "boolean"),
         (["0", "1"] * 100 + ["4+"] * 3, "category"),
         (["F", "M"], "category"),
+        (["1", "2", "inf", "inf", "inf", "-Infinity"], "numeric"),
         (["2024-01-31", "2023-02-01 10:00"], "date"),
         (["Dec-11", "3/4/26", "20240131", "31JAN2024"], "date"),
         ([f"note {number}" for number in range(50)], "text"),
@@ -119,13 +122,58 @@ def test_an_outcome_may_look_like_a_missing_value(spark, tmp_path):
     assert counted.iloc[0].tolist() == [307, 383]
 
 
-def test_names_and_values_that_speak_for_themselves():
-    assert all(
-        map(roles.looks_protected, ["is_female", "MARITALSTATUS", "Gender1", "SEXCD", "country_of_birth"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        "is_female MARITALSTATUS Gender1 SEXCD sexual_orientation is_divorced familial_status",
+        "skin_color SkinColour SKINCOLOR color derived_race is_hispanic is_black caste",
+        "country_of_birth native-country preferred_language immigration_status religion faith",
+        "public_assistance PublicAssistanceIncome on_welfare food_stamps receives_SNAP section8 handicap",
+    ],
+)
+def test_names_of_prohibited_bases(names):
+    assert [name for name in names.split() if not roles.looks_protected(name)] == []
+
+
+def test_names_that_only_resemble_them():
+    names = (
+        "age Essex_branch grace_days mortgage vehicle_color black_list snap_date pub_rec good_faith_deposit"
     )
-    assert not any(map(roles.looks_protected, ["age", "Essex branch", "grace_days", "mortgage"]))
-    values = ["Status:Fully Paid", "Not yet repaid", "Partly paid off", "Current"]
-    assert list(map(roles.outcome_meaning, values)) == ["good", None, None, "undecided"]
+    assert list(filter(roles.looks_protected, names.split())) == []
+
+
+def test_a_lone_other_value_is_good_unless_it_reads_like_a_default():
+    assert place_outcomes("t", {"default": 1, "not in default": 9}, {"bad": ["default"]})["good"] == [
+        "not in default"
+    ]
+    with pytest.raises(UsageError, match="'Default' may mean default too"):
+        place_outcomes("t", {"Charged Off": 1, "Default": 9}, {"bad": ["Charged Off"]})
+
+
+def test_what_init_says_of_outcomes_ages_and_odd_numbers_is_what_training_does(spark, tmp_path):
+    loans = history(1500, seed=0).astype({"utilisation": object}).rename(columns={"age": "Applicant Age"})
+    policy = np.where(loans.index % 5 == 0, "Does not meet the credit policy. Status:", "")
+    loans["status"] = policy + np.where(loans.defaulted, "Charged Off", "Fully Paid").astype(object)
+    loans.loc[:2, "utilisation"], loans.loc[3:4, "utilisation"], loans.loc[5, "utilisation"] = (
+        "inf",
+        "0,5",
+        "yes",
+    )
+    loans.assign(DAYS_BIRTH=-365 * loans["Applicant Age"]).drop(columns="defaulted").to_csv(
+        tmp_path / "loans.csv", index=False
+    )
+    portfolio = Portfolio(tmp_path)
+    output = portfolio.succeed("init", "loans.csv", "--target", "status", "--bad", "Charged Off")
+    assert "such as '0,5'. Their rows will be rejected" in output and "holds infinite values" in output
+    assert "Status:Charged Off' (" in output and "marked ?" not in output
+    assert (portfolio.config.age_column, "DAYS_BIRTH" in portfolio.config.exclude) == ("Applicant Age", True)
+    drafted = (tmp_path / "scorehouse.yaml").read_text()
+    assert "# outcome_window:" in drafted and "# age_rule: false" in drafted
+    portfolio.succeed("profile")
+    counted = portfolio.query(
+        "select sum(goods + bads), sum(bads) from profile_bins where part = 'all' and feature = 'income'"
+    )
+    assert counted.iloc[0].tolist() == [1498, loans.defaulted.drop([3, 4]).sum()]
 
 
 def test_the_key_is_the_accounts_and_blank_outcomes_can_be_good(spark, tmp_path):
