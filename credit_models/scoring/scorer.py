@@ -47,7 +47,8 @@ class Scorer:
         """
         probabilities, contributions = self.model.assess(values)
         reasons = wording.top_reasons(values, contributions) if wording else top_reasons(contributions)
-        return self._apply_policy(probabilities), reasons, flag_rows(self.baseline, values)
+        flags = flag_rows(self.baseline, values, self.model.thin_values())
+        return self._apply_policy(probabilities), reasons, flags
 
     def _apply_policy(self, raw: np.ndarray) -> Outcomes:
         default, probabilities = self.policy.adjust(raw)

@@ -2,8 +2,17 @@
 
 import pandas as pd
 
+from credit_models.scoring.loss import LGD_FLAG
 from jobs.cli.terminal import show, show_table
 from jobs.explain import Assessment, Change, Explanation, published_reasons
+
+_FLAGS = {
+    "unseen": "training had no loan with this value.",
+    "thin": "training had too few loans with this value to learn from.",
+    "out_of_range": "the value is beyond any in training.",
+    "no_usable_input": "no feature had a value that the model could use.",
+    LGD_FLAG: "the LGD was not within 0 and 1, so the expected loss uses the nearer of them.",
+}
 
 
 def show_explanation(explanation: Explanation) -> None:
@@ -31,6 +40,9 @@ def _show_assessment(now: Assessment) -> None:
         show(f"Expected loss {row['expected_loss']:,.2f}")
     if row["flags"]:
         show(f"Flags: {row['flags']}")
+        raised = {flag.partition(":")[0] for flag in row["flags"].split(";")}
+        for flag in filter(raised.__contains__, _FLAGS):
+            show(f"  {flag}: {_FLAGS[flag]}")
     show("\nReasons", "bold")
     for rank, reason in enumerate(now.reasons, start=1):
         show(f"  {rank}. {reason}")

@@ -86,7 +86,7 @@ def promote(
     show(f"{promotion.version} is champion from {promotion.effective}. Published dates stay as they are.")
     if spans := _outdated_spans(warehouse, promotion):
         named = "" if config_file == DEFAULT_CONFIG else f" -c {shlex.quote(str(config_file))}"
-        show("To restate those that another version scored, from each date's drop:")
+        show("To restate those that another version scored:")
         for first, last in spans:
             show(f"  scorehouse backfill --from {first} --to {last} --force{named}")
     for later in sorted(

@@ -1,5 +1,8 @@
 """A scorecard as one SELECT that gives the pipeline's account_id, pd and score."""
 
+import numpy as np
+import pandas as pd
+
 from credit_models.binning.bins import Bins
 from credit_models.features import category_key
 from credit_models.scoring.policy import PD_FLOOR
@@ -9,6 +12,7 @@ from jobs.export.card import Card, Characteristic
 from jobs.export.dialects import Dialect, double, identifier, number, render, strings
 from jobs.export.steps import Steps
 from jobs.export.table import KEY, Source, derive_columns, needed_by, read_columns
+from jobs.sources.values import FALSE_WORDS, TRUE_WORDS
 from jobs.warehouse.registry import ModelVersion
 
 # Cuts are values met in training, so a logarithm that is out by its last digits must still count as on one.
@@ -83,10 +87,11 @@ def _tests(bins: Bins, inexact: bool) -> list[str]:
     """A test for each bin after the missing one, to be tried in order."""
     feature = bins.feature
     if feature.categorical:
-        return [
-            f"IN ({strings(reading.folded(category_key(feature.categories[code])) for code in group)})"
-            for group in bins.groups
-        ]
+        # The feature itself says which spellings of yes and no it takes for its own.
+        spellings = pd.Series([*feature.categories, *TRUE_WORDS, *FALSE_WORDS])
+        keys = spellings.map(category_key).map(reading.folded)
+        codes = feature.encode(spellings)
+        return [f"IN ({strings(keys[np.isin(codes, group)].unique())})" for group in bins.groups]
     edges = (cut + inexact * _LOGARITHM_SLACK * max(1, abs(cut)) for cut in bins.cuts)
     return [
         *(f"= {number(code)}" for code in feature.special_codes),

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy.special import expit
 
 from credit_models.binning.binner import bin_counts
 from credit_models.binning.cells import fine_cells
@@ -28,6 +29,23 @@ def empty_portfolio(folder):
     config = "history: {path: history.csv}\ntarget: {column: bad, bad: [1]}\ncolumns: {age: numeric}\n"
     (folder / "scorehouse.yaml").write_text(config)
     return Portfolio(folder)
+
+
+def guarded_loans(rows=4000):
+    """Risk rises with age, and blank incomes and boats are few and all bad: what every model must guard against."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "age": random.integers(20, 85, rows).astype(float),
+            "income": random.random(rows),
+            "debt": random.random(rows),
+            "home": random.choice(["own", "rent"], rows),
+        }
+    )
+    risk = -3 + frame["age"] / 25 - 2 * frame["income"] + 2 * frame["debt"] + (frame["home"] == "rent")
+    bad = (random.random(rows) < expit(risk)).astype(int)
+    frame.loc[:3, "income"], frame.loc[4:7, "home"], bad[:8] = np.nan, "boat", 1
+    return frame, bad
 
 
 def register(

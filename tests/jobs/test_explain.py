@@ -5,14 +5,13 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
 
 from credit_models.kinds import KINDS, model_class
 from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import Policy, Scaling
 from jobs.explain import explain_account
-from tests.jobs.handmade import empty_portfolio, publish, register
+from tests.jobs.handmade import empty_portfolio, guarded_loans, publish, register
 
 FIRST, SECOND, THIRD = "2026-01-31", "2026-02-28", "2026-03-31"
 ID = "O'Brien"
@@ -119,16 +118,19 @@ def test_reasons_that_the_release_misworded_are_put_right_and_still_shown(releas
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_ranks_its_features_as_its_published_reasons(portfolio, kind, caplog):
-    random = np.random.default_rng(0)
-    frame = pd.DataFrame({"income": random.normal(size=1500), "home": random.choice(["own", "rent"], 1500)})
-    bad = (random.random(1500) < expit(-1.5 - frame["income"] + (frame["home"] == "rent"))).astype(int)
-    version = register(portfolio, model_class(kind)(), frame, bad)
-    publish(portfolio, version, FIRST, pd.DataFrame({"income": np.nan, "home": "boat"}, index=[ID]))
-    scores = publish(portfolio, version, SECOND, pd.DataFrame({"income": -2.0, "home": "rent"}, index=[ID]))
-    features = explained(portfolio, SECOND).now.features
-    reasons = list(scores.filter(like="reason").loc[ID].dropna())
-    assert reasons and list(features.loc[features["contribution"] > 1e-9, "reason"]) == reasons
-    assert ("points" in features) == (kind == "scorecard")
+    reasons = {"income": "Affordability", "debt": "Affordability"}
+    version = register(portfolio, model_class(kind)(), *guarded_loans(1500), reasons=reasons)
+    thin = pd.DataFrame({"age": 80.0, "income": np.nan, "debt": 0.9, "home": "boat"}, index=[ID])
+    for as_of, accounts in ((FIRST, thin), (SECOND, thin.assign(income=0.01, home="rent"))):
+        published = list(publish(portfolio, version, as_of, accounts).filter(like="reason").loc[ID].dropna())
+        now = explained(portfolio, as_of).now
+        adverse = now.features.loc[now.features["contribution"] > 1e-9, "reason"]
+        assert list(adverse.unique()) == published == now.reasons
+        assert "Affordability" in published and "age" not in published
+        assert ("points" in now.features) == (kind == "scorecard")
+        if kind == "scorecard":
+            assert round(now.base_points + now.features["points"].sum()) == now.published["score"]
+    assert "thin: training had too few" in shown(portfolio, FIRST)
     assert "(missing)" in shown(portfolio, SECOND)
     assert not caplog.records
 

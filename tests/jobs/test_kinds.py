@@ -16,6 +16,7 @@ from jobs.spark.names import KEY
 from jobs.train import fit_and_register
 from jobs.training.data import load_training_data
 from jobs.training.estimators import build_estimator
+from jobs.warehouse.wording import wording_of
 from tests.jobs.staged import staged_scores
 from tests.portfolio import Portfolio, accounts
 
@@ -90,22 +91,20 @@ class Workshop:
         np.testing.assert_allclose(
             scores["score"], 600 + 20 * np.log2((1 - default) / default / 50), atol=0.5001
         )
-        assert (scores["grade"] == "A").tolist() == (default <= 0.01).tolist()
+        assert (scores["grade"] == "A").tolist() == (scores["score"] >= 620).tolist()
 
-        costs = pd.DataFrame(config.decision.costs)
+        costs, odds = pd.DataFrame(config.decision.costs), 50 * 2 ** ((scores["score"] - 600) / 20)
+        weighed = np.column_stack([odds, np.ones(len(odds))]) if len(costs) == 2 else probabilities
         assert (
-            scores["decision"].tolist()
-            == costs.columns[(probabilities @ costs.to_numpy()).argmin(axis=1)].tolist()
+            scores["decision"].tolist() == costs.columns[(weighed @ costs.to_numpy()).argmin(axis=1)].tolist()
         )
         assert scores["decision"].nunique() > 1
 
-        contributions = model.contributions(frame)
-        wording = (
-            contributions.idxmax(axis=1)
-            .map(version.manifest.reasons)
-            .where(contributions.max(axis=1) > 1e-9, "")
-        )
-        assert scores["reason_1"].fillna("").tolist() == wording.tolist()
+        wording, contributions = wording_of(version), model.contributions(frame).to_numpy()
+        assert scores["reason_1"].fillna("").tolist() == [
+            wording.texts_for(values)[added.argmax()] if added.max() > 1e-9 else ""
+            for values, added in zip(model.encode(frame), contributions, strict=True)
+        ]
         if len(config.target.states) == 3:
             np.testing.assert_allclose(scores[["p_low", "p_high"]], probabilities[:, 1:], atol=1e-6)
         else:

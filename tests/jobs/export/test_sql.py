@@ -1,7 +1,9 @@
 """The exported SQL, on each real engine, against the pipeline's own reader and scorer."""
 
+import io
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,7 @@ from credit_models.scoring.policy import PD_FLOOR, Policy, Scaling
 from jobs.config.data import MISSING_VALUES, CsvSettings
 from jobs.sources.reader import read_rows
 from tests import real_data
-from tests.jobs.handmade import empty_portfolio, register
+from tests.jobs.handmade import empty_portfolio, guarded_loans, register
 from tests.jobs.staged import staged_scores
 
 ODD = '<script>O\'Brien "=1+1"'
@@ -260,6 +262,14 @@ class TestWhatTheVersionFroze:
         answer = engine(table, exported(portfolio, dialect))
         assert_same_scores(answer, scores_of(version, frame, range(1500)))
 
+    def test_every_spelling_of_yes_and_no_finds_its_category(self, tmp_path, dialect, engine):
+        (frame, bad), portfolio = loans(1500), empty_portfolio(tmp_path)
+        version = register(portfolio, Scorecard(), frame[["verified"]], bad)
+        drop = pd.DataFrame({"id": range(6), "verified": ["true", "1", "Y", "0.0", "No", "maybe"]})
+        answer = engine(pa.Table.from_pandas(drop), exported(portfolio, dialect))
+        assert_same_scores(answer, scores_of(version, drop, range(6)))
+        assert answer["pd"].nunique() == 3
+
     def test_german_credit(self, tmp_path, dialect, engine):
         frame, bad = real_data.german()
         portfolio = empty_portfolio(tmp_path)
@@ -267,6 +277,32 @@ class TestWhatTheVersionFroze:
         table = pa.Table.from_pandas(frame.assign(id=range(1000)))
         answer = engine(table, exported(portfolio, dialect))
         assert_same_scores(answer, scores_of(version, frame, range(1000)))
+
+
+def test_thin_bins_missing_rules_and_the_age_rule_reach_the_sql_and_the_points(tmp_path, dialect, engine):
+    (frame, bad), portfolio = guarded_loans(), empty_portfolio(tmp_path)
+    model = Prepared(
+        Scorecard(force=list(frame), missing={"debt": "worst"}), impute="median", impute_columns=["age"]
+    )
+    version = register(portfolio, model, frame, bad)
+    drop = pd.DataFrame(
+        product([25, 61, 62, 80, np.nan], [0.5, np.nan], [0.1, 1, np.nan], ["own", "boat", "new"]),
+        columns=list(frame),
+    )
+    answer = engine(pa.Table.from_pandas(drop.assign(id=drop.index)), exported(portfolio, dialect))
+    assert_same_scores(answer, scores_of(version, drop, drop.index))
+
+    score = drop.assign(score=answer.set_index("account_id")["score"][drop.index.astype(str)].to_numpy())
+    score = score.fillna(-1).set_index(list(frame))["score"]
+    assert (score[80] >= score[25]).all() and (score[62] > score[61]).all()
+    assert (score.xs("boat", level="home") == score.xs("new", level="home")).all()
+    assert (score.xs(-1, level="debt") == score.xs(1, level="debt")).all()
+    points = pd.read_csv(io.StringIO(portfolio.succeed("models", "export"))).set_index(["feature", "bin"])[
+        "points"
+    ]
+    assert points["income", "missing"] == points["home", "{boat}"] == 0
+    worst = points["(base)"].iloc[0] + points["age"].filter(like=" inf)").iloc[0] + points["debt"].min()
+    assert round(worst) == score[80, -1, -1, "boat"]
 
 
 @pytest.mark.parametrize(
