@@ -37,6 +37,38 @@ def test_the_same_data_in_2_and_in_7_partitions_gives_the_same_model(spark, untr
     assert first.manifest.data_fingerprint == second.manifest.data_fingerprint
 
 
+def test_counts_give_the_model_of_repeated_rows_and_other_weights_have_no_scale(untrained):
+    loans = pd.read_csv(untrained.folder / "history.csv", dtype={"account_id": str})[:2500]
+    loans["n"] = np.random.default_rng(0).integers(1, 4, len(loans))
+    loans["share"] = loans.n / loans.n.sum()
+    repeated = loans.loc[loans.index.repeat(loans.n)]
+    repeated.assign(account_id=np.arange(len(repeated))).to_csv(
+        untrained.folder / "repeated.csv", index=False
+    )
+    loans.to_csv(untrained.folder / "history.csv", index=False)
+    untrained.configure(
+        holdout={"expression": "enquiries > 3"}, features=["utilisation", "income", "housing"]
+    )
+    for path, weight, is_count in (
+        ("repeated.csv", None, False),
+        ("history.csv", "n", True),
+        ("history.csv", "n", False),
+        ("history.csv", "share", False),
+    ):
+        untrained.configure(history={"path": path, "weight": weight, "weight_is_count": is_count})
+        untrained.succeed("train")
+    cards = [untrained.warehouse.models.load(f"v{number}").scorer.model for number in range(1, 5)]
+    expanded, counted, weighted, rescaled = cards
+    for first, second in ((expanded, counted), (weighted, rescaled)):
+        assert [each.to_dict() for each in first.counts_] == [each.to_dict() for each in second.counts_]
+        assert first.coef_ == pytest.approx(second.coef_, rel=1e-7)
+    assert weighted.counts_[0].rows.sum() == (loans.enquiries <= 3).sum()
+
+    untrained.configure(history={"weight_is_count": True})
+    result = untrained.run("train")
+    assert (result.status, "says that 'share' counts loans" in result.output) == (3, True), result.output
+
+
 def test_rows_are_left_out_for_stated_reasons_and_the_latest_are_held_out(spark, untrained):
     loans = edit_history(
         untrained, lambda rows: rows.assign(defaulted=rows.defaulted.mask(rows.index % 50 == 0))
