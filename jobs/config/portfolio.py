@@ -71,11 +71,6 @@ class Config(Operations, Oversight):
         return [self.age_column] if isinstance(self.age_column, str) else self.age_column or []
 
     @property
-    def age_features(self) -> set[str]:
-        """The features that the age rule governs."""
-        return set(self.named_ages) if self.age_rule else set()
-
-    @property
     def feature_names(self) -> list[str]:
         """The columns that a model may choose from."""
         left_out = {self.key, self.history.date, self.history.weight, *self.exclude, *self.barred}
