@@ -93,7 +93,7 @@ def test_a_column_of_thin_categories_takes_no_part(kind):
     assert unfitted(kind).fit(frame, bad).to_dict() == fitted(kind).to_dict()
 
 
-@every_kind
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_elderly_get_no_worse_than_the_best_younger_age(kind):
     model, applicants = fitted(kind), loans(40, seed=1)[0]
     applicants.loc[:9, "income"] = np.nan
@@ -183,7 +183,7 @@ def test_a_model_saved_without_safeguards_scores_as_it_learned():
     assert pds(load_model(saved), frame[:12]).mean() < pds(fitted("naive_bayes"), frame[:12]).mean() / 2
 
 
-@every_kind
+@pytest.mark.parametrize("kind", KINDS)
 def test_rescaling_all_weights_changes_nothing(kind):
     frame, bad = loans(400)
     weights = np.random.default_rng(0).uniform(0.5, 3, len(bad)) * np.where(bad, 1, 5)
