@@ -1,0 +1,1 @@
+"""Whether a drop has broken on its way, as against its portfolio having changed."""

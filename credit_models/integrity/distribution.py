@@ -1,0 +1,93 @@
+"""A column's values in about a hundred cells: enough to tell a new unit or a lost feed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from credit_models.binning.bins import MISSING_BIN
+from credit_models.binning.counts import Counts
+from credit_models.features import Feature, category_key
+
+_CELLS = 100
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Shares are of all `rows`. Numbers lie in cells, in order, each from its `lowest` to its `highest` value."""
+
+    rows: float
+    missing: float
+    categories: Mapping[str, float]
+    lowest: np.ndarray
+    highest: np.ndarray
+    shares: np.ndarray
+
+    @classmethod
+    def of(cls, feature: Feature, values: pd.Series, weights: np.ndarray | None = None) -> Self:
+        """Zero, each special code and each common value get a cell to themselves."""
+        each = np.ones(len(values)) if weights is None else weights
+        each = each / each.sum()
+        if feature.categorical:
+            by_value = pd.Series(each).groupby(values.to_numpy(object)).sum()
+            by_key = by_value.groupby(category_key).sum().drop("", errors="ignore")
+            return cls(len(values), max(1 - by_key.sum(), 0), by_key.to_dict(), *np.empty((3, 0)))
+        column = feature.encode(values)
+        missing = np.isnan(column)
+        distinct, position = np.unique(column[~missing] + 0.0, return_inverse=True)
+        shares = np.bincount(position, each[~missing], len(distinct))
+        alone = (shares >= shares.sum() / _CELLS) | np.isin(distinct, [0, *feature.special_codes])
+        percentile = np.floor((np.cumsum(shares) - shares / 2) * _CELLS / max(shares.sum(), 1e-300))
+        new_cell = alone[1:] | alone[:-1] | (np.diff(percentile) > 0) | (np.diff(np.sign(distinct)) > 0)
+        starts = np.flatnonzero(np.concatenate([[True], new_cell])[: len(distinct)])
+        cells = distinct[starts], np.maximum.reduceat(distinct, starts), np.add.reduceat(shares, starts)
+        return cls(len(values), each[missing].sum(), {}, *cells)
+
+    @classmethod
+    def of_bins(cls, counts: Counts, weights: np.ndarray, rows: float) -> Self:
+        """The coarser picture that a feature's bins give. The categories of a bin are taken to be as common."""
+        bins, shares = counts.bins, weights / weights.sum()
+        if bins.feature.categorical:
+            keys = list(bins.feature.codes)
+            groups = zip(bins.groups, shares[bins.ordinary], strict=True)
+            categories = {keys[code]: share / len(group) for group, share in groups for code in group}
+            return cls(rows, shares[MISSING_BIN], categories, *np.empty((3, 0)))
+        met = np.flatnonzero(shares)
+        met = met[met != MISSING_BIN]
+        met = met[np.argsort(counts.lowest[met])]
+        return cls(rows, shares[MISSING_BIN], {}, counts.lowest[met], counts.highest[met], shares[met])
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per cell or category, and one with neither for the missing values."""
+        none = [np.nan] * (1 + len(self.categories))
+        return pd.DataFrame(
+            {
+                "category": [None, *self.categories, *[None] * len(self.shares)],
+                "lowest": [*none, *self.lowest],
+                "highest": [*none, *self.highest],
+                "rows": np.array([self.missing, *self.categories.values(), *self.shares]) * self.rows,
+            }
+        )
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> Self:
+        rows = frame["rows"].sum()
+        shares, named, ranged = frame["rows"] / rows, frame["category"].notna(), frame["lowest"].notna()
+        return cls(
+            rows,
+            shares[~named & ~ranged].sum(),
+            dict(zip(frame["category"][named], shares[named], strict=True)),
+            *(each[ranged].to_numpy(float) for each in (frame["lowest"], frame["highest"], shares)),
+        )
+
+    def share_of(self, value: float) -> float:
+        """The most that can be this value: all of each cell that could hold it."""
+        return float(self.shares[(self.lowest <= value) & (value <= self.highest)].sum())
+
+    @property
+    def single_values(self) -> dict[float, float]:
+        """The share of each number that has a cell to itself."""
+        alone = self.lowest == self.highest
+        return dict(zip(self.lowest[alone].tolist(), self.shares[alone].tolist(), strict=True))
