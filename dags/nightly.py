@@ -1,8 +1,8 @@
 """Scores the portfolio for one date, and publishes the result whole or not at all.
 
 The date is the run's logical date in the portfolio's time zone, less `schedule.lag_days`.
-Trigger a run with `date` to score another. A date whose input, config and model are unchanged is left as it is,
-unless `force` is set.
+Trigger a run with `date` to score another. A published date is left as it is, unless its drop has changed or `force`
+is set. To publish a drop that the gate blocked, trigger its date with the reason under `accept`.
 
 | If this fails | It means | Do this |
 |---|---|---|
@@ -41,10 +41,11 @@ def nightly_dag(name: str, config_file: Path, config: Config, task_defaults: dic
     scores = Asset(name=f"{name}_scores", uri=(config.warehouse / "scores").as_uri())
 
     def score_command(context: Context) -> list[str]:
-        version, force = context["params"]["model_version"], context["params"]["force"]
+        version, force, accept = (context["params"][name] for name in ("model_version", "force", "accept"))
         return [
             *("score", f"--date={date_to_score(schedule, context)}", "--no-monitor"),
             *([f"--model-version={version}"] if version else []),
+            *([f"--accept={accept}"] if accept else []),
             *([] if force else ["--skip-unchanged"]),
         ]
 
@@ -79,7 +80,8 @@ def nightly_dag(name: str, config_file: Path, config: Config, task_defaults: dic
         params={
             "date": Param(None, "By default, the run's own date.", type=["null", "string"], format="date"),
             "model_version": Param(None, "By default, that date's champion.", type=["null", "string"]),
-            "force": Param(False, "Score again even if nothing has changed.", type="boolean"),
+            "force": Param(False, "Restate the date, although its drop is unchanged.", type="boolean"),
+            "accept": Param(None, "Why a drop that the gate blocks is right.", type=["null", "string"]),
         },
         tags={"scorehouse", name},
     ) as dag:

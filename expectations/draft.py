@@ -7,6 +7,13 @@ from typing import Any
 REJECTION = "rejection_cause"
 # An expectation on this column is applied to each column that the model reads.
 EACH_MODEL_COLUMN = "*"
+FORMAT_VERSION = 2
+USUAL_ROWS: dict[str, Any] = {
+    "type": "expect_table_row_count_to_be_between",
+    "description": "The rows have fallen by no more than is usual for this portfolio.",
+    "severity": "critical",
+    "kwargs": {"min_value": {"$PARAMETER": "fewest_rows"}},
+}
 _USUAL_SHARE = 0.99
 
 
@@ -30,11 +37,7 @@ def draft_suite(
             "The rows match the control count.",
             value={"$PARAMETER": "control_count"},
         ),
-        _expect(
-            "table_row_count_to_be_between",
-            "There are at least 90% of the rows last published.",
-            min_value={"$PARAMETER": "0.9 * published_rows"},
-        ),
+        USUAL_ROWS,
     ]
     in_range = [
         _warn("be_between", "Values lie in the history's range.", column=name, min_value=low, max_value=high)
@@ -47,7 +50,7 @@ def draft_suite(
     return {
         "name": "scorehouse",
         "expectations": [*blocking, *in_range, *in_set],
-        "meta": {"format_version": 1},
+        "meta": {"format_version": FORMAT_VERSION},
     }
 
 

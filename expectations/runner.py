@@ -1,10 +1,12 @@
 """Run expectations on a Spark frame with Great Expectations."""
 
 import logging
-import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import great_expectations as gx
+import pandas as pd
 from great_expectations.data_context.types.base import (
     DataContextConfig,
     InMemoryStoreBackendDefaults,
@@ -13,21 +15,33 @@ from great_expectations.data_context.types.base import (
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.expectations.metadata_types import FailureSeverity
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
+from expectations.columns import COLUMN_ARGUMENTS, Expectation, is_about_header, subjects_of
 from expectations.draft import REJECTION
-from expectations.suite import COLUMN_ARGUMENTS, Expectation, SuiteError, columns_of
+from expectations.frames import PlainFrame
+from expectations.suite import SuiteError
 from expectations.verdict import Check, CheckError, Verdict
 
 _EXAMPLES = 20
 
 
-def run_suite(rows: DataFrame, suite: list[Expectation]) -> Verdict:
+@dataclass(frozen=True)
+class Header:
+    """A file's columns as it names them, the columns derived from those, and the name of the outcome's."""
+
+    names: Sequence[str]
+    derived: Sequence[str]
+    target: str
+
+
+def run_suite(rows: DataFrame, headers: Sequence[Header], suite: list[Expectation]) -> Verdict:
     """Only expectations of `critical` severity, which is GX's default, block."""
     logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
-    frame, runnable = _with_plain_names(rows, suite)
+    plain = PlainFrame(rows)
+    runnable = {place: plain.fitted(each) for place, each in enumerate(suite) if not is_about_header(each)}
+    frame = plain.rows
     # Examples cost a Spark job per expectation, so only failures are run again to fetch them.
-    results = _validate(frame, dict(enumerate(runnable)), examples=0)
+    results = _validate(frame, runnable, examples=0)
     with_examples = {
         position: runnable[position]
         for position, result in results.items()
@@ -36,35 +50,28 @@ def run_suite(rows: DataFrame, suite: list[Expectation]) -> Verdict:
         and not runnable[position]["type"].endswith("_be_null")
     }
     results |= _validate(frame, with_examples, examples=_EXAMPLES)
+    for place in set(range(len(suite))) - set(results):
+        by_file = [_judge_header(header, suite[place]) for header in headers]
+        results[place] = min(by_file, key=lambda result: result.success)
     return Verdict(tuple(_check(each, results[position]) for position, each in enumerate(suite)))
 
 
-def _with_plain_names(rows: DataFrame, suite: list[Expectation]) -> tuple[DataFrame, list[Expectation]]:
-    """GX trips over dots and backticks in names. Sets of text are also made to ignore case, as models do."""
-    plain = {
-        name: name if re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) else f"column_{position}_"
-        for position, name in enumerate(rows.columns)
-    }
-    by_lower = {name.lower(): alias for name, alias in plain.items()}
-    frame, runnable, lowered = rows.toDF(*plain.values()), [], {}
-    is_text = {name: kind == "string" for name, kind in frame.dtypes}
-    for each in suite:
-        kwargs = dict(each["kwargs"])
-        for argument in set(COLUMN_ARGUMENTS) & set(kwargs):
-            given = kwargs[argument]
-            aliases = [
-                by_lower.get(name.lower(), name) for name in ([given] if isinstance(given, str) else given)
-            ]
-            kwargs[argument] = aliases[0] if isinstance(given, str) else aliases
-        if isinstance(kwargs.get("value_set"), list) and is_text.get(kwargs.get("column", "")):
-            lowered[f"{kwargs['column']}_lower_"] = F.lower(kwargs["column"])
-            kwargs["column"] += "_lower_"
-            kwargs["value_set"] = [str(value).strip().lower() for value in kwargs["value_set"]]
-        runnable.append({**each, "kwargs": kwargs})
-    return frame.withColumns(lowered), runnable
+def _judge_header(header: Header, expectation: Expectation) -> Any:
+    """Names match in any letter case. A history's target need not be listed, so one list serves it and the drops."""
+    kwargs = expectation["kwargs"]
+    listed = [kwargs.get("column"), *(kwargs.get("column_list") or kwargs.get("column_set") or ())]
+    spelling = {name.lower(): name for name in listed if isinstance(name, str)}
+    names = [spelling.get(name.lower(), name) for name in header.names]
+    if expectation["type"] == "expect_column_to_exist":
+        names += header.derived
+    views = (names, [name for name in names if name.lower() != header.target.lower()])
+    results = (_validate(pd.DataFrame(columns=each), {0: expectation}, examples=0)[0] for each in views)
+    return max(results, key=lambda result: result.success)
 
 
-def _validate(frame: DataFrame, expectations: dict[int, Expectation], examples: int) -> dict[int, Any]:
+def _validate(
+    frame: DataFrame | pd.DataFrame, expectations: dict[int, Expectation], examples: int
+) -> dict[int, Any]:
     if not expectations:
         return {}
     context = gx.get_context(
@@ -78,7 +85,13 @@ def _validate(frame: DataFrame, expectations: dict[int, Expectation], examples: 
     suite = gx.ExpectationSuite("gate")
     # Set directly, since adding one by one would drop an expectation that equals an earlier one.
     suite.expectations = [_build(each, position) for position, each in expectations.items()]
-    asset = context.data_sources.add_spark("spark", persist=False).add_dataframe_asset("rows")
+    sources = context.data_sources
+    source = (
+        sources.add_spark("spark", persist=False)
+        if isinstance(frame, DataFrame)
+        else sources.add_pandas("header")
+    )
+    asset = source.add_dataframe_asset("rows")
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
     outcome = batch.validate(
         suite, result_format={"result_format": "SUMMARY", "partial_unexpected_count": examples}
@@ -118,12 +131,11 @@ def _check(expectation: Expectation, outcome: Any) -> Check:
     if errors := _errors(outcome.exception_info):
         found = f"the check could not run ({errors[0].strip().splitlines()[0][:300]})"
         if blocking:
-            raise CheckError(f"{expectation['type']} on {columns_of(expectation) or 'the table'}: {found}.")
+            raise CheckError(f"{expectation['type']} on {subjects_of(expectation) or 'the table'}: {found}.")
     elif unexpected is None:
-        limits = ", ".join(
-            f"{name} {value}" for name, value in kwargs.items() if name not in COLUMN_ARGUMENTS
-        )
-        found = f"found {result.get('observed_value')}, against {limits}"
+        subjects = () if is_about_header(expectation) else COLUMN_ARGUMENTS
+        limits = ", ".join(f"{name} {value}" for name, value in kwargs.items() if name not in subjects)
+        found = f"found {result.get('observed_value', 'otherwise')}, against {limits}"
     else:
         what = "are missing" if expectation["type"].endswith("not_be_null") else "do not comply"
         what = "are rejected" if kwargs.get("column") == REJECTION else what
@@ -132,7 +144,7 @@ def _check(expectation: Expectation, outcome: Any) -> Check:
             found += f", such as {', '.join(examples)}"
     return Check(
         expectation=expectation["type"],
-        column_name=", ".join(columns_of(expectation)) or None,
+        column_name=", ".join(subjects_of(expectation)) or None,
         blocking=blocking,
         success=bool(outcome.success),
         unexpected_rows=unexpected,

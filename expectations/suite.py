@@ -5,13 +5,13 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
-from expectations.draft import EACH_MODEL_COLUMN, REJECTION
+from expectations.columns import Expectation, condition_of, subjects_of
+from expectations.draft import EACH_MODEL_COLUMN, FORMAT_VERSION, USUAL_ROWS
 
-Expectation = dict[str, Any]
-COLUMN_ARGUMENTS = ("column", "column_A", "column_B", "column_list")
-_PARAMETERS = {"present_share", "control_count", "published_rows"}
+_PARAMETERS = {"present_share", "control_count", "published_rows", "fewest_rows"}
+Source = Literal["history", "drops"]
 
 
 class SuiteError(ValueError):
@@ -20,30 +20,55 @@ class SuiteError(ValueError):
 
 def load_suite(path: Path) -> list[Expectation]:
     try:
-        expectations = json.loads(path.read_bytes())["expectations"]
+        saved = json.loads(path.read_bytes())
+        version = (saved.get("meta") or {}).get("format_version", 1)
+        known = version in range(1, FORMAT_VERSION + 1)
+        expectations = list(saved["expectations"]) if known else []
     except FileNotFoundError:
         raise SuiteError("there is no such file. `scorehouse init` drafts one.") from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise SuiteError(f"it is not JSON with a list of `expectations` ({error}).") from error
+    if not known:
+        raise SuiteError(
+            f"its format_version is {version!r}, and this Scorehouse reads 1 to {FORMAT_VERSION}. Upgrade to read it."
+        )
     for position, each in enumerate(expectations, start=1):
-        if not isinstance(each, dict) or "type" not in each or not isinstance(each.get("kwargs"), dict):
-            raise SuiteError(f"expectation {position} needs a `type` and `kwargs`.")
-    return expectations
+        _require_sound(each, f"expectation {position}")
+    return list(map(_from_format_1, expectations)) if version == 1 else expectations
 
 
-def columns_of(expectation: Expectation) -> list[str]:
-    named = [expectation["kwargs"].get(argument) or [] for argument in COLUMN_ARGUMENTS]
-    names = [name for each in named for name in ([each] if isinstance(each, str) else each)]
-    return [name for name in names if name != REJECTION]
+def _require_sound(expectation: Any, label: str) -> None:
+    shape = {"type": str, "kwargs": dict}
+    if not isinstance(expectation, dict) or not all(
+        isinstance(expectation.get(k), v) for k, v in shape.items()
+    ):
+        raise SuiteError(f"{label} needs a `type` and `kwargs`.")
+    if _meta(expectation).get("only_on") not in (None, *get_args(Source)):
+        raise SuiteError(f"{label}: `only_on` is `history` or `drops`.")
+    try:
+        condition_of(expectation)
+    except ValueError as error:
+        raise SuiteError(f"{label}: {error}.") from error
 
 
-def for_model(suite: list[Expectation], model_columns: Collection[str]) -> list[Expectation]:
-    """The expectations that concern a model with these columns, with each wildcard spelled out."""
+def _from_format_1(expectation: Expectation) -> Expectation:
+    """Its drafted floor slid down with each short drop. A floor that its owner changed stays theirs."""
+    if expectation["kwargs"] != {"min_value": {"$PARAMETER": "0.9 * published_rows"}}:
+        return expectation
+    return {**expectation, "description": USUAL_ROWS["description"], "kwargs": USUAL_ROWS["kwargs"]}
+
+
+def _meta(expectation: Expectation) -> dict[str, Any]:
+    return expectation.get("meta") or {}
+
+
+def for_run(suite: list[Expectation], source: Source, model_columns: Collection[str]) -> list[Expectation]:
+    """The expectations that concern this source and a model with these columns, with each wildcard spelled out."""
     fitted = []
-    for each in suite:
+    for each in (each for each in suite if _meta(each).get("only_on") in (None, source)):
         if each["kwargs"].get("column") == EACH_MODEL_COLUMN:
             fitted += [{**each, "kwargs": {**each["kwargs"], "column": name}} for name in model_columns]
-        elif not (each.get("meta") or {}).get("only_if_model_reads_column") or set(columns_of(each)) <= set(
+        elif not _meta(each).get("only_if_model_reads_column") or set(subjects_of(each)) <= set(
             model_columns
         ):
             fitted.append(each)

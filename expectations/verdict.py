@@ -22,7 +22,10 @@ class Check:
 
 @dataclass(frozen=True)
 class Verdict:
+    """`accepted` is an operator's reason to let the rows pass despite the blockers."""
+
     checks: tuple[Check, ...]
+    accepted: str | None = None
 
     @property
     def blockers(self) -> list[Check]:

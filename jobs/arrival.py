@@ -14,6 +14,11 @@ def missing_part(config: Config, as_of: date) -> str | None:
     return f"There is no {absent[0]}." if absent else None
 
 
+def missing_marker(config: Config, as_of: date) -> str | None:
+    marker = config.schedule.marker and dated(config.schedule.marker, as_of)
+    return f"There is no {marker}." if marker and not marker.exists() else None
+
+
 def reason_to_wait(config: Config, as_of: date) -> str | None:
     if (missing := missing_part(config, as_of)) or config.schedule.marker:
         return missing

@@ -1,23 +1,25 @@
 """Read rows and hold them to the portfolio's suite."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from pathlib import Path
+from typing import cast
 
 import pandas as pd
 from pyspark.sql import SparkSession
 
+from expectations.columns import types_to_read
 from expectations.draft import REJECTION
-from expectations.suite import SuiteError, columns_of, for_model, load_suite, with_parameters
+from expectations.suite import SuiteError, for_run, load_suite, with_parameters
 from expectations.verdict import Check, CheckError, Verdict
 from jobs.config.data import ColumnType, CsvSettings
 from jobs.config.portfolio import Config
 from jobs.errors import DataRefused, ScorehouseError, UsageError
 from jobs.sources.reader import Rows, read_rows
-from jobs.sources.schema import Schema, name_key
+from jobs.sources.schema import Schema
 from jobs.spark.names import CAUSE
 from jobs.warehouse.runs import Run
 
@@ -33,14 +35,30 @@ class Arrival:
     schema: Schema
     model_columns: list[str]
     date_column: str | None = None
-    present_shares: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A drop beside those published: values for the suite's parameters, and checks that no suite can leave out.
+
+    `accepted` is an operator's reason to let it pass whatever the checks find.
+    """
+
     parameters: Mapping[str, float | None] = field(default_factory=dict)
+    present_shares: Mapping[str, float] = field(default_factory=dict)
+    checks: Sequence[Check] = ()
+    accepted: str | None = None
 
 
 def admit(
-    spark: SparkSession, config: Config, run: Run, arrival: Arrival, as_of: date | None = None
+    spark: SparkSession,
+    config: Config,
+    run: Run,
+    arrival: Arrival,
+    as_of: date | None = None,
+    compare: Callable[[Rows], Comparison] = lambda _: Comparison(),
 ) -> tuple[Rows, Verdict]:
-    """The rows, if the suite lets them pass. Either way its findings go to the `validations` table."""
+    """The rows, if the gate lets them pass. Either way its findings go to the `validations` table."""
 
     def record(*checks: Check) -> None:
         run.write(
@@ -50,14 +68,12 @@ def admit(
 
     run.facts.update(input_path=str(arrival.path))
     with _blamed_on(config.suite):
-        suite = for_model(load_suite(config.suite), arrival.model_columns)
-    declared = {name_key(name): column.type for name, column in config.columns.items()}
-    checked: dict[str, ColumnType] = {
-        name: declared.get(name_key(name), "text") for each in suite for name in columns_of(each)
-    }
+        suite = for_run(load_suite(config.suite), "drops" if as_of else "history", arrival.model_columns)
+    declared = {name: column.type for name, column in config.columns.items()} | arrival.schema.types
+    checked = types_to_read(suite, {name.lower(): kind for name, kind in declared.items()})
     log.info("Reading %s", arrival.path.name)
     try:
-        schema = arrival.schema.including(checked)
+        schema = arrival.schema.including(cast("dict[str, ColumnType]", checked))
         rows = read_rows(spark, arrival.path, arrival.csv, schema, run.scratch, date=arrival.date_column)
     except DataRefused as error:
         # The reader does not know under which section its settings stand.
@@ -72,20 +88,27 @@ def admit(
     )
 
     log.info("Validating %s rows", f"{rows.count:,}")
-    from expectations.runner import run_suite
+    from expectations.runner import Header, run_suite
 
+    comparison = compare(rows)
+    headers = [Header(names, list(schema.derived), config.target.column) for names in rows.headers]
     with _blamed_on(config.suite):
-        suite = with_parameters(suite, arrival.parameters, arrival.present_shares)
-        verdict = run_suite(rows.all.withColumnRenamed(CAUSE, REJECTION), suite)
+        suite = with_parameters(suite, comparison.parameters, comparison.present_shares)
+        by_suite = run_suite(rows.all.withColumnRenamed(CAUSE, REJECTION), headers, suite)
+    verdict = Verdict((*by_suite.checks, *comparison.checks))
     record(*verdict.checks)
-    if verdict.blockers:
-        findings = [*map(str, verdict.blockers), *_rejection_lines(rows)]
-        raise DataRefused(
-            f"{arrival.path} was refused:\n"
-            + "".join(f"  - {finding}\n" for finding in findings)
-            + f"Mend the file or, if it is right, edit the check in {config.suite}."
-        )
-    return rows, verdict
+    if not verdict.blockers:
+        return rows, verdict
+    if comparison.accepted:
+        return rows, replace(verdict, accepted=comparison.accepted)
+    remedies = [f'publish it with `scorehouse score --date {as_of} --accept "why"`'] if as_of else []
+    remedies += [f"edit the check in {config.suite}"] if by_suite.blockers else []
+    findings = [*map(str, verdict.blockers), *_rejection_lines(rows)]
+    raise DataRefused(
+        f"{arrival.path} was refused:\n"
+        + "".join(f"  - {finding}\n" for finding in findings)
+        + f"Mend the file or, if it is right, {', or '.join(remedies)}."
+    )
 
 
 def _rejection_lines(rows: Rows) -> list[str]:

@@ -9,8 +9,9 @@ from pyspark.sql import DataFrame, SparkSession
 
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
-from jobs.drop import admit_drop
-from jobs.errors import DataRefused, ScorehouseError
+from jobs.drops.admission import admit_drop
+from jobs.drops.restating import config_fingerprint
+from jobs.errors import ScorehouseError
 from jobs.spark.names import CAUSE, KEY, RAW, SOURCE_FILE
 from jobs.spark.scoring import apply_model
 from jobs.warehouse.staging import Staging, staged_tables
@@ -36,21 +37,22 @@ def score_portfolio(
     as_of: date,
     path: Path | None = None,
     model_version: str | None = None,
+    accept: str | None = None,
 ) -> ScoringRun:
     """Score one day's drop, with that day's champion unless a version is named, and publish the result."""
     warehouse = Warehouse(config.warehouse)
     with warehouse.run("score", as_of) as run:
         version = warehouse.models.choose(as_of, model_version)
-        drop, verdict = admit_drop(spark, config, run, version, as_of, path)
-        if drop.rejected == drop.count:
-            raise DataRefused(
-                f"Every row of {drop.files.path} was rejected: {next(iter(drop.rejected_by_cause))}."
-            )
+        run.facts.update(config_fingerprint=config_fingerprint(config, as_of))
+        admitted = admit_drop(spark, config, run, version, as_of, path, accept)
+        drop = admitted.rows
 
         log.info("Scoring %s rows with %s", f"{drop.count - drop.rejected:,}", version.manifest.version)
         staging = Staging(staged_tables(run), run.id)
         scored = apply_model(drop.accepted, version, staging)
         rejected = _stage_rejects(drop.rejects, staging)
+        for table, rows in admitted.tables.items():
+            staging.write_small(table, rows)
 
         drop.files.require_unchanged()
         if scored + rejected != drop.count:
@@ -61,7 +63,9 @@ def score_portfolio(
         log.info("Publishing %s", as_of)
         warehouse.publish(run, as_of)
         run.facts.update(rows_scored=scored)
-    return ScoringRun(run.id, as_of, version.manifest.version, scored, drop.rejected_by_cause, verdict)
+    return ScoringRun(
+        run.id, as_of, version.manifest.version, scored, drop.rejected_by_cause, admitted.verdict
+    )
 
 
 def _stage_rejects(rows: DataFrame, staging: Staging) -> int:

@@ -7,7 +7,7 @@ from pyspark.sql import SparkSession
 
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
-from jobs.drop import admit_drop
+from jobs.drops.admission import admit_drop
 from jobs.training.history import admit_history
 from jobs.warehouse.store import Warehouse
 
@@ -19,4 +19,4 @@ def validate_data(spark: SparkSession, config: Config, as_of: date | None, path:
         if as_of is None and path is None:
             return admit_history(spark, config, run)[1]
         as_of = as_of or date.today()
-        return admit_drop(spark, config, run, warehouse.models.champion_on(as_of), as_of, path)[1]
+        return admit_drop(spark, config, run, warehouse.models.champion_on(as_of), as_of, path).verdict

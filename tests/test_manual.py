@@ -12,7 +12,7 @@ from jobs.cli import app
 from jobs.config.portfolio import Config
 from jobs.config.section import Section
 from jobs.demo.generator import history
-from tests.portfolio import Portfolio
+from tests.portfolio import Portfolio, accounts
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -40,8 +40,8 @@ def test_the_tutorial(spark, tmp_path):
     portfolio = Portfolio(tmp_path)
     history(3000, seed=0).to_csv(tmp_path / "loans.csv", index=False)
     (tmp_path / "drops").mkdir()
-    for night in ("2026-01-31", "2026-02-01"):
-        portfolio.write_drop(night)
+    for seed, night in enumerate(("2026-01-31", "2026-02-01"), start=1):
+        portfolio.write_drop(night, accounts(seed=seed))
     for language, block in blocks(page("tutorial.md")):
         if language == "yaml":
             portfolio.configure(**YAML(typ="safe").load(block))

@@ -1,5 +1,6 @@
 """The command line. Commands import their jobs when run, so that `--help` answers at once."""
 
+import os
 import sys
 
 import typer
@@ -21,6 +22,7 @@ app.add_typer(models.commands, name="models", rich_help_panel="Build models")
 
 
 def main() -> None:
+    os.umask(umask := os.umask(0o077))
     try:
         app(prog_name="scorehouse")
     except ScorehouseError as error:
@@ -32,3 +34,6 @@ def main() -> None:
     except OSError as error:
         show_error(str(error))
         sys.exit(ScorehouseError.exit_status)
+    finally:
+        # Reading a config tightens it, which is no business of a program that calls this.
+        os.umask(umask)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli import restating, retraining
-from jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, InputFile, VersionName, date_option
+from jobs.cli.options import DEFAULT_CONFIG, Acceptance, AsOf, ConfigFile, InputFile, VersionName, date_option
 from jobs.cli.running import read_config, spark_for
 from jobs.cli.terminal import show, show_verdict, show_warning
 
@@ -43,24 +43,27 @@ def score(
     model_version: VersionName = None,
     skip_unchanged: Annotated[
         bool,
-        typer.Option("--skip-unchanged", help="Leave the date if its input, config and model are as before."),
+        typer.Option("--skip-unchanged", help="Leave a published date unless its drop has changed."),
     ] = False,
+    accept: Acceptance = None,
     monitor: Annotated[bool, typer.Option(help="Measure drift after publishing.")] = True,
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Validate, score, publish and monitor one date."""
     config = read_config(config_file)
     from jobs import night
+    from jobs.drops.restating import need_of
     from jobs.warehouse.store import Warehouse
 
     if skip_unchanged:
         version = Warehouse(config.warehouse).models.choose(as_of, model_version)
-        if not night.reason_to_score(config, as_of, version, drop):
-            night.record_skip(config, as_of, version.manifest.version)
-            show(f"{as_of} is already published from this input, config and model.")
+        need = need_of(config, as_of, version.manifest.version, drop)
+        if need.scored_by and not need.to_score:
+            night.record_skip(config, as_of, need.scored_by, need.why)
+            show(f"{as_of} is already published, and is left: {need.why or 'its drop is unchanged'}.")
             return
     with spark_for(config) as spark:
-        scoring = night.publish_night(spark, config, as_of, drop, model_version)
+        scoring = night.publish_night(spark, config, as_of, drop, model_version, accept)
         drift = night.measure_drift(spark, config, as_of) if monitor else night.no_drift()
         if drift.empty:
             night.refresh_after_change(config, as_of)

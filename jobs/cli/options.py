@@ -28,3 +28,21 @@ InputFile = Annotated[
 VersionName = Annotated[
     str | None, typer.Option("--model-version", help="A version to use instead of the champion.")
 ]
+
+
+def _a_reason(text: str | None) -> str | None:
+    # With the reason left out, the next option would be taken for it.
+    if text is not None and (not text.strip() or text.startswith("-")):
+        raise typer.BadParameter("say why the drop is right, in quotes.")
+    return text and text.strip()
+
+
+Acceptance = Annotated[
+    str | None,
+    typer.Option(
+        "--accept",
+        metavar="WHY",
+        callback=_a_reason,
+        help="Publish a drop that the gate blocks for its content, and record this reason.",
+    ),
+]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, VersionName, date_option
+from jobs.cli.options import DEFAULT_CONFIG, Acceptance, AsOf, ConfigFile, VersionName, date_option
 from jobs.cli.running import read_config, spark_for
 from jobs.cli.terminal import progress, show
 from jobs.errors import DataRefused, ScorehouseError
@@ -24,11 +24,12 @@ def backfill(
     first: Annotated[date, date_option("--from", "The first date.")],
     last: Annotated[date, date_option("--to", "The last date, which is included.")],
     model_version: VersionName = None,
-    force: Annotated[bool, typer.Option("--force", help="Score unchanged dates too.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Restate published dates too.")] = False,
+    accept: Acceptance = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")] = False,
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
-    """Score each date in a range whose input, config or model has changed."""
+    """Score the dates in a range that are not published, or whose drop has changed."""
     config = read_config(config_file)
     from jobs.backfill import carry_out, plan_backfill
 
@@ -36,13 +37,15 @@ def backfill(
     with ExitStack() as stack:
         session = cache(lambda: stack.enter_context(spark_for(config)))
         for planned in plan_backfill(config, first, last, model_version, force=force):
-            day = planned if dry_run else carry_out(session, config, planned)
+            day = planned if dry_run else carry_out(session, config, planned, accept)
             days.append(day)
             place = f"[{len(days)}/{(last - first).days + 1}]"
-            show(f"{place} {day.as_of}  {day.model_version}  {day.outcome:9}  {day.detail}".rstrip())
+            show(f"{place} {day.as_of}  {day.model_version}  {day.outcome:10}  {day.detail}".rstrip())
     counts = Counter(day.outcome for day in days)
     summary = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
     show(f"{'Dry run: ' if dry_run else ''}{summary}.", "bold")
+    if restated := [str(day.as_of) for day in days if day.outcome == "restated"]:
+        show(f"Restated: {', '.join(restated)}. `scorehouse rollback --date` undoes one.")
     undone = [
         f"{day.as_of} ({day.outcome})" for day in days if day.outcome in ("missing", "refused", "failed")
     ]
@@ -67,10 +70,10 @@ def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
 
 @commands.command(rich_help_panel="Score")
 def clean(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
-    """Apply the retention rule now, as every publish does."""
+    """Apply the retention rule now, to every date and its rejects."""
     config = read_config(config_file)
     from jobs.warehouse.retention import apply_retention
     from jobs.warehouse.store import Warehouse
 
-    removed = apply_retention(Warehouse(config.warehouse), config.retention)
+    removed = apply_retention(Warehouse(config.warehouse), config.retention, thorough=True)
     show(f"Removed {', '.join(f'{kind}: {count}' for kind, count in removed.items()) or 'nothing'}.")

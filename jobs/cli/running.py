@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from jobs.cli.terminal import progress
 from jobs.errors import ScorehouseError
+from jobs.warehouse.access import create_private, write_privately
+from jobs.warehouse.layout import Layout
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -20,14 +22,15 @@ if TYPE_CHECKING:
 def read_config(path: Path) -> "Config":
     from jobs.config.portfolio import load_config
 
-    return load_config(path)
+    config = load_config(path)
+    write_privately(Layout(config.warehouse))
+    return config
 
 
 @contextmanager
 def spark_for(config: "Config") -> Iterator["SparkSession"]:
-    from jobs.warehouse.layout import Layout
-
     layout = Layout(config.warehouse)
+    create_private(layout)
     with spark_logging_to(layout.logs, config.spark) as spark:
         from jobs.spark.cluster import require_shared_folder
 

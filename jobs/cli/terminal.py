@@ -35,8 +35,10 @@ def show_error(message: str) -> None:
 
 
 def show_verdict(verdict: "Verdict") -> None:
-    for check in verdict.warnings:
+    for check in [*verdict.blockers, *verdict.warnings]:
         show_warning(str(check))
+    if verdict.accepted:
+        show(f"Accepted all the same: {verdict.accepted}")
 
 
 def show_table(rows: "pd.DataFrame", title: str | None = None) -> None:

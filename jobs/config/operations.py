@@ -53,8 +53,8 @@ class Retraining(Section):
 class Retention(Section):
     """Days count from when a thing was written or replaced, not from the date that it is about."""
 
-    replaced_versions: int = Field(3, ge=1)
-    replaced_days: int = Field(35, ge=1)
+    replaced_versions: int | None = Field(None, ge=1)
+    replaced_days: int | None = Field(None, ge=1)
     inputs_days: int | None = Field(None, ge=1)
     log_days: int = Field(35, ge=1)
 

@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,7 @@ class _Copy:
     layout: TextLayout
     head: list[list[str]]
     spans_lines: bool
+    ends_in_line_break: bool
 
 
 def open_delimited(
@@ -67,23 +69,37 @@ def _copy_rows(path: Path, target: Path, settings: CsvSettings, wanted: Collecti
     head = next(chunks, "")
     layout = find_layout(str(path), head, settings, wanted)
     head = "".join(head.split("\n", layout.data_line)[layout.data_line :])
-    spans_lines = False
+    spans_lines, last_line = False, b""
     with target.open("wb") as copy:
         for chunk in map(str.encode, chain([head], chunks)):
             spans_lines = spans_lines or _has_line_with_open_quote(chunk)
             copy.write(chunk)
-    if spans_lines:
-        _require_closed_quotes(target, layout)
+            last_line = chunk[chunk.rfind(b"\n") + 1 :] if chunk else last_line
+    last_row = _last_row_if_quotes_close(target, layout) if spans_lines else None
+    if last_line.strip():
+        _require_whole(path, last_row or next(csv.reader([last_line.decode()], **_dialect(layout))), layout)
     first_rows = (fields for fields, _ in records(head, layout.delimiter) if len(fields) == len(layout.names))
-    return _Copy(
-        path, target, layout, list(islice(first_rows, HEAD_VALUES // len(layout.names))), spans_lines
-    )
+    head_rows = list(islice(first_rows, HEAD_VALUES // len(layout.names)))
+    return _Copy(path, target, layout, head_rows, spans_lines, not last_line)
 
 
-def _require_closed_quotes(rows: Path, layout: TextLayout) -> None:
+def _dialect(layout: TextLayout) -> dict[str, Any]:
+    return {"delimiter": layout.delimiter, "skipinitialspace": True}
+
+
+def _require_whole(path: Path, last_row: list[str], layout: TextLayout) -> None:
+    """For a last row with no line break after it."""
+    if len(last_row) < len(layout.names):
+        raise DataRefused(
+            f"{path} is cut off: it ends inside a line, after {len(last_row)} of {len(layout.names)} fields. "
+            "Have it sent again or, if that line is a footer, remove it."
+        )
+
+
+def _last_row_if_quotes_close(rows: Path, layout: TextLayout) -> list[str]:
     """To Spark, a quote that is never closed makes one value of all the rows after it."""
     with rows.open(encoding="utf-8") as text:
-        reader = csv.reader(text, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(text, **_dialect(layout), strict=True)
         whole_lines, width = 0, len(layout.names)
         try:
             for fields in reader:
@@ -95,6 +111,7 @@ def _require_closed_quotes(rows: Path, layout: TextLayout) -> None:
                 whole_lines = reader.line_num
         except csv.Error as error:
             raise csv.Error(f"see line {layout.data_line + whole_lines + 1:,} ({error})") from error
+    return fields
 
 
 def _has_line_with_open_quote(chunk: bytes) -> bool:
@@ -131,4 +148,5 @@ def _open_alike(spark: SparkSession, copies: list[_Copy], settings: CsvSettings)
     )
     head = pd.DataFrame([row for copy in copies for row in copy.head], columns=fields, dtype=object)
     settings = settings.model_copy(update={"delimiter": delimiter})
-    return RawTable(str(copies[0].original), rows, list(names), settings, head)
+    ended = all(copy.ends_in_line_break for copy in copies)
+    return RawTable(str(copies[0].original), rows, list(names), settings, head, ended)

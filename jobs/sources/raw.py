@@ -37,6 +37,7 @@ class RawTable:
     names: list[str]
     csv: CsvSettings
     head: pd.DataFrame
+    ends_in_line_break: bool | None = None
 
     @property
     def is_delimited(self) -> bool:

@@ -7,7 +7,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Literal
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from jobs.config.data import CsvSettings
@@ -20,6 +20,7 @@ from jobs.sources.raw import BLOCK, SEQUENCE, RawTable
 from jobs.sources.schema import Schema
 from jobs.sources.typed import typed_rows
 from jobs.spark.names import CAUSE, KEY, RAW, SOURCE_FILE, column, spark_path
+from jobs.warehouse.tables import ROW_NUMBER
 
 # Only a named key identifies a person across files.
 KeyKind = Literal["named", "unnamed", "position"]
@@ -35,6 +36,9 @@ class Rows:
     key_kind: KeyKind
     count: int
     rejected_by_cause: dict[str, int]
+    headers: list[list[str]]
+    # None where there is no text file.
+    ends_in_line_break: bool | None
 
     @property
     def rejected(self) -> int:
@@ -100,16 +104,33 @@ def read_rows(
     if not by_cause:
         # No later scan need work out again that no row has a cause.
         rows = rows.withColumn(CAUSE, F.lit(None).cast("string"))
+    endings = [table.ends_in_line_break for table in tables if table.is_delimited]
     return Rows(
         files,
         rows.select(KEY, CAUSE, *map(column, schema.types)),
-        rejects.where(F.col(CAUSE).isNotNull() if by_cause else F.lit(False)).select(
-            KEY, SOURCE_FILE, CAUSE, RAW
-        ),
+        _with_row_numbers(rejects)
+        if by_cause
+        else rejects.where(F.lit(False)).select(KEY, SOURCE_FILE, CAUSE, RAW),
         key_kind,
         census.rows,
         dict(sorted(by_cause.items(), key=lambda item: (-item[1], item[0]))),
+        [table.names for table in tables],
+        all(endings) if endings else None,
     )
+
+
+def _with_row_numbers(rows: DataFrame) -> DataFrame:
+    """The rejected rows, each with its place among its file's rows at the start of RAW."""
+    blocks = rows.groupBy(SOURCE_FILE, BLOCK).agg(
+        F.min(SEQUENCE).alias("__first"), F.count("*").alias("__rows")
+    )
+    earlier = Window.partitionBy(SOURCE_FILE).orderBy(BLOCK)
+    offset = F.sum("__rows").over(earlier) - F.col("__rows") + 1 - F.col("__first")
+    offsets = F.broadcast(blocks.select(SOURCE_FILE, BLOCK, offset.alias("__offset")))
+    values = F.coalesce(F.concat(F.lit(","), F.substr(RAW, F.lit(2))), F.lit("}"))
+    raw = F.concat(F.lit(f'{{"{ROW_NUMBER}":'), F.col(SEQUENCE) + F.col("__offset"), values)
+    rejected = rows.where(F.col(CAUSE).isNotNull()).join(offsets, [SOURCE_FILE, BLOCK], "inner")
+    return rejected.select(KEY, SOURCE_FILE, CAUSE, raw.alias(RAW))
 
 
 def _stored(frame: DataFrame, path: Path) -> DataFrame:

@@ -25,15 +25,16 @@ def typed_rows(table: RawTable, schema: Schema) -> DataFrame:
 
     needed: dict[str, str | None] = {key: None} if key else {}
     needed |= {source: name for name, source in sources.items()}
-    received = ", ".join(f"{literal(name)}, c{position}" for position, name in enumerate(table.names))
+    # Other columns may be personal data that nobody meant to store, and in a malformed line any field may be one.
+    received = ", ".join(f"{literal(table.names[int(source[1:])])}, {source}" for source in needed)
     carried = [SOURCE_FILE, BLOCK, SEQUENCE]
     frame = table.frame.selectExpr(
         *(
             f"{values.present(source, stored[source], schema.missing_in(name))} as {source}"
             for source, name in needed.items()
         ),
-        f"if({MALFORMED} is null, to_json(named_struct({received}), map('ignoreNullFields', 'false')), "
-        f"to_json(named_struct('line', {MALFORMED}))) as {RAW}",
+        f"if({MALFORMED} is null, to_json(named_struct({received}), map('ignoreNullFields', 'false')), null) "
+        f"as {RAW}",
         MALFORMED,
         *carried,
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from jobs.warehouse import disk
@@ -43,7 +44,19 @@ def read_runs(layout: Layout, table: str) -> pd.DataFrame:
 
 
 def read_run(layout: Layout, table: str, run_id: str) -> pd.DataFrame:
-    return _read(layout.root / table / file_name(run_id)).to_pandas()
+    """No rows if the run wrote none."""
+    path = layout.root / table / file_name(run_id)
+    return (_read(path) if path.exists() else RUN_TABLES[table].empty_table()).to_pandas()
+
+
+def sample_dated(layout: Layout, table: str, as_of: date, rows: int) -> pd.DataFrame:
+    """About this many rows of a large table, evenly spaced."""
+    with disk.locked(layout.lock(as_of)):
+        files = ds.dataset([str(path) for path in sorted(layout.partition(table, as_of).glob("*.parquet"))])
+        step = 1 + files.count_rows() // rows
+        return pa.Table.from_batches(
+            (batch[::step] for batch in files.to_batches()), files.schema
+        ).to_pandas()
 
 
 def amend_run(layout: Layout, table: str, run_id: str, **values: Any) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jobs.errors import UsageError
 from jobs.warehouse import disk
+from jobs.warehouse.access import create_private
 from jobs.warehouse.layout import Layout
 from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
 
@@ -14,7 +15,7 @@ _LOCAL_LOCKS = {"nolock", "local_lock=all", "local_lock=flock", "nobrl", "localf
 
 
 def require_fit(layout: Layout) -> None:
-    layout.work.mkdir(parents=True, exist_ok=True)
+    create_private(layout)
     mounts = _MOUNTS.read_text(errors="replace") if _MOUNTS.exists() else ""
     if fault := mount_fault(layout.root.resolve(), mounts) or _split_fault(layout) or _lock_fault(layout):
         raise UsageError(

@@ -1,28 +1,28 @@
-"""Immutable model versions, and the log of which is champion from when."""
+"""Model versions, which never change, and which of them is champion on a date."""
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
+from pydantic import ValidationError
 
+from jobs.config.section import problems_in
 from jobs.errors import ScorehouseError, UsageError
 from jobs.warehouse import disk
+from jobs.warehouse.checksums import CHECKSUMS, checksums_of, damaged, read_checked
+from jobs.warehouse.deadline import require_time_left
 from jobs.warehouse.layout import Layout
 from jobs.warehouse.manifest import Manifest
+from jobs.warehouse.promotions import Promotion, PromotionLog
+from jobs.warehouse.runs import all_recorded_facts
 
 if TYPE_CHECKING:
     from credit_models.scoring.scorer import Scorer
-
-
-class Promotion(BaseModel, frozen=True):
-    version: str
-    effective: date
-    recorded_at: datetime
 
 
 @dataclass(frozen=True)
@@ -31,24 +31,50 @@ class ModelVersion:
 
     @cached_property
     def manifest(self) -> Manifest:
-        saved = json.loads((self.folder / "manifest.json").read_bytes())
-        if saved["format_version"] not in (1, 2):
+        path = self.folder / "manifest.json"
+        saved = self._read(path.name)
+        if saved.get("format_version", 1) not in (1, 2):
             raise ScorehouseError(f"{self.folder} was written by a later Scorehouse. Upgrade to read it.")
-        return Manifest.model_validate(saved)
+        try:
+            manifest = Manifest.model_validate(saved)
+        except ValidationError as error:
+            raise damaged(path, f"is not a manifest ({problems_in(error)})") from error
+        if manifest.version != self.folder.name:
+            raise damaged(path, f"is that of {manifest.version}")
+        if manifest.format_version > 1 and not (self.folder / CHECKSUMS).exists():
+            raise damaged(self.folder / CHECKSUMS, "is missing")
+        return manifest
 
     @cached_property
     def scorer(self) -> "Scorer":
         from credit_models.scoring.scorer import Scorer
 
-        saved = json.loads((self.folder / "model.json").read_bytes())
+        saved = self._read("model.json")
         state = saved["model"]["state"]
-        state |= {name: json.loads((self.folder / name).read_bytes()) for name in _own_files(state)}
+        state |= {name: self._read(name) for name in _own_files(state)}
         return Scorer.from_dict(saved)
+
+    def _read(self, name: str) -> dict[str, Any]:
+        try:
+            return dict(json.loads(read_checked(self.folder / name)))
+        except (ValueError, TypeError) as error:
+            raise damaged(self.folder / name, "is cut off or damaged") from error
+
+    def is_whole(self) -> bool:
+        try:
+            names = _own_files(self._read("model.json")["model"]["state"])
+            return bool(self.manifest) and all(self._read(name) is not None for name in names)
+        except ScorehouseError:
+            return False
 
 
 def _own_files(state: dict[str, Any]) -> list[str]:
     """The parts of a model's state that are kept as files, such as trees in XGBoost's own format."""
     return [name for name in state if re.fullmatch(r"\w+\.json", name)]
+
+
+def _first_promotion(first: Manifest) -> Promotion:
+    return Promotion(version=first.version, effective=first.created_at.date(), recorded_at=first.created_at)
 
 
 @dataclass(frozen=True)
@@ -58,6 +84,10 @@ class Registry:
     @property
     def folder(self) -> Path:
         return self.layout.root / "models"
+
+    @property
+    def _log(self) -> PromotionLog:
+        return PromotionLog(self.folder, self.layout.work)
 
     def versions(self) -> list[str]:
         names = (path.name for path in self.folder.glob("v*") if re.fullmatch(r"v\d+", path.name))
@@ -81,30 +111,59 @@ class Registry:
             state[name] = None
         (staged / "model.json").write_text(json.dumps(saved))
         with disk.locked(self.layout.lock("models")):
-            version = f"v{1 + max((int(name[1:]) for name in self.versions()), default=0)}"
+            require_time_left()
+            version = self._next_name()
             named = manifest.model_copy(update={"version": version})
             (staged / "manifest.json").write_text(named.model_dump_json(indent=2), encoding="utf-8")
+            (staged / CHECKSUMS).write_bytes(checksums_of(staged))
             disk.sync(*staged.iterdir(), staged)
+            # The log comes first, so that no crash leaves a version without one. One entry alone is such a remnant.
+            if not self.versions() and len(self._log.read()) < 2:
+                self._log.write([_first_promotion(named)])
             disk.move(staged, self.folder / version)
         return self.load(version)
 
+    def _next_name(self) -> str:
+        """Scores bear their version's name, so that of a deleted version is not used again."""
+        used = [*self.versions(), *(run["model_version"] or "v0" for run in all_recorded_facts(self.layout))]
+        return f"v{1 + max((int(name[1:]) for name in used), default=0)}"
+
+    def migrate(self) -> None:
+        """Give versions of format 1 their hashes, and their first promotion, which was implied, a log."""
+        if not (bare := self._without_hashes()):
+            return
+        with disk.locked(self.layout.lock("models")), suppress(ScorehouseError):
+            self._log.write(self.promotions())
+            for version in map(self.load, bare):
+                if version.is_whole():
+                    disk.write_whole(
+                        version.folder / CHECKSUMS, checksums_of(version.folder), self.layout.work
+                    )
+
+    def _without_hashes(self) -> list[str]:
+        return [name for name in self.versions() if not (self.folder / name / CHECKSUMS).exists()]
+
     def promotions(self) -> list[Promotion]:
-        """In the order recorded. The first version's is implied, so no crash can leave it unpromoted."""
-        log = self.folder / "promotions.jsonl"
-        if log.exists():
-            return [Promotion.model_validate_json(line) for line in log.read_text().splitlines()]
-        firsts = [self.load(version).manifest for version in self.versions()[:1]]
-        return [
-            Promotion(version=first.version, effective=first.created_at.date(), recorded_at=first.created_at)
-            for first in firsts
-        ]
+        """In the order recorded."""
+        if not (versions := self.versions()):
+            return []
+        if logged := self._log.read():
+            return logged
+        if self._without_hashes() == versions:
+            return [_first_promotion(self.load(versions[0]).manifest)]
+        raise ScorehouseError(
+            f"{self._log.path} is missing, so the champion is not known. Restore it from a backup, or start a new "
+            "log with `scorehouse models promote`: the first version that you name is champion for all earlier dates."
+        )
 
     def promote(self, version: str, effective: date) -> Promotion:
-        name = self.load(version).folder.name
+        chosen = self.load(version)
+        # A damaged version must be found now, and not in the night.
+        name, _ = chosen.manifest.version, chosen.scorer
         with disk.locked(self.layout.lock("models")):
+            require_time_left()
             promotion = Promotion(version=name, effective=effective, recorded_at=datetime.now(UTC))
-            lines = "".join(each.model_dump_json() + "\n" for each in [*self.promotions(), promotion])
-            disk.write_whole(self.folder / "promotions.jsonl", lines.encode(), self.layout.work)
+            self._log.write([*self._log.read(), promotion])
         return promotion
 
     def champion_on(self, as_of: date) -> ModelVersion:

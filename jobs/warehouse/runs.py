@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -103,13 +104,17 @@ def recorded_run(layout: Layout, job: str, as_of: date | None) -> Iterator[Run]:
 def recorded_facts(layout: Layout, run_id: str) -> dict[str, Any]:
     """A run's row, or nothing if it has none."""
     path = layout.root / "runs" / file_name(run_id)
-    return pq.ParquetFile(pa.BufferReader(path.read_bytes())).read().to_pylist()[0] if path.exists() else {}
+    return dict(_row(path.read_bytes())) if path.exists() else {}
 
 
-def amend_record(layout: Layout, run_id: str, **facts: Any) -> None:
-    """Add to the row of a run that has ended."""
-    content = parquet_bytes(pd.DataFrame([recorded_facts(layout, run_id) | facts]), RUNS, run_id)
-    disk.write_whole(layout.root / "runs" / file_name(run_id), content, layout.work)
+def all_recorded_facts(layout: Layout) -> list[dict[str, Any]]:
+    return [dict(_row(path.read_bytes())) for path in sorted(layout.root.glob("runs/*.parquet"))]
+
+
+# A backfill looks through all earlier runs for each date.
+@lru_cache(maxsize=20_000)
+def _row(content: bytes) -> dict[str, Any]:
+    return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False).to_pylist()[0]
 
 
 def start_of(run_id: str) -> datetime:

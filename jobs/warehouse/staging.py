@@ -7,12 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from jobs.warehouse.layout import file_name
 from jobs.warehouse.parts import Tabulate, write_parts
-from jobs.warehouse.runs import Run
+from jobs.warehouse.runs import Run, parquet_bytes
+from jobs.warehouse.tables import DATED_TABLES
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -49,6 +51,11 @@ class Staging:
                 pq.write_table(schema.empty_table(), self.folder / table / file_name(self.run_id))
         shutil.rmtree(attempts, ignore_errors=True)
         return {table: rows_in(self.folder / table) for table in schemas}
+
+    def write_small(self, table: str, rows: pd.DataFrame) -> None:
+        (self.folder / table).mkdir(parents=True)
+        content = parquet_bytes(rows, DATED_TABLES[table], self.run_id)
+        (self.folder / table / file_name(self.run_id)).write_bytes(content)
 
 
 def rows_in(folder: Path) -> int:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from jobs.errors import UsageError
 from jobs.warehouse import disk, publish
+from jobs.warehouse.deadline import require_time_left
 from jobs.warehouse.fitness import require_fit
 from jobs.warehouse.layout import Layout, file_name, run_in
 from jobs.warehouse.registry import Registry
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class Warehouse:
-    """Opening one settles whatever a crash left unfinished."""
+    """Opening one settles whatever a crash left unfinished, and migrates what an earlier format lacks."""
 
     def __init__(self, root: Path) -> None:
         self.layout = Layout(root.absolute())
@@ -41,6 +42,7 @@ class Warehouse:
                 if abandoned:
                     publish.settle(self.layout, as_of)
         close_abandoned_runs(self.layout)
+        self.models.migrate()
 
     @contextmanager
     def holding(self, as_of: date) -> Iterator[None]:
@@ -58,6 +60,7 @@ class Warehouse:
         # Published scores must have their provenance on record, even if this process dies next.
         run.record()
         with disk.locked(self.layout.lock(as_of)):
+            require_time_left()
             publish.publish(self.layout, as_of, staged_tables(run))
 
     def roll_back(self, as_of: date) -> tuple[str, str]:

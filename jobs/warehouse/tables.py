@@ -6,6 +6,8 @@ _TEXT, _NUMBER, _COUNT, _DATE = pa.string(), pa.float64(), pa.int64(), pa.date32
 _FLAG = pa.bool_()
 # The `feature` under which `drift` lists the score itself.
 SCORE = "score"
+# The key in `rejects.raw` under which a row has its number in its file.
+ROW_NUMBER = "__row"
 
 
 def _schema(**columns: pa.DataType) -> pa.Schema:
@@ -25,6 +27,8 @@ def _model_schema(**columns: pa.DataType) -> pa.Schema:
 _CALIBRATION = _numbers(
     "accounts", "defaults", "mean_pd", "bad_rate", "bad_rate_low", "bad_rate_high", "jeffreys_p"
 )
+# A row per category or range of each column that the gate watches, and a row with neither for its missing values.
+_DISTRIBUTION = {"column_name": _TEXT, "category": _TEXT, **_numbers("lowest", "highest", "rows")}
 _DECISIONS = (
     *("cost", "accuracy", "precision", "recall", "f1", "approval_rate"),
     *("goods_approved", "goods_refused", "bads_approved", "bads_refused"),
@@ -35,6 +39,9 @@ _DECISIONS = (
 DATED_TABLES = {
     "rejects": _schema(account_id=_TEXT, source_file=_TEXT, cause=_TEXT, raw=_TEXT),
     "inputs": _schema(account_id=_TEXT),
+    # One row. `named_input` is true for a file named with --input, and `accepted` is the reason given with --accept.
+    "deliveries": _schema(named_input=_FLAG, accepted=_TEXT, ends_in_line_break=_FLAG),
+    "distributions": _schema(**_DISTRIBUTION),
     # A row for the score and for each model feature. A feature that is itself named `score` is `score_input`.
     # `noise` is the PSI that chance alone could give with so few rows; below it the status is `ok`.
     "drift": _schema(feature=_TEXT, psi=_NUMBER, status=_TEXT, noise=_NUMBER, model_version=_TEXT),
@@ -162,6 +169,8 @@ RUN_TABLES = {
     "model_details": _model_schema(
         title=_TEXT, position=_COUNT, column_name=_TEXT, number=_NUMBER, text=_TEXT
     ),
+    # The training rows, as `distributions` has a date's.
+    "model_distributions": _model_schema(**_DISTRIBUTION),
     # `compare`: a row per model, best first.
     "comparisons": _schema(
         model=_TEXT,

@@ -16,7 +16,7 @@ from dags.portfolios import portfolio_dags
 from jobs.config.operations import Schedule
 
 HOME = Path(os.environ["AIRFLOW_HOME"])
-UNSET = {"date": None, "model_version": None, "force": False}
+UNSET = {"date": None, "model_version": None, "force": False, "accept": None}
 
 
 def describe(dag):
@@ -74,7 +74,10 @@ if __name__ == "__main__":
         "backfills": {name: backfilled(name) for name in ("UTC", "Los_Angeles", "Tokyo")},
         "submissions": {
             "scheduled": submitted(logical_date=pendulum.parse("2026-01-10T16:00")),
-            "manual": submitted(params={"date": "2025-12-31", "model_version": "v2; {{ x }}", "force": True}),
+            "manual": submitted(
+                params=UNSET | {"date": "2025-12-31", "model_version": "v2; {{ x }}", "force": True}
+            ),
+            "accepted": submitted(params=UNSET | {"accept": "A new product; {{ x }}"}),
             "undated": submitted(),
             "by connection": submitted("UTC"),
         },

@@ -5,17 +5,23 @@ import os
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+import psutil
 import pytest
 
 from jobs.arrival import reason_to_wait
 from jobs.config.operations import Schedule
-from tests.portfolio import Portfolio
+from tests.portfolio import Portfolio, accounts
 
 ROOT, DAY = Path(__file__).parents[2], date(2026, 1, 31)
+AIRFLOW, NIGHT = (
+    Path(sys.executable).with_name("airflow"),
+    ["dags", "test", "portfolio_nightly", "2026-02-01T02:00:00"],
+)
 ZONES = ["UTC", "America/Los_Angeles", "Asia/Tokyo"]
 
 
@@ -99,6 +105,7 @@ def test_the_command_follows_the_logical_date_or_the_parameters(seen):
     assert scheduled[-5:-1] == ["score", "--date=2026-01-10", "--no-monitor", "--skip-unchanged"]
     assert manual[-5:-1] == ["score", "--date=2025-12-31", "--no-monitor", "--model-version=v2; {{ x }}"]
     assert "--date=2026-03-04" in undated
+    assert "--accept=A new product; {{ x }}" in seen["submissions"]["accepted"]
     assert seen["submissions"]["by connection"][:2] == ["--master", "local[7]"]
 
 
@@ -128,12 +135,48 @@ def test_a_drop_is_complete_once_quiet_or_marked(tmp_path):
     assert reason_to_wait(portfolio.config, DAY) is None
 
 
-def test_airflow_runs_a_night_through_spark_submit(scored, tmp_path):
-    scored.write_drop("2026-02-01")
+@pytest.fixture(scope="module")
+def _database(tmp_path_factory):
+    home = tmp_path_factory.mktemp("database")
+    succeed(AIRFLOW, "db", "migrate", env=environment(home, home))
+    return home / "airflow.db"
+
+
+@pytest.fixture
+def home(_database, tmp_path):
+    (tmp_path / "airflow").mkdir()
+    with (
+        closing(sqlite3.connect(_database)) as made,
+        closing(sqlite3.connect(tmp_path / "airflow/airflow.db")) as own,
+    ):
+        made.backup(own)
+    return tmp_path / "airflow"
+
+
+def test_a_task_that_times_out_leaves_no_process_that_could_publish(home, tmp_path):
+    portfolio = Portfolio.synthetic(tmp_path / "portfolio", rows=50)
+    portfolio.write_drop("2026-02-01")
+    portfolio.configure(schedule={"quiet_minutes": 0, "retries": 0, "timeout_hours": 5 / 3600})
+    # Like the JVM, it waits for a child that does the work.
+    (home / "spark-submit").write_text(
+        f'#!/bin/sh\nsleep 100 &\necho $! $SCOREHOUSE_DEADLINE > "{home}/driver"\nwait\n'
+    )
+    (home / "spark-submit").chmod(0o755)
+    started, path = time.time(), f"{home}{os.pathsep}{os.environ['PATH']}"
+    result = subprocess.run(
+        [AIRFLOW, *NIGHT], env=environment(home, tmp_path, PATH=path), capture_output=True, text=True
+    )
+    assert "AirflowTaskTimeout" in result.stdout + result.stderr
+    driver, deadline = (home / "driver").read_text().split()
+    with suppress(psutil.NoSuchProcess):
+        assert psutil.Process(int(driver)).status() == psutil.STATUS_ZOMBIE
+    assert started + 5 < float(deadline) < time.time() + 1
+
+
+def test_airflow_runs_a_night_through_spark_submit(scored, home, tmp_path):
+    scored.write_drop("2026-02-01", accounts()[::-1])
     scored.configure(schedule={"quiet_minutes": 0, "retries": 0}, spark={"master": "local[2]"})
-    airflow, home = Path(sys.executable).with_name("airflow"), tmp_path / "airflow"
-    for command in (["db", "migrate"], ["dags", "test", "portfolio_nightly", "2026-02-01T02:00:00"]):
-        succeed(airflow, *command, env=environment(home, tmp_path), cwd=tmp_path)
+    succeed(AIRFLOW, *NIGHT, env=environment(home, tmp_path), cwd=tmp_path)
 
     nights = scored.query("select list(pd order by account_id) as pds from scores group by as_of_date")["pds"]
     assert len(nights) == 2 and list(nights[0]) == list(nights[1])

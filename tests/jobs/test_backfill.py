@@ -10,6 +10,7 @@ from tests.jobs.warehouse.crashes import register
 from tests.portfolio import accounts
 
 DAY = date(2026, 1, 31)
+BACKFILL = ("backfill", "--from", DAY, "--to", DAY)
 SCORES = "select * exclude (run_id) from scores order by as_of_date, account_id"
 
 
@@ -22,7 +23,7 @@ def test_a_backfill_goes_past_bad_dates_and_a_second_finishes_it(scored):
     register(scored.config.warehouse)
     scored.succeed("models", "promote", "v2", "--effective", "2026-02-03")
     scored.write_drop("2026-02-02", accounts().drop(columns="utilisation"))
-    scored.write_drop("2026-02-03")
+    scored.write_drop("2026-02-03", accounts(seed=3))
     command, before = ("backfill", "--from", "2026-01-31", "--to", "2026-02-03"), scored.published()
 
     assert "Dry run: 1 unchanged, 1 missing, 2 to score." in scored.succeed(*command, "--dry-run")
@@ -40,27 +41,63 @@ def test_a_backfill_goes_past_bad_dates_and_a_second_finishes_it(scored):
 
     # As if the first had been killed between publishing the 3rd and measuring its drift.
     shutil.rmtree(scored.config.warehouse / "drift/as_of_date=2026-02-03")
-    scored.write_drop("2026-02-02")
+    scored.write_drop("2026-02-02", accounts(seed=2))
     assert "1 published, 1 unchanged." in scored.succeed(
         "backfill", "--from", "2026-02-02", "--to", "2026-02-03"
     )
     assert len(scored.query("select distinct as_of_date from drift")) == 3
 
 
-def test_a_date_is_unchanged_only_while_its_input_config_and_model_are(scored):
-    drop = scored.write_drop(DAY)
-    scored.configure(schedule={"lag_days": 1})
+def test_only_a_changed_drop_or_force_restates_a_date(scored):
+    drop, before = scored.write_drop(DAY), scored.published()
     assert plan(scored) == ("unchanged", "")
-    assert "already published" in scored.succeed("score", "--date", DAY, "--skip-unchanged")
-    assert plan(scored, force=True) == ("to score", "forced")
-    register(scored.config.warehouse)
-    assert plan(scored, model_version="v2") == ("to score", "another model")
-    drop.write_text(drop.read_text().replace("rent", "own ", 1))
-    assert plan(scored) == ("to score", "input changed")
+    assert plan(scored, force=True) == ("to restate", "forced")
     scored.config.suite.write_text(scored.config.suite.read_text().replace("1.5", "2.5"))
-    assert plan(scored) == ("to score", "config changed")
+    assert plan(scored) == ("unchanged", "the config or the suite has changed since; --force restates it")
+    register(scored.config.warehouse)
+    scored.succeed("models", "promote", "v2", "--effective", "2026-01-01")
+    assert "stays as v1 scored it; --force restates it with v2" in scored.succeed(*BACKFILL)
+    assert "already published" in scored.succeed("score", "--date", DAY, "--skip-unchanged")
+    assert scored.published() == before
+    drop.rename(aside := drop.with_name("archived"))
+    assert plan(scored)[0] == "unchanged"
+    drop.write_text(aside.read_text().replace("rent", "own ", 1))
+    assert plan(scored) == ("to restate", "its drop has changed")
     scored.configure(schedule={"marker": "drops/{date}.done"})
     assert plan(scored)[0] == "missing"
+
+
+def test_a_backfill_keeps_a_correction_and_a_rollback_and_says_what_it_restated(scored):
+    accounts(seed=2).to_csv(scored.folder / "mended.csv", index=False)
+    scored.succeed("score", "--date", DAY, "--input", "mended.csv", "--no-monitor")
+    mended = scored.query(SCORES)
+    assert plan(scored)[0] == "unchanged" and "mended.csv, which was named with --input" in plan(scored)[1]
+    assert "already published" in scored.succeed("score", "--date", DAY, "--skip-unchanged")
+    assert "Restated: 2026-01-31." in scored.succeed(*BACKFILL, "--force")
+    pd.testing.assert_frame_equal(scored.query(SCORES), mended)
+
+    # A name that is used again, night after night, must not lend its latest content to an old date.
+    accounts(seed=3).to_csv(scored.folder / "mended.csv", index=False)
+    assert plan(scored)[0] == "unchanged"
+    assert "from its drop, since" in plan(scored, force=True)[1]
+
+    for _ in range(2):
+        scored.succeed("rollback", "--date", DAY)
+    scored.write_drop(DAY, accounts(seed=4))
+    assert "its drop has changed; 500 scored" in scored.succeed(*BACKFILL)
+    scored.succeed("rollback", "--date", DAY)
+    assert plan(scored) == ("unchanged", "its drop was published and then rolled back")
+
+
+def test_a_backfill_leaves_what_the_release_published(released):
+    days = plan_backfill(released.config, DAY, date(2026, 4, 30))
+    known = {str(day.as_of): (day.outcome, day.model_version) for day in days if day.outcome != "missing"}
+    assert known == {
+        "2026-01-31": ("unchanged", "v1"),
+        "2026-02-28": ("unchanged", "v2"),
+        "2026-03-31": ("unchanged", "v2"),
+        "2026-04-30": ("unchanged", "v13"),
+    }
 
 
 def test_a_rerun_gives_the_same_scores_despite_failed_monitoring_and_can_be_rolled_back(scored, monkeypatch):

@@ -91,7 +91,9 @@ def test_a_blocked_drop_leaves_what_is_published_untouched(scored, drop, message
     result = scored.run("score", "--date", DATE)
     assert (result.status, message in result.output) == (3, True), result.output
     assert scored.published() == before
-    assert len(scored.query("from validations where blocking and not success")) == 1
+    assert (
+        len(scored.query("select distinct column_name from validations where blocking and not success")) == 1
+    )
 
 
 def test_the_control_count_and_an_edited_suite_are_obeyed(scored):

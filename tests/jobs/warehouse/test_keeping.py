@@ -1,20 +1,25 @@
 """Rollback, retention, and the warehouses that are refused."""
 
 import fcntl
+import json
+import os
 import tempfile
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from jobs.config.operations import Retention
-from jobs.errors import UsageError
+from jobs.errors import ScorehouseError, UsageError
 from jobs.warehouse.fitness import mount_fault
 from jobs.warehouse.retention import apply_retention
 from jobs.warehouse.staging import staged_tables
 from jobs.warehouse.store import Warehouse
-from tests.jobs.warehouse.crashes import DAY, publish, publish_with_drift, stage_night
+from tests.jobs.handmade import empty_portfolio
+from tests.jobs.warehouse.crashes import DAY, promote, publish, publish_with_drift, register, stage_night
 from tests.portfolio import Portfolio
 
 
@@ -46,15 +51,83 @@ def test_retention_keeps_the_latest_versions_for_their_days_and_the_scores_for_g
     warehouse = Warehouse(tmp_path)
     warehouse.layout.logs.mkdir()
     (warehouse.layout.logs / "spark-1.log").touch()
-    assert apply_retention(warehouse, Retention(), days_on(34)) == {"replaced versions": 1}
+    rule = Retention(replaced_versions=3, replaced_days=35)
+    assert apply_retention(warehouse, rule, days_on(34)) == {"replaced versions": 1}
     assert warehouse.roll_back(DAY) == (runs[4], runs[3])
-    assert apply_retention(warehouse, Retention(), days_on(9999)) == {"replaced versions": 3, "logs": 1}
+    assert apply_retention(warehouse, rule, days_on(9999)) == {"replaced versions": 3, "logs": 1}
     assert {file.parts[-3] for file in tmp_path.rglob(f"as_of_date=*/*{runs[3]}*")} == {
         "scores",
         "rejects",
         "inputs",
     }
     assert not list(warehouse.layout.work.rglob("*.parquet"))
+
+
+def test_replaced_scores_are_kept_for_good_by_default_but_their_inputs_expire_like_any(tmp_path):
+    runs = [publish(tmp_path, label) for label in "abcde"]
+    warehouse = Warehouse(tmp_path)
+    assert not apply_retention(warehouse, Retention(), days_on(9999), thorough=True)
+    assert apply_retention(warehouse, Retention(inputs_days=10), days_on(11)) == {"dates of inputs": 5}
+    assert [warehouse.roll_back(DAY)[1] for _ in range(4)] == runs[-2::-1]
+
+
+def stored_rejects(portfolio):
+    files = portfolio.config.warehouse.rglob("rejects/**/*.parquet")
+    return [json.loads(raw) for file in files for raw in pq.ParquetFile(file).read()["raw"].to_pylist()]
+
+
+def test_clean_takes_undeclared_columns_out_of_old_rejects_and_the_rest_once_inputs_expire(released):
+    listed = "select as_of_date, account_id, cause, run_id from rejects order by all"
+    before = released.query(listed)
+    assert [row["national_id"] for row in stored_rejects(released)] == ["ID-000100001"] * 6
+    assert "rejected rows' values: 6" in released.succeed("clean")
+    for row in stored_rejects(released):
+        assert (row["account_id"], row["income"]) == ("000100001", "plenty")
+        assert not {"national_id", "full_name", "sex"} & set(row)
+    assert "Removed nothing" in released.succeed("clean")
+    apply_retention(released.warehouse, Retention(inputs_days=10), days_on(9999))
+    assert stored_rejects(released) == [{}] * 6
+    pd.testing.assert_frame_equal(released.query(listed), before)
+
+
+@pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o750), (0o002, 0o770), (0o077, 0o700)])
+@pytest.mark.parametrize("made_for_it", [False, True])
+def test_a_new_warehouse_is_closed_to_others_and_its_group_follows_the_umask(
+    tmp_path, umask, mode, made_for_it
+):
+    portfolio, usual = empty_portfolio(tmp_path), os.umask(umask)
+    try:
+        if made_for_it:
+            portfolio.config.warehouse.mkdir()
+        portfolio.run("rollback", "--date", DAY)
+    finally:
+        assert os.umask(usual) == umask
+    made = [portfolio.config.warehouse, *portfolio.config.warehouse.rglob("*")]
+    assert {(path.is_dir(), path.stat().st_mode & 0o777) for path in made} == {
+        (True, mode),
+        (False, mode & 0o666),
+    }
+
+
+def test_a_warehouse_in_use_stays_open_to_its_readers(released):
+    usual = os.umask(0o022)
+    try:
+        released.config.warehouse.chmod(0o755)
+        (released.config.warehouse / "_work").chmod(0o755)
+        released.succeed("rollback", "--date", "2026-02-28")
+    finally:
+        os.umask(usual)
+    latest = max(released.config.warehouse.glob("runs/*"))
+    assert (released.config.warehouse.stat().st_mode & 0o777, latest.stat().st_mode & 0o777) == (0o755, 0o644)
+
+
+def test_nothing_is_published_or_promoted_after_the_schedulers_deadline(released, monkeypatch):
+    before, models = released.published(), released.warehouse.models
+    monkeypatch.setenv("SCOREHOUSE_DEADLINE", str(time.time()))
+    for late in (publish, register, promote):
+        with pytest.raises(ScorehouseError, match="time limit has passed"):
+            late(released.config.warehouse)
+    assert (released.published(), len(models.versions()), len(models.promotions())) == (before, 14, 3)
 
 
 def test_inputs_expire_by_when_they_were_written_and_not_by_their_date(tmp_path):

@@ -1,0 +1,120 @@
+"""Drops that read well, and are wrong."""
+
+import gzip
+import json
+
+import pytest
+
+from tests.portfolio import accounts
+
+DATE, NEXT, THIRD = "2026-01-31", "2026-02-01", "2026-02-02"
+
+
+def in_thousands(seed):
+    return accounts(seed=seed).eval("income = income / 1000")
+
+
+def refusal(portfolio, *command):
+    before, result = portfolio.published(), portfolio.run(*command)
+    assert result.status == 3, result.output
+    assert portfolio.published() == before
+    return result.output
+
+
+def failed(portfolio):
+    latest = "run_id = (select arg_max(run_id, started_at) from runs)"
+    found = portfolio.query(
+        f"from validations where expectation = 'column_is_intact' and not success and {latest}"
+    )
+    return dict(zip(found.column_name, found.detail, strict=True))
+
+
+def test_the_first_drop_is_compared_with_training(trained):
+    trained.write_drop(DATE, in_thousands(1).assign(late_payments=0, purpose="other"))
+    assert '--accept "why"' in refusal(trained, "score", "--date", DATE)
+    found = failed(trained)
+    assert set(found) - {"income", "purpose"} == {"loan_to_income", "late_payments"}
+    assert "in training, and is now 100.0%" in found["late_payments"]
+    assert "thousands. It is derived from loan_amount and income" in found["loan_to_income"]
+
+
+def test_an_accepted_drop_is_recorded_and_is_the_next_nights_reference(scored):
+    def changed(seed):
+        return in_thousands(seed).assign(utilisation=lambda rows: rows.utilisation.where(rows.index % 3 > 0))[
+            :400
+        ]
+
+    scored.write_drop(NEXT, changed(2))
+    assert f"on {DATE}, and is now" in refusal(scored, "validate", "--date", NEXT)
+    assert scored.run("score", "--date", NEXT, "--accept", "--no-monitor").status == 2
+    output = scored.succeed("backfill", "--from", NEXT, "--to", NEXT, "--accept", "A new core system")
+    assert "accepted despite income: " in output
+    accepted = "select distinct message, accepted from deliveries join runs using (run_id) where accepted is not null"
+    assert scored.query(accepted).to_numpy().tolist() == [
+        ["Accepted: A new core system", "A new core system"]
+    ]
+    scored.write_drop(THIRD, changed(3))
+    scored.succeed("validate", "--date", THIRD)
+    # The old unit is the model's own, so its return needs no excuse.
+    scored.write_drop(THIRD, accounts(seed=3))
+    scored.succeed("validate", "--date", THIRD)
+
+
+@pytest.mark.parametrize("inputs_kept", [True, False])
+def test_a_released_portfolio_gets_the_same_checks(spark, released, inputs_kept):
+    if not inputs_kept:
+        for path in released.config.warehouse.glob("inputs/*/*"):
+            path.unlink()
+    released.write_drop("2026-05-01", accounts(275, seed=5).eval("utilisation = utilisation * 100"))
+    output = refusal(released, "score", "--date", "2026-05-01")
+    assert ("on 2026-04-30" if inputs_kept else "in training") in failed(released)["utilisation"]
+    assert "found 275, against min_value 284" in output
+
+
+def test_an_old_file_is_blocked_at_a_new_path_unless_it_is_named(scored):
+    drop = scored.write_drop(NEXT)
+    assert f"byte for byte, the file of {DATE}" in refusal(scored, "score", "--date", NEXT)
+    scored.succeed("validate", "--date", NEXT, "--input", drop)
+
+
+@pytest.mark.parametrize("name", ["cut.csv", "cut.csv.gz"])
+def test_a_file_cut_inside_a_line_is_refused_whatever_is_accepted(scored, name):
+    cut = accounts(seed=2).to_csv(index=False).encode()[:-25]
+    (scored.folder / name).write_bytes(gzip.compress(cut) if name.endswith("gz") else cut)
+    assert "ends inside a line" in refusal(
+        scored, "score", "--date", NEXT, "--input", name, "--accept", "Late"
+    )
+
+
+def test_a_file_cut_inside_its_last_value_is_blocked_but_one_saved_without_a_last_line_break_is_not(scored):
+    drop = scored.write_drop(
+        NEXT, accounts(seed=2).pipe(lambda rows: rows.assign(amount=rows.pop("loan_amount")))
+    )
+    lines = drop.read_text().replace("amount", "loan_amount").splitlines()
+    drop.write_text("\n".join(lines[:-2])[:-4])
+    assert "cut off inside its last value" in refusal(scored, "validate", "--date", NEXT)
+    drop.write_text("\n".join(lines))
+    scored.succeed("validate", "--date", NEXT)
+
+
+def test_a_drop_is_not_scored_before_its_marker(scored):
+    scored.configure(schedule={"marker": "drops/{date}.done"})
+    scored.write_drop(NEXT, accounts(seed=2))
+    assert f"{NEXT}.done" in refusal(scored, "score", "--date", NEXT)
+    (scored.folder / f"drops/{NEXT}.done").touch()
+    scored.succeed("validate", "--date", NEXT)
+
+
+def test_rejects_hold_only_the_columns_read_and_the_rows_place(scored):
+    frame = accounts(seed=2).assign(full_name="Secret", national_id="Secret").astype({"utilisation": object})
+    frame.loc[[6, 306], "utilisation"] = "plenty"
+    frame.loc[9, "full_name"] = "Secret, Junior"
+    folder = scored.folder / "parts"
+    folder.mkdir()
+    (folder / "a.csv").write_text(frame[:300].to_csv(index=False).replace('"', ""))
+    frame[300:].astype({"utilisation": str}).to_parquet(folder / "b.parquet")
+    scored.succeed("score", "--date", NEXT, "--input", folder, "--no-monitor")
+    rejects = scored.query("from rejects order by account_id")
+    first, malformed, last = map(json.loads, rejects.raw)
+    assert (first["__row"], first["utilisation"], malformed, last["__row"]) == (7, "plenty", {"__row": 10}, 7)
+    assert "sex" not in first and "Secret" not in rejects.to_csv()
