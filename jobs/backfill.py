@@ -83,14 +83,13 @@ def carry_out(
     drift = night.measure_drift(spark, config, day.as_of)
     if drift.empty:
         night.refresh_after_change(config, day.as_of)
-    restated = day.outcome == "to restate"
     alerts = ", ".join(drift.loc[drift["status"] == "alert", "feature"])
     notes = [
-        day.detail * restated,
+        day.detail * scoring.restated,
         f"{scoring.scored:,} scored, {sum(scoring.rejected_by_cause.values()):,} rejected",
         *(f"accepted despite {check}".rstrip(".") for check in scoring.verdict.blockers),
         alerts and f"drift alert on {alerts}",
     ]
     return replace(
-        day, outcome="restated" if restated else "published", detail="; ".join(filter(None, notes))
+        day, outcome="restated" if scoring.restated else "published", detail="; ".join(filter(None, notes))
     )

@@ -29,6 +29,7 @@ class ScoringRun:
     scored: int
     rejected_by_cause: dict[str, int]
     verdict: Verdict
+    restated: bool
 
 
 def score_portfolio(
@@ -61,10 +62,11 @@ def score_portfolio(
                 "Nothing was published."
             )
         log.info("Publishing %s", as_of)
+        restated = as_of in warehouse.dates()
         warehouse.publish(run, as_of)
         run.facts.update(rows_scored=scored)
     return ScoringRun(
-        run.id, as_of, version.manifest.version, scored, drop.rejected_by_cause, admitted.verdict
+        run.id, as_of, version.manifest.version, scored, drop.rejected_by_cause, admitted.verdict, restated
     )
 
 

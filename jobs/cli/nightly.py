@@ -76,6 +76,8 @@ def show_scoring(scoring: "ScoringRun", drift: "pd.DataFrame") -> None:
     show(
         f"Published {scoring.as_of}: {scoring.scored:,} scored by {scoring.model_version}, {rejected:,} rejected."
     )
+    if scoring.restated:
+        show(f"  It replaces earlier scores, which `scorehouse rollback --date {scoring.as_of}` restores.")
     for cause, count in list(scoring.rejected_by_cause.items())[:5]:
         show(f"  {count:,} rejected: {cause}")
     for feature, psi, status in drift.loc[drift["status"] != "ok", ["feature", "psi", "status"]].to_numpy():

@@ -8,6 +8,7 @@ import pytest
 
 import jobs.score
 from jobs.warehouse.tables import DATED_TABLES
+from jobs.warehouse.wording import wording_of
 from tests.portfolio import SCOREHOUSE, accounts
 
 DATE = "2026-01-31"
@@ -16,18 +17,20 @@ DATE = "2026-01-31"
 def test_published_scores_equal_the_model_on_the_driver(scored):
     frame = accounts().eval("loan_to_income = loan_amount / income")
     version = scored.warehouse.models.load("v1")
-    outcomes, reasons, _ = version.scorer.explained_outcomes(version.scorer.model.encode(frame))
-    wording = np.array(
-        [*(version.manifest.reasons[each.name] for each in version.scorer.model.features_), None]
-    )
+    wording = wording_of(version)
+    outcomes, reasons, _ = version.scorer.explained_outcomes(version.scorer.model.encode(frame), wording)
     scores = scored.query("from scores order by account_id")
     assert scores.account_id.tolist() == frame.account_id.tolist()
     assert scores.pd.tolist() == pytest.approx(outcomes.pd, rel=1e-12)
     assert scores.score.tolist() == outcomes.score.tolist()
-    assert scores.filter(like="reason").to_numpy().tolist() == wording[reasons].tolist()
-    assert scores.decision.tolist() == np.where(scores.pd > 1 / 6, "refuse", "approve").tolist()
     assert (
-        scores.grade == pd.cut(scores.pd, [0, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 1], labels=list("ABCDEFG"))
+        scores.filter(like="reason").to_numpy().tolist() == np.array([*wording.texts, None])[reasons].tolist()
+    )
+    # A PD of 1/6 is odds of 5 to 1, which is 533.6 points; and likewise for each grade's limit.
+    assert scores.decision.tolist() == np.where(scores.score < 534, "refuse", "approve").tolist()
+    assert (
+        scores.grade
+        == pd.cut(scores.score, [-1, 508, 534, 557, 578, 599, 619, 999], labels=list("GFEDCBA")).astype(str)
     ).all()
     assert scores.expected_loss.tolist() == pytest.approx(scores.pd * 0.5 * frame.loan_amount)
 
@@ -91,9 +94,8 @@ def test_a_blocked_drop_leaves_what_is_published_untouched(scored, drop, message
     result = scored.run("score", "--date", DATE)
     assert (result.status, message in result.output) == (3, True), result.output
     assert scored.published() == before
-    assert (
-        len(scored.query("select distinct column_name from validations where blocking and not success")) == 1
-    )
+    by_suite = "from validations where blocking and not success and expectation <> 'column_is_intact'"
+    assert len(scored.query(by_suite)) == 1
 
 
 def test_the_control_count_and_an_edited_suite_are_obeyed(scored):

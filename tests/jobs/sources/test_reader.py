@@ -144,13 +144,13 @@ def test_rejects_keep_their_cause_and_the_row_as_received(read):
     assert sorted(
         ((row[0] or "", row[2], json.loads(row[3])) for row in rows.rejects.collect()), key=str
     ) == [
-        ("", "missing key", {"id": None, "n": "3"}),
-        ("2", "n is not a number", {"id": "2", "n": "5d"}),
-        ("4", "repeated key", {"id": "4", "n": "1"}),
-        ("4", "repeated key", {"id": "4", "n": "2"}),
-        ("5", "the row does not have 2 fields", {"line": "5"}),
-        ("6", "the row does not have 2 fields", {"line": "6,1,1"}),
-        ("Total", "missing key: a row of totals", {"id": "Total", "n": "12"}),
+        ("", "missing key", {"__row": 3, "id": None, "n": "3"}),
+        ("2", "n is not a number", {"__row": 2, "id": "2", "n": "5d"}),
+        ("4", "repeated key", {"__row": 4, "id": "4", "n": "1"}),
+        ("4", "repeated key", {"__row": 5, "id": "4", "n": "2"}),
+        ("5", "the row does not have 2 fields", {"__row": 6}),
+        ("6", "the row does not have 2 fields", {"__row": 7}),
+        ("Total", "missing key: a row of totals", {"__row": 8, "id": "Total", "n": "12"}),
     ]
 
 
