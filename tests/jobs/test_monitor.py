@@ -8,6 +8,7 @@ import pytest
 
 from jobs.monitor import monitor_date, refresh_monitoring
 from jobs.score import score_portfolio
+from jobs.warehouse.checksums import CHECKSUMS, checksums_of
 from jobs.warehouse.tables import drift_name
 from tests.pages import Page
 from tests.portfolio import accounts
@@ -65,7 +66,7 @@ def test_the_summary_and_grade_mix_match_the_scores(scored):
     )
 
 
-def test_a_new_category_and_a_bin_turned_null_alert_without_blocking(trained):
+def test_a_new_category_and_a_bin_turned_null_raise_alerts(trained):
     baseline = {each.bins.feature.name: each for each in trained.warehouse.models.load("v1").scorer.baseline}
     drop = accounts()
     drop.loc[::2, "housing"] = "<script>houseboat"
@@ -75,7 +76,7 @@ def test_a_new_category_and_a_bin_turned_null_alert_without_blocking(trained):
     drop.loc[counts.bins.assign(drop["utilisation"].to_numpy()) == emptied, "utilisation"] = np.nan
     trained.write_drop(JANUARY, drop)
 
-    output = trained.succeed("score", "--date", JANUARY)
+    output = trained.succeed("score", "--date", JANUARY, "--accept", "A new kind of home")
 
     alerts = trained.query("from drift where status = 'alert' and isfinite(psi)")
     assert set(alerts["feature"]) == {"housing", "utilisation"}
@@ -164,8 +165,9 @@ def test_migration_stays_right_through_backfill_restatement_and_rollback(spark, 
 def test_accounts_without_a_named_key_are_not_followed_but_the_night_succeeds(spark, trained):
     path = trained.config.warehouse / "models" / "v1" / "manifest.json"
     path.write_text(path.read_text().replace('"key": "account_id"', '"key": null'))
+    path.with_name(CHECKSUMS).write_bytes(checksums_of(path.parent))
     for as_of in (JANUARY, FEBRUARY):
-        night(spark, trained, as_of, accounts(200).drop(columns="account_id"))
+        night(spark, trained, as_of, accounts(200, seed=as_of.month).drop(columns="account_id"))
     assert trained.query("from migration").empty
     assert "numbered by their position" in page_of(trained).text
 
