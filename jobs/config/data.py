@@ -4,7 +4,7 @@ import codecs
 import datetime
 import re
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -23,6 +23,8 @@ class CsvSettings(Section):
     `names` serve a file with no header, and `may_lack` is the one of them that a file may be without.
     """
 
+    section: ClassVar[str] = "csv"
+
     delimiter: str | None = Field(None, min_length=1, max_length=1)
     encoding: str | None = None
     skip_rows: int | None = Field(None, ge=0)
@@ -31,6 +33,13 @@ class CsvSettings(Section):
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
+
+    def setting(self, name: str) -> str:
+        """One of these keys, as a message names it."""
+        return f"`{self.section}.{name}`"
+
+    def headless_advice(self, columns: int) -> str:
+        return f"list its columns under {self.setting('names')}"
 
     @field_validator("date_format")
     @classmethod
@@ -53,9 +62,21 @@ class CsvSettings(Section):
             raise ValueError(f"{error}.") from error
 
 
+class HistoryCsv(CsvSettings):
+    section = "history.csv"
+
+
+class PortfolioCsv(CsvSettings):
+    section = "portfolio.csv"
+
+
+class OutcomesCsv(CsvSettings):
+    section = "backtest.csv"
+
+
 class HistorySettings(Section):
     path: ConfigPath
-    csv: CsvSettings = CsvSettings()
+    csv: HistoryCsv = HistoryCsv()
     filter: str | None = None
     date: str | None = None
     weight: str | None = None
@@ -75,7 +96,7 @@ class PortfolioSettings(Section):
     """The nightly drop. `{date}` in a path stands for the date scored."""
 
     path: ConfigPath = Field(Path("drops/{date}.csv"), validate_default=True)
-    csv: CsvSettings = CsvSettings()
+    csv: PortfolioCsv = PortfolioCsv()
     control_count: ConfigPath | None = None
 
 

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from jobs.config.data import CsvSettings
+from jobs.config.data import OutcomesCsv
 from jobs.config.section import Section
 
 
@@ -39,7 +39,7 @@ class Backtesting(Section):
     watch: float = Field(0.05, gt=0, lt=1)
     alert: float = Field(0.01, gt=0, lt=1)
     min_matched: float = Field(0.9, ge=0, le=1)
-    csv: CsvSettings = CsvSettings()
+    csv: OutcomesCsv = OutcomesCsv()
 
     @model_validator(mode="after")
     def _watch_comes_first(self) -> Self:

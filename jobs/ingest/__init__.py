@@ -1,0 +1,1 @@
+"""Files to typed rows, rejects and counts."""

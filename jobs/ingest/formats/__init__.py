@@ -1,0 +1,1 @@
+"""Each kind of file, opened as pieces that tasks can read into Arrow."""
