@@ -1,0 +1,67 @@
+"""Which engine runs a command."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import pyarrow as pa
+
+from jobs.config.operations import EngineName, SparkSettings
+from jobs.engines.embedded import EmbeddedEngine
+from jobs.engines.engine import Engine, Item, Result, Tables
+from jobs.engines.launch import is_submitted, named_master
+
+log = logging.getLogger(__name__)
+# By name, so that a command which never needs Spark does not load it.
+_SPARK = f"{__package__}.spark:spark_engine"
+
+
+@contextmanager
+def open_engine(name: EngineName, settings: SparkSettings, shared: Path, logs: Path) -> Iterator[Engine]:
+    """`shared` is a folder that executors must see. Spark starts only once there is work for it."""
+    if name == "embedded":
+        yield EmbeddedEngine()
+        return
+    with ExitStack() as stack:
+        on_spark = name == "spark" or is_submitted() or named_master(settings) is not None
+        yield _Chosen(lambda: stack.enter_context(resolve_name(_SPARK)(settings, shared, logs)), on_spark)
+
+
+class _Chosen:
+    """Embedded until something needs Spark. Both work on the same files, so they can change over at any step."""
+
+    def __init__(self, start_spark: Callable[[], Engine], on_spark: bool) -> None:
+        self._start_spark, self._on_spark, self._embedded = start_spark, on_spark, EmbeddedEngine()
+
+    @cached_property
+    def _spark(self) -> Engine:
+        return self._start_spark()
+
+    @property
+    def _engine(self) -> Engine:
+        return self._spark if self._on_spark else self._embedded
+
+    @property
+    def cores(self) -> int:
+        return self._engine.cores
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return self._engine.map(task, items)
+
+    def query(self, sql: str, tables: Tables, scratch: Path) -> pa.Table:
+        return self._engine.query(sql, tables, scratch)
+
+    def store(self, sql: str, tables: Tables, scratch: Path) -> list[Path]:
+        return self._engine.store(sql, tables, scratch)
+
+    def frame(self, files: Sequence[Path]) -> Any:
+        return self._engine.frame(files)
+
+    def require_spark(self, reason: str) -> None:
+        if not self._on_spark:
+            log.info("%s, so this runs on Spark.", reason, extra={"lasting": True})
+        self._on_spark = True

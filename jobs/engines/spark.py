@@ -1,0 +1,132 @@
+"""Tasks as pandas UDFs on executors, and queries in Spark SQL."""
+
+import os
+import pickle
+import socket
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from py4j.protocol import Py4JError
+from pyspark import AccumulatorParam, cloudpickle
+from pyspark.errors import AnalysisException, PySparkException
+from pyspark.sql import DataFrame, SparkSession
+
+from credit_models.errors import DataError
+from jobs.config.operations import SparkSettings
+from jobs.engines.engine import Item, QueryError, Result, Tables, report_progress
+from jobs.engines.launch import is_local
+from jobs.engines.session import spark_session
+from jobs.errors import ScorehouseError, UsageError
+
+
+@contextmanager
+def spark_engine(settings: SparkSettings, shared: Path, logs: Path) -> Iterator["SparkEngine"]:
+    """Spark's own failures are cut to a line, and kept whole in its log."""
+    log_file = logs / f"spark-{datetime.now(UTC):%Y%m%dT%H%M%S}-{os.getpid()}.log"
+    try:
+        with spark_session(settings, log_file) as spark:
+            engine = SparkEngine(spark)
+            engine.require_shared(shared)
+            yield engine
+    except (Py4JError, PySparkException) as error:
+        report = str(error)
+        logs.mkdir(parents=True, exist_ok=True)
+        with log_file.open("a", encoding="utf-8") as log:
+            log.write(report)
+        lines = [line for line in report.splitlines() if line.strip() and not line[0].isspace()]
+        raise ScorehouseError(f"Spark failed: {(lines or [report])[-1][:500]}\nIts log is {log_file}.") from error
+
+
+class SparkEngine:
+    def __init__(self, spark: SparkSession) -> None:
+        self._spark = spark
+
+    @property
+    def cores(self) -> int:
+        return self._spark.sparkContext.defaultParallelism
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if not items:
+            return []
+        context = self._spark.sparkContext
+        work, done = context.broadcast(cloudpickle.dumps((task, items))), context.accumulator(0, _Done(len(items)))
+
+        def run(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+            own_task, own_items = pickle.loads(work.value)
+            for place in (place for batch in batches for place in batch["id"]):
+                try:
+                    outcome = own_task(own_items[place]), None
+                except (ScorehouseError, DataError) as error:
+                    # A verdict on the data, which Spark must neither retry nor wrap.
+                    outcome = None, error
+                done.add(1)
+                yield pd.DataFrame({"id": [place], "outcome": [pickle.dumps(outcome)]})
+
+        try:
+            tasks = self._spark.range(len(items), numPartitions=len(items))
+            rows = sorted(tasks.mapInPandas(run, "id long, outcome binary").collect())
+        finally:
+            work.destroy()
+        outcomes = [pickle.loads(row.outcome) for row in rows]
+        for error in (error for _, error in outcomes if error):
+            raise error
+        return [result for result, _ in outcomes]
+
+    def query(self, sql: str, tables: Tables, scratch: Path) -> pa.Table:
+        return self._rows(sql, tables).toArrow()
+
+    def store(self, sql: str, tables: Tables, scratch: Path) -> list[Path]:
+        folder = Path(tempfile.mkdtemp(dir=scratch)) / "rows"
+        self._rows(sql, tables).write.parquet(f"file:{folder}")
+        return sorted(folder.glob("part-*.parquet"))
+
+    def frame(self, files: Sequence[Path]) -> DataFrame:
+        # Spark would take brackets and stars in a path for a pattern.
+        paths = ("".join("\\" * (char in "\\[]{}*?") + char for char in str(path)) for path in files)
+        return self._spark.read.parquet(*(f"file:{path}" for path in paths))
+
+    def require_spark(self, reason: str) -> None:
+        pass
+
+    def _rows(self, sql: str, tables: Tables) -> DataFrame:
+        for name, files in tables.items():
+            self.frame(files).createOrReplaceTempView(name)
+        try:
+            return self._spark.sql(sql)
+        except AnalysisException as error:
+            raise QueryError(str(error).splitlines()[0]) from error
+
+    def require_shared(self, folder: Path) -> None:
+        """Executors write the tables and the driver publishes them, so all must see one folder at one path."""
+        if is_local(str(self._spark.sparkContext.master)):
+            return
+        with tempfile.NamedTemporaryFile(dir=folder, suffix=".partial") as token:
+            hosts = self.map(_host_if_blind, [Path(token.name)] * max(self.cores, 2))
+        if blind := sorted(set(filter(None, hosts))):
+            raise UsageError(
+                f"The executors on {', '.join(blind)} do not see {folder}. "
+                "Mount the warehouse at the same path on the driver and on every worker."
+            )
+
+
+def _host_if_blind(token: Path) -> str | None:
+    return None if token.exists() else socket.gethostname()
+
+
+class _Done(AccumulatorParam[int]):
+    """Spark adds a task's count on the driver as the task ends."""
+
+    def __init__(self, total: int) -> None:
+        self._total = total
+
+    def zero(self, value: int) -> int:
+        return 0
+
+    def addInPlace(self, value1: int, value2: int) -> int:
+        report_progress(value1 + value2, self._total)
+        return value1 + value2
