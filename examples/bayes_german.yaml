@@ -1,6 +1,8 @@
 # The Bayesian-network classifiers on German credit, with the costs that come with the data.
 format_version: 1
 warehouse: warehouse/bayes_german
+# The study lets age count against the elderly, as a US lender may not.
+age_rule: false
 
 history:
   path: ${SCOREHOUSE_DATA}/german/german.data

@@ -1,6 +1,8 @@
 # CHAID and its network on German credit. Try `--model chaid_nn` too.
 format_version: 1
 warehouse: warehouse/chaid_german
+# The study lets age count against the elderly, as a US lender may not.
+age_rule: false
 
 history:
   path: ${SCOREHOUSE_DATA}/german/german.data

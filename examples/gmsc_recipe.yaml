@@ -1,6 +1,8 @@
 # The Give Me Some Credit tutorial: a forest fills incomes, outliers go, and IV must reach 0.2.
 format_version: 1
 warehouse: warehouse/gmsc_recipe
+# The study lets age count against the elderly, as a US lender may not.
+age_rule: false
 
 history:
   path: ${SCOREHOUSE_DATA}/gmsc/cs-training.csv.gz

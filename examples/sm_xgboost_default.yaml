@@ -1,6 +1,8 @@
 # SM-XGBoost on the study's table, with real default as the label.
 format_version: 1
 warehouse: warehouse/sm_xgboost_default
+# The study lets age count against the elderly, as a US lender may not.
+age_rule: false
 
 history:
   path: ${SCOREHOUSE_DATA}/german/german_nine_features.csv

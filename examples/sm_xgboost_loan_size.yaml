@@ -1,6 +1,8 @@
 # SM-XGBoost with the study's own label: whether a loan is larger than the median. That is not default.
 format_version: 1
 warehouse: warehouse/sm_xgboost_loan_size
+# The study lets age count against the elderly, as a US lender may not.
+age_rule: false
 
 history:
   path: ${SCOREHOUSE_DATA}/german/german_nine_features.csv
