@@ -21,6 +21,9 @@ from credit_models.scorecard.significance import beyond_chance, p_value, p_value
 from credit_models.scoring.policy import Scaling
 from credit_models.training_set import TrainingSet
 
+# Below this, the rounding of weights in `Counts` could lose the class altogether.
+_LEAST_CLASS_SHARE = 1e-6
+
 
 class Scorecard(CreditModel):
     """Bins each feature, selects by IV, significance, correlation and sign, and regresses default on the WOE.
@@ -62,6 +65,8 @@ class Scorecard(CreditModel):
             )
         if self.l2 < 0:
             raise ValueError(f"l2 must be 0 or more, not {self.l2}.")
+        if np.bincount(data.labels, data.weights).min() < _LEAST_CLASS_SHARE * data.weights.sum():
+            raise DataError("One class has under a millionth of all the weight. Check the weights.")
         names = [feature.name for feature in data.features]
         if unknown := {*self.force, *(self.feature_binning or {})} - set(names):
             raise ValueError(

@@ -9,6 +9,7 @@ from scipy.stats import chi2_contingency, mannwhitneyu
 from credit_models.binning.cells import fine_cells
 from credit_models.binning.counts import Counts
 from credit_models.binning.rules import BinningRule
+from credit_models.errors import DataError
 from credit_models.features import Feature
 from credit_models.scorecard.model import Scorecard
 from credit_models.scorecard.significance import beyond_chance, p_value
@@ -53,6 +54,12 @@ def test_rescaling_all_weights_changes_nothing():
     cards = [Scorecard().fit(frame, bad, each) for each in (weights, weights / weights.sum(), weights * 1e6)]
     assert kept(cards[0]) == ["debt"]
     assert cards[0].to_dict() == cards[1].to_dict() == cards[2].to_dict()
+
+
+def test_a_class_of_next_to_no_weight_is_refused():
+    frame, bad = loans(0)
+    with pytest.raises(DataError, match="millionth"):
+        Scorecard().fit(frame, bad, np.where(bad, 1e-7, 1))
 
 
 def test_an_aggregated_history_gives_the_card_of_the_expanded_one():
