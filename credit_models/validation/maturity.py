@@ -10,10 +10,13 @@ from scipy.special import betainc, xlogy
 
 # The latest loans are looked at in these shares of the history.
 _TAILS = (0.5, 0.35, 0.2, 0.1, 0.05, 0.025, 0.01)
+# A window is judged by what it leaves of this share, the usual holdout.
+_LATEST = 0.2
 # Limits on their bad rate, as a multiple of the earlier loans'. Good times halve a rate; they do not erase it.
 _ERASED, _COLLAPSED, _HONEST, _SHORT, _CURED = 0.12, 1 / 3, 0.5, 0.7, 0.92
 _WINDOW_MONTHS = (1, 2, 3, 4, 6, 9, 12, 15, 18, 21, 24, 30, *range(36, 361, 6))
-_LEAST_SHARE_KEPT = 0.1
+# A window must keep this share of the loans or, as in a book that grew fast, this many.
+_LEAST_SHARE_KEPT, _ENOUGH_KEPT = 0.1, 1000
 
 
 class Tail(NamedTuple):
@@ -66,15 +69,16 @@ class BadRateByDate:
 
         Where the bad rate also fell for honest reasons, it is the window that leaves the least dip.
         """
-        ratios = {}
+        ratios, least = {}, min(_LEAST_SHARE_KEPT * self.table["loans"].sum(), _ENOUGH_KEPT)
         for months in _WINDOW_MONTHS:
             kept = self.aged(pd.DateOffset(months=months), until)
-            if kept.table["loans"].sum() < _LEAST_SHARE_KEPT * self.table["loans"].sum():
+            if kept.table["loans"].sum() < least:
                 break
             if kept.shortfall() or not kept.table["bads"].any():
                 continue
-            ratios[months] = min((each.ratio for each in kept._tails_at(0.2)), default=1.0)
-            if ratios[months] >= _CURED and all(each.chance(1) > 0.02 for each in kept._tails):
+            latest = kept._tails_at(*(share for share in _TAILS if share <= _LATEST))
+            ratios[months] = latest[0].ratio if latest else 1.0
+            if ratios[months] >= _CURED and all(each.chance(1) > 0.02 for each in latest):
                 return months
         return max(ratios, key=ratios.__getitem__, default=None)
 

@@ -62,3 +62,9 @@ def test_noise_in_a_small_history_passes(loans, good_weight):
 def test_a_window_that_is_too_short_leaves_a_shortfall():
     kept = history(0.1 * np.minimum(AGES / 24, 1)).aged(pd.DateOffset(months=9), END)
     assert kept.shortfall() and not kept.collapse()
+
+
+def test_a_book_that_grew_fast_still_gets_a_window():
+    table = history(0.1 * (AGES >= 24)).table
+    grown = BadRateByDate(table.mul(np.where(AGES < 24, 20, 1), axis=0))
+    assert grown.curing_window(END) in (24, 30)
