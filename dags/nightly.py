@@ -22,7 +22,7 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from dags.submit import ScorehouseOperator
 from dags.timetable import WholeDaysTimetable
-from jobs.arrival import reason_to_wait
+from jobs.ingest.arrival import reason_to_wait
 from jobs.config.operations import Schedule
 from jobs.config.portfolio import Config
 

@@ -16,7 +16,7 @@ from airflow.sdk.exceptions import AirflowException, AirflowFailException, Airfl
 import jobs.submit
 from jobs.config.operations import SparkSettings
 from jobs.errors import DataRefused, UsageError
-from jobs.spark.launch import launch_environment, master_for
+from jobs.engines.launch import launch_environment, master_for
 from jobs.warehouse.deadline import DEADLINE_VARIABLE
 
 _APPLICATION = str(Path(jobs.submit.__file__).with_name("__main__.py"))

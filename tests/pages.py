@@ -11,15 +11,15 @@ from credit_models.profiling import IndexProfile
 from credit_models.training_set import TrainingSet
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
-from jobs.profile import Profile
-from jobs.spark.names import DATE
-from jobs.train import fit_and_register
+from jobs.training.profile import Profile
+from jobs.ingest.names import DATE
+from jobs.training.train import fit_and_register
 from jobs.training.data import TrainingData
 from jobs.training.estimators import binning_rules, build_estimator
 from jobs.training.history import History
 from jobs.training.sampling import Sample
-from jobs.warehouse.sql import connect
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.local.sql import connect
+from jobs.warehouse.local.store import Warehouse
 
 
 class Page(HTMLParser):

@@ -16,8 +16,8 @@ from expectations.draft import draft_suite
 from jobs.cli import main
 from jobs.config.portfolio import load_config
 from jobs.demo import generator
-from jobs.warehouse.sql import connect
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.local.sql import connect
+from jobs.warehouse.local.store import Warehouse
 
 SCOREHOUSE = str(Path(sys.executable).with_name("scorehouse"))
 

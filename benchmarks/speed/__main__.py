@@ -20,7 +20,7 @@ from benchmarks.speed.contest import Contest
 from benchmarks.speed.portfolio import Portfolio
 from jobs.cli.terminal import show, show_table
 from jobs.config.operations import SparkSettings
-from jobs.spark.session import spark_session
+from jobs.engines.session import spark_session
 
 # Whole commands go first, so that no other JVM is alive beside theirs.
 BENCHMARKS = [

@@ -11,8 +11,8 @@ from benchmarks.speed.contest import Contest, Work, take_turns
 from benchmarks.speed.portfolio import FEATURES, SCOREHOUSE, Portfolio, run, scorehouse
 from jobs.config.operations import SparkSettings
 from jobs.config.portfolio import Config
-from jobs.spark.launch import DEFAULT_MASTER, launch_environment
-from jobs.warehouse.store import Warehouse
+from jobs.engines.launch import DEFAULT_MASTER, launch_environment
+from jobs.warehouse.local.store import Warehouse
 
 FIRST_DATE, NEXT_DATE = "2026-01-31", "2026-02-01"
 _HEAP = {"SPARK_DRIVER_MEMORY": "2g"}

@@ -14,8 +14,8 @@ import pandas as pd
 from expectations.draft import draft_suite
 from jobs.config.portfolio import CONFIG_NAME, Config, load_config
 from jobs.demo import generator
-from jobs.warehouse.registry import ModelVersion
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.local.registry import ModelVersion
+from jobs.warehouse.local.store import Warehouse
 
 KEY, TARGET = "account_id", "defaulted"
 FEATURES = [

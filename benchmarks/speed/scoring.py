@@ -20,9 +20,9 @@ from credit_models.features import encode_frame
 from credit_models.scoring.scorer import Scorer
 from jobs.spark import names, tuning
 from jobs.spark.batches import batches_sized_for
-from jobs.spark.scoring import apply_model
-from jobs.warehouse.parts import Tabulate
-from jobs.warehouse.registry import ModelVersion
+from jobs.scoring.batches import apply_model
+from jobs.warehouse.local.parts import Tabulate
+from jobs.warehouse.local.registry import ModelVersion
 from jobs.warehouse.staging import Staging
 from jobs.warehouse.tables import DATED_TABLES
 

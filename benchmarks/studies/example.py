@@ -13,7 +13,7 @@ from credit_models.training_set import TrainingSet
 from jobs.config.portfolio import Config, load_config
 from jobs.training.data import load_training_data
 from jobs.training.estimators import build_estimator, build_policy
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.local.store import Warehouse
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

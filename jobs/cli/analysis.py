@@ -20,7 +20,7 @@ def explain(
     """Show one account's score feature by feature, and what changed since the date before."""
     config = read_config(config_file)
     from jobs.cli.explanation import show_explanation
-    from jobs.explain import explain_account
+    from jobs.scoring.explain import explain_account
 
     show_explanation(explain_account(config, account, as_of))
 
@@ -37,8 +37,8 @@ def query(
     import duckdb
 
     from jobs.cli.results import print_csv, print_json, print_table
-    from jobs.warehouse.sql import connect, select
-    from jobs.warehouse.store import Warehouse
+    from jobs.warehouse.local.sql import connect, select
+    from jobs.warehouse.interface import Warehouse
 
     layout = Warehouse(read_config(config_file).warehouse).layout
     try:

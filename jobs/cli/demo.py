@@ -44,13 +44,13 @@ def demo(
     ] = 20_000,
 ) -> None:
     """Make a synthetic portfolio, then train, score five nights, monitor and back-test."""
-    from jobs.backtest import backtest_date
+    from jobs.monitoring.backtest import backtest_date
     from jobs.config.operations import SparkSettings
     from jobs.demo.folder import OUTCOMES_NAME, set_aside_earlier_demo, write_demo
     from jobs.demo.nights import NIGHTS
-    from jobs.monitor import monitor_date
-    from jobs.score import score_portfolio
-    from jobs.train import train_model
+    from jobs.monitoring.monitor import monitor_date
+    from jobs.scoring.score import score_portfolio
+    from jobs.training.train import train_model
 
     program = _program()
     if aside := set_aside_earlier_demo(folder):
@@ -85,8 +85,8 @@ def demo(
 
 def _show_published(config: "Config", latest: "date") -> str:
     """Gives an account of the worst grade."""
-    from jobs.warehouse.sql import connect
-    from jobs.warehouse.store import Warehouse
+    from jobs.warehouse.local.sql import connect
+    from jobs.warehouse.interface import Warehouse
 
     tables = connect(Warehouse(config.warehouse).layout)
     show_table(

@@ -4,7 +4,7 @@ import pandas as pd
 
 from credit_models.scoring.loss import LGD_FLAG
 from jobs.cli.terminal import show, show_table
-from jobs.explain import Assessment, Change, Explanation, published_reasons
+from jobs.scoring.explain import Assessment, Change, Explanation, published_reasons
 
 _FLAGS = {
     "unseen": "training had no loan with this value.",

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from credit_models.fuzzy.screening import Performance
-    from jobs.compare import ComparisonRun
+    from jobs.training.compare import ComparisonRun
     from jobs.config.portfolio import Config
-    from jobs.screen import ScreeningRun
+    from jobs.training.screen import ScreeningRun
 
 _DECISIONS = {
     "cost": "cost",
@@ -72,7 +72,7 @@ def _show_columns(table: "pd.DataFrame", headings: dict[str, str], title: str) -
 
 
 def show_screening(run: "ScreeningRun", config: "Config") -> None:
-    from jobs.screen import features_yaml
+    from jobs.training.screen import features_yaml
 
     show_verdict(run.verdict)
     screening = run.screening

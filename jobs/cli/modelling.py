@@ -18,7 +18,7 @@ Folds = Annotated[int, typer.Option(min=2, help="Folds of the cross-validation."
 def profile(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure the WOE, IV, KS and AUC of every index over all rows."""
     config = read_config(config_file)
-    from jobs.profile import profile_portfolio
+    from jobs.training.profile import profile_portfolio
 
     with spark_for(config) as spark:
         measured, report = profile_portfolio(spark, config)
@@ -41,7 +41,7 @@ def train(
 ) -> None:
     """Validate and profile the history, then fit, measure and register a model."""
     config = read_config(config_file)
-    from jobs.train import train_model
+    from jobs.training.train import train_model
 
     with spark_for(config) as spark:
         training = train_model(spark, config, model, promote=promote)
@@ -60,7 +60,7 @@ def compare(
 ) -> None:
     """Cross-validate model kinds beside five standard classifiers."""
     config = read_config(config_file)
-    from jobs.compare import compare_kinds
+    from jobs.training.compare import compare_kinds
 
     with spark_for(config) as spark:
         comparison = compare_kinds(spark, config, model or (), folds=folds, repeats=repeats)
@@ -77,7 +77,7 @@ def screen(
 ) -> None:
     """Leave out each index in turn, and keep those that are missed."""
     config = read_config(config_file)
-    from jobs.screen import screen_indices
+    from jobs.training.screen import screen_indices
 
     with spark_for(config) as spark:
         screening = screen_indices(spark, config, folds=folds, backward=backward)

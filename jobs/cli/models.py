@@ -17,15 +17,15 @@ from jobs.errors import UsageError
 
 if TYPE_CHECKING:
     from jobs.config.portfolio import Config
-    from jobs.export.dialects import Dialect
-    from jobs.warehouse.registry import ModelVersion, Promotion, Registry
-    from jobs.warehouse.store import Warehouse
+    from jobs.expressions.dialects import Dialect
+    from jobs.warehouse.local.registry import ModelVersion, Promotion, Registry
+    from jobs.warehouse.interface import Warehouse
 
 commands = typer.Typer(help="List, show, promote and export model versions.", no_args_is_help=True)
 
 
 def _registry(config_file: Path) -> "Registry":
-    from jobs.warehouse.store import Warehouse
+    from jobs.warehouse.interface import Warehouse
 
     return Warehouse(read_config(config_file).warehouse).models
 
@@ -78,7 +78,7 @@ def promote(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Make a version champion from a date on."""
-    from jobs.warehouse.store import Warehouse
+    from jobs.warehouse.interface import Warehouse
 
     warehouse = Warehouse(read_config(config_file).warehouse)
     registry = warehouse.models
@@ -154,8 +154,8 @@ def export(
 def _sql(config: "Config", version: "ModelVersion", dialect: "Dialect", key: str | None) -> str:
     from jobs.export.sql import scorecard_sql
     from jobs.export.table import Source
-    from jobs.warehouse.layout import Layout
-    from jobs.warehouse.runs import recorded_facts
+    from jobs.warehouse.local.layout import Layout
+    from jobs.warehouse.local.runs import recorded_facts
 
     manifest = version.manifest
     unnamed = recorded_facts(Layout(config.warehouse), manifest.run_id).get("key_kind") == "unnamed"

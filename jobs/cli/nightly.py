@@ -13,7 +13,7 @@ from jobs.cli.terminal import show, show_verdict, show_warning
 if TYPE_CHECKING:
     import pandas as pd
 
-    from jobs.score import ScoringRun
+    from jobs.scoring.score import ScoringRun
 
 commands = typer.Typer()
 commands.add_typer(restating.commands)
@@ -28,7 +28,7 @@ def validate(
 ) -> None:
     """Run the suite on the history, or on a drop."""
     config = read_config(config_file)
-    from jobs.validate import validate_data
+    from jobs.workflows.validation import validate_data
 
     with spark_for(config) as spark:
         verdict = validate_data(spark, config, as_of, drop)
@@ -52,8 +52,8 @@ def score(
     """Validate, score, publish and monitor one date."""
     config = read_config(config_file)
     from jobs import night
-    from jobs.drops.restating import need_of
-    from jobs.warehouse.store import Warehouse
+    from jobs.scoring.restating import need_of
+    from jobs.warehouse.interface import Warehouse
 
     if skip_unchanged:
         version = Warehouse(config.warehouse).models.choose(as_of, model_version)

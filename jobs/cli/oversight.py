@@ -11,7 +11,7 @@ from jobs.cli.summaries import shown_path
 from jobs.cli.terminal import show, show_table, show_warning
 
 if TYPE_CHECKING:
-    from jobs.backtest import BacktestRun
+    from jobs.monitoring.backtest import BacktestRun
     from jobs.config.portfolio import Config
 
 commands = typer.Typer()
@@ -21,10 +21,10 @@ commands = typer.Typer()
 def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure a published date's drift and migration, and redraw the monitoring page."""
     config = read_config(config_file)
-    from jobs.monitor import monitor_date
+    from jobs.monitoring.monitor import monitor_date
     from jobs.reports.monitoring import monitoring_path
-    from jobs.warehouse.facts import read_dated
-    from jobs.warehouse.store import Warehouse
+    from jobs.warehouse.local.facts import read_dated
+    from jobs.warehouse.interface import Warehouse
 
     warehouse = Warehouse(config.warehouse)
     warehouse.published_run(as_of)  # A wrong date should not wait for Spark.
@@ -51,8 +51,8 @@ def backtest(
 ) -> None:
     """Test a date's scores against later outcomes."""
     config = read_config(config_file)
-    from jobs.backtest import backtest_date
-    from jobs.warehouse.store import Warehouse
+    from jobs.monitoring.backtest import backtest_date
+    from jobs.warehouse.interface import Warehouse
 
     Warehouse(config.warehouse).published_run(as_of)
     with spark_for(config) as spark:

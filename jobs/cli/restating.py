@@ -14,7 +14,7 @@ from jobs.cli.terminal import progress, show
 from jobs.errors import DataRefused, ScorehouseError
 
 if TYPE_CHECKING:
-    from jobs.backfill import Day
+    from jobs.workflows.backfill import Day
 
 commands = typer.Typer()
 
@@ -31,7 +31,7 @@ def backfill(
 ) -> None:
     """Score the dates in a range that are not published, or whose drop has changed."""
     config = read_config(config_file)
-    from jobs.backfill import carry_out, plan_backfill
+    from jobs.workflows.backfill import carry_out, plan_backfill
 
     days: list[Day] = []
     with ExitStack() as stack:
@@ -60,7 +60,7 @@ def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Restore what a date's last publish replaced."""
     config = read_config(config_file)
     from jobs.night import refresh_after_change
-    from jobs.warehouse.store import Warehouse
+    from jobs.warehouse.interface import Warehouse
 
     withdrawn, restored = Warehouse(config.warehouse).roll_back(as_of)
     show(f"{as_of} is back to run {restored}, in place of run {withdrawn}.")
@@ -72,8 +72,8 @@ def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
 def clean(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Apply the retention rule now, to every date and its rejects."""
     config = read_config(config_file)
-    from jobs.warehouse.retention import apply_retention
-    from jobs.warehouse.store import Warehouse
+    from jobs.warehouse.local.retention import apply_retention
+    from jobs.warehouse.interface import Warehouse
 
     removed = apply_retention(Warehouse(config.warehouse), config.retention, thorough=True)
     show(f"Removed {', '.join(f'{kind}: {count}' for kind, count in removed.items()) or 'nothing'}.")

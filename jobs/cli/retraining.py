@@ -21,7 +21,7 @@ def retrain(
 ) -> None:
     """Train challengers, and compare them with the champion on rows that none was fitted on."""
     config = read_config(config_file)
-    from jobs.retrain import retrain_models
+    from jobs.training.retrain import retrain_models
 
     with spark_for(config) as spark:
         contest = retrain_models(spark, config, model)

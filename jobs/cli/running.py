@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from jobs.cli.terminal import progress
 from jobs.errors import ScorehouseError
-from jobs.warehouse.access import create_private, write_privately
-from jobs.warehouse.layout import Layout
+from jobs.warehouse.local.access import create_private, write_privately
+from jobs.warehouse.local.layout import Layout
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -45,7 +45,7 @@ def spark_logging_to(folder: Path, settings: "SparkSettings") -> Iterator["Spark
         from py4j.protocol import Py4JError
         from pyspark.errors import PySparkException
 
-        from jobs.spark.session import spark_session
+        from jobs.engines.session import spark_session
 
         log_file = folder / f"spark-{datetime.now(UTC):%Y%m%dT%H%M%S}-{os.getpid()}.log"
         try:

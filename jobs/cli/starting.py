@@ -42,7 +42,7 @@ def init(
 ) -> None:
     """Write a config and a validation suite for a file of past loans."""
     from jobs.config.operations import SparkSettings
-    from jobs.init import Wishes, init_portfolio
+    from jobs.onboarding.init import Wishes, init_portfolio
 
     outcomes = {"good": good or [], "undecided": undecided or [], "bad": bad}
     wishes = Wishes(target, outcomes, key, date, exclude or (), _csv_settings(csv or []))

@@ -8,7 +8,7 @@ from jobs.cli.terminal import show, show_table, show_verdict, show_warning
 
 if TYPE_CHECKING:
     from jobs.config.portfolio import Config
-    from jobs.train import TrainingRun
+    from jobs.training.train import TrainingRun
     from jobs.warehouse.manifest import Manifest
 
 _FIGURES = {
@@ -59,8 +59,8 @@ def show_manifest(manifest: "Manifest") -> None:
 def show_training(training: "TrainingRun", config: "Config") -> None:
     from jobs.reports.findings import calibration_findings
     from jobs.training.model_tables import measured_part
-    from jobs.warehouse.facts import read_run
-    from jobs.warehouse.store import Warehouse
+    from jobs.warehouse.local.facts import read_run
+    from jobs.warehouse.interface import Warehouse
 
     manifest, warehouse = training.version.manifest, Warehouse(config.warehouse)
     show_verdict(training.data.history.verdict)

@@ -11,7 +11,7 @@ from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import Policy
 from jobs.errors import UsageError
-from jobs.warehouse.registry import ModelVersion
+from jobs.warehouse.interface import ModelVersion
 
 
 @dataclass(frozen=True)

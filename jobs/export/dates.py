@@ -1,13 +1,13 @@
-"""SQL that finds each date column's format from its own values, as `jobs.sources.notation` does for a file."""
+"""SQL that finds each date column's format from its own values, as `jobs.ingest.notation` does for a file."""
 
 import re
 from itertools import pairwise
 
 from jobs.errors import UsageError
 from jobs.export import reading
-from jobs.export.dialects import fail, string
+from jobs.expressions.dialects import fail, string
 from jobs.export.steps import Steps
-from jobs.sources.notation import DATE_FORMATS, TIME_OF_DAY
+from jobs.ingest.notation import DATE_FORMATS, TIME_OF_DAY
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),

@@ -1,4 +1,4 @@
-"""SQL that finds the table's decimal mark from its own values, as `jobs.sources.notation` does for a file.
+"""SQL that finds the table's decimal mark from its own values, as `jobs.ingest.notation` does for a file.
 
 A drop need not be written as the history was, so nothing that was found in training would do.
 """
@@ -6,7 +6,7 @@ A drop need not be written as the history was, so nothing that was found in trai
 from collections.abc import Sequence
 
 from jobs.export import reading
-from jobs.export.dialects import fail
+from jobs.expressions.dialects import fail
 from jobs.export.steps import Steps
 
 _REMEDY = "set portfolio.csv.decimal in the config and export again."

@@ -9,7 +9,7 @@ from credit_models.binning.bins import MISSING_BIN
 from credit_models.scoring.policy import PD_FLOOR, Policy
 from jobs.export.card import Card
 from jobs.export.spreadsheets import csv_text, xlsx_bytes
-from jobs.warehouse.registry import ModelVersion
+from jobs.warehouse.interface import ModelVersion
 from jobs.warehouse.wording import wording_of
 
 

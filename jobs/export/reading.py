@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable
 from functools import cache
 
 from jobs.config.data import ColumnType
-from jobs.export.dialects import string, strings
-from jobs.sources.notation import NUMBER_PATTERNS, NUMBER_REWRITES
-from jobs.sources.values import FALSE_WORDS, TRUE_WORDS
+from jobs.expressions.dialects import string, strings
+from jobs.ingest.notation import NUMBER_PATTERNS, NUMBER_REWRITES
+from credit_models.features import FALSE_WORDS, TRUE_WORDS
 
 _SPACES = " \t\u00a0"
 _PLAIN_NUMBER = r"^[+-]?(\d+[.]?\d*|[.]\d+)([eE][+-]?\d+)?$"

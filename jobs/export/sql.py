@@ -9,11 +9,11 @@ from credit_models.scoring.policy import PD_FLOOR
 from jobs.errors import UsageError
 from jobs.export import reading
 from jobs.export.card import Card, Characteristic
-from jobs.export.dialects import Dialect, double, identifier, number, render, strings
+from jobs.expressions.dialects import Dialect, double, identifier, number, render, strings
 from jobs.export.steps import Steps
 from jobs.export.table import KEY, Source, derive_columns, needed_by, read_columns
-from jobs.sources.values import FALSE_WORDS, TRUE_WORDS
-from jobs.warehouse.registry import ModelVersion
+from credit_models.features import FALSE_WORDS, TRUE_WORDS
+from jobs.warehouse.interface import ModelVersion
 
 # Cuts are values met in training, so a logarithm that is out by its last digits must still count as on one.
 _LOGARITHM_SLACK = 2e-15

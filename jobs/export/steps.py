@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from jobs.export.dialects import Dialect, as_written
+from jobs.expressions.dialects import Dialect, as_written
 
 
 @dataclass

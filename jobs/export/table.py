@@ -8,12 +8,12 @@ from jobs.config.data import ColumnType, CsvSettings
 from jobs.errors import UsageError
 from jobs.export import dates, reading
 from jobs.export.decimals import find_decimal_mark
-from jobs.export.derived import translate
-from jobs.export.dialects import double, identifier
+from jobs.expressions.translation import translate
+from jobs.expressions.dialects import double, identifier
 from jobs.export.steps import Steps
-from jobs.export.terms import NUMBERS, Kind, Term, Untranslatable
-from jobs.sources.schema import Schema, columns_in, name_key
-from jobs.sources.values import FALSE_WORDS, TRUE_WORDS
+from jobs.expressions.terms import NUMBERS, Kind, Term, Untranslatable
+from jobs.config.schema import Schema, columns_in, name_key
+from credit_models.features import FALSE_WORDS, TRUE_WORDS
 
 KEY = "__key"
 _KINDS: dict[ColumnType, Kind] = {

@@ -19,7 +19,7 @@ from credit_models.binning.bins import Bins
 from jobs.warehouse.tables import drift_name, input_column
 
 if TYPE_CHECKING:
-    from jobs.warehouse.registry import ModelVersion
+    from jobs.warehouse.interface import ModelVersion
 
 _BATCH_ROWS = 131_072
 _CELL = ["model_version", "score", "grade", "decision"]

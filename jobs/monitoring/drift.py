@@ -12,7 +12,7 @@ from credit_models.validation.disclosure import public_labels
 from credit_models.validation.vintages import training_rows
 from jobs.config.oversight import Monitoring
 from jobs.warehouse.manifest import Manifest
-from jobs.warehouse.registry import ModelVersion
+from jobs.warehouse.interface import ModelVersion
 from jobs.warehouse.tables import SCORE, drift_name
 
 

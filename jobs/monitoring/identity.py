@@ -1,8 +1,8 @@
 """Whether a run's account ids mean the same people in another file."""
 
 from jobs.warehouse.published import PublishedRun
-from jobs.warehouse.runs import recorded_facts
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.local.runs import recorded_facts
+from jobs.warehouse.interface import Warehouse
 
 _NO_IDENTITY = {
     "position": "are numbered by their position in the file",

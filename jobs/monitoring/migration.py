@@ -9,7 +9,7 @@ from pyspark.sql import SparkSession
 from jobs.monitoring.identity import why_not_joinable
 from jobs.monitoring.moves import count_moves
 from jobs.warehouse.published import PublishedRun
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.interface import Warehouse
 
 
 def migration_tables(

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pandas as pd
 
 from jobs.warehouse import facts
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.interface import Warehouse
 
 
 def mark_migrations(warehouse: Warehouse, runs: dict[date, str]) -> None:

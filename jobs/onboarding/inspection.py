@@ -13,14 +13,14 @@ from pyspark.sql import functions as F
 from jobs.config.data import MISSING_VALUES, ColumnType, CsvSettings
 from jobs.errors import DataRefused, UsageError
 from jobs.onboarding.survey import ColumnSurvey, present_values, survey_column
-from jobs.sources.files import InputFiles
-from jobs.sources.notation import find_decimal
-from jobs.sources.raw import MALFORMED, RawTable
-from jobs.sources.reader import open_tables
-from jobs.sources.schema import Schema, name_key
+from jobs.ingest.formats.files import InputFiles
+from jobs.ingest.notation import find_decimal
+from jobs.ingest.formats.raw import MALFORMED, RawTable
+from jobs.ingest.reader import open_tables
+from jobs.config.schema import Schema, name_key
 from jobs.sources.typed import typed_rows
-from jobs.spark.names import column
-from jobs.training.outcomes import target_values
+from jobs.ingest.names import column
+from jobs.ingest.labels import target_values
 
 _SURVEY_VALUES, _FEWEST_SURVEY_ROWS = 2_000_000, 5_000
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from credit_models.features import category_key
 from jobs.errors import DataRefused, UsageError
-from jobs.training.outcome_words import may_be_bad, outcome_meaning
+from jobs.ingest.outcome_words import may_be_bad, outcome_meaning
 
 
 def place_outcomes(

@@ -8,8 +8,8 @@ import pandas as pd
 
 from credit_models.features import category_key, category_label
 from jobs.config.data import MISSING_VALUES, ColumnType
-from jobs.sources.notation import reads_as_number
-from jobs.sources.values import FALSE_WORDS, TRUE_WORDS
+from jobs.ingest.notation import reads_as_number
+from credit_models.features import FALSE_WORDS, TRUE_WORDS
 
 # A few unreadable values are mistakes to reject, not a sign of another type.
 _MOST = 0.95

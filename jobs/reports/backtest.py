@@ -20,7 +20,7 @@ from jobs.reports.findings import (
 )
 from jobs.reports.page import publish_page
 from jobs.warehouse import facts
-from jobs.warehouse.layout import Layout
+from jobs.warehouse.local.layout import Layout
 
 
 def latest_backtests(tests: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from credit_models.validation.disclosure import public_labels, rare_codes
 from jobs.reports.cells import withheld
 
 if TYPE_CHECKING:
-    from jobs.profile import Profile
+    from jobs.training.profile import Profile
 
 
 def index_content(profile: "Profile", smallest: int) -> dict[str, Any]:

@@ -18,8 +18,8 @@ from jobs.reports.learned import learned_content
 from jobs.reports.page import publish_page
 from jobs.training.data import TrainingData
 from jobs.training.model_tables import measured_part
-from jobs.warehouse.registry import ModelVersion
-from jobs.warehouse.runs import Run
+from jobs.warehouse.interface import ModelVersion
+from jobs.warehouse.interface import Run
 
 _APPROVAL_RATES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0)
 _MOST_IN_HEAT_MAP, _STRONGEST_PAIRS = 30, 10

@@ -13,8 +13,8 @@ from jobs.reports.cells import with_short_cuts, withheld, written
 from jobs.reports.findings import Finding, most_urgent_first
 from jobs.reports.page import publish_page
 from jobs.warehouse import facts
-from jobs.warehouse.layout import Layout
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.local.layout import Layout
+from jobs.warehouse.interface import Warehouse
 from jobs.warehouse.tables import SCORE
 
 _PAGE = "monitoring"

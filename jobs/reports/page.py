@@ -11,8 +11,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from jobs.reports.cells import with_short_cuts, written
-from jobs.warehouse.facts import write_page
-from jobs.warehouse.layout import Layout
+from jobs.warehouse.local.facts import write_page
+from jobs.warehouse.local.layout import Layout
 
 log = logging.getLogger(__name__)
 

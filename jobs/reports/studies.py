@@ -7,11 +7,11 @@ import pandas as pd
 
 from jobs.config.portfolio import Config
 from jobs.reports.page import publish_page
-from jobs.warehouse.runs import Run
+from jobs.warehouse.interface import Run
 
 if TYPE_CHECKING:
     from credit_models.fuzzy.screening import Performance, Screening
-    from jobs.profile import Profile
+    from jobs.training.profile import Profile
 
 _STATES = {2: ("good", "bad"), 3: ("good", "low", "high")}
 

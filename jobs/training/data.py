@@ -8,10 +8,10 @@ from pyspark.sql import SparkSession
 from credit_models.leakage import outcome_suspects
 from jobs.config.portfolio import Config
 from jobs.errors import DataRefused
-from jobs.profile import Profile, profile_history
+from jobs.training.profile import Profile, profile_history
 from jobs.training.history import History, load_history
 from jobs.training.sampling import Sample, collect_sample
-from jobs.warehouse.runs import Run
+from jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
 

@@ -14,19 +14,19 @@ from credit_models.features import Feature
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
 from jobs.errors import DataRefused, UsageError
-from jobs.gate import Arrival, admit
-from jobs.sources.files import InputFiles
-from jobs.sources.reader import KeyKind, Rows
-from jobs.sources.schema import schema_for
-from jobs.spark.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
+from jobs.gate.admission import Arrival, admit
+from jobs.ingest.formats.files import InputFiles
+from jobs.ingest.reader import KeyKind, Rows
+from jobs.config.schema import schema_for
+from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
 from jobs.training.ages import age_features
 from jobs.training.holdout import LEFT_OUT, split_history
 from jobs.training.holdout import draw as draw
 from jobs.training.maturity import bad_rate_by_date, require_mature, require_mature_by_other_dates
-from jobs.training.outcomes import with_label
+from jobs.ingest.labels import with_label
 from jobs.training.selection import within_filter
 from jobs.training.weights import with_sound_weights
-from jobs.warehouse.runs import Run
+from jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
 PARTS = ("train", "holdout")

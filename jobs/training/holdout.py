@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from credit_models.validation.out_of_time import out_of_time_cut
 from jobs.config.modelling import Holdout
 from jobs.config.portfolio import Config
-from jobs.spark.names import DATE, HOLDOUT, KEY, spark_path
+from jobs.ingest.names import DATE, HOLDOUT, KEY, spark_path
 from jobs.training.selection import with_condition
 
 # The date of the account's first row in use; and why a row is not in use, or null.

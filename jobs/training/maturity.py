@@ -12,12 +12,12 @@ from pyspark.sql import functions as F
 from credit_models.validation.maturity import BadRateByDate, Tail
 from jobs.config.portfolio import Config
 from jobs.errors import DataRefused
-from jobs.sources.reader import read_rows
-from jobs.sources.schema import schema_for
-from jobs.spark.names import DATE, LABEL, WEIGHT, column
-from jobs.training.outcomes import with_label
+from jobs.ingest.reader import read_rows
+from jobs.config.schema import schema_for
+from jobs.ingest.names import DATE, LABEL, WEIGHT, column
+from jobs.ingest.labels import with_label
 from jobs.training.selection import within_filter
-from jobs.warehouse.runs import Run
+from jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
 # If `observed_until` says that even the latest loan was watched this long, and a whole window, it is believed.

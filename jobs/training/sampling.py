@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from credit_models.features import Feature, encode_frame
 from credit_models.training_set import TrainingSet
 from jobs.config.modelling import SampleLimits
-from jobs.spark.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
+from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
 from jobs.training.history import PARTS, History, draw
 
 _HASH, _DRAW = "__hash", "__draw"

@@ -6,7 +6,7 @@ from pyspark.sql import functions as F
 
 from jobs.config.portfolio import Config
 from jobs.errors import DataRefused
-from jobs.spark.names import WEIGHT
+from jobs.ingest.names import WEIGHT
 
 
 def with_sound_weights(rows: DataFrame, summary: pd.DataFrame, config: Config) -> DataFrame:

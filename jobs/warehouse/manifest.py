@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from jobs.sources.schema import Schema
+from jobs.config.schema import Schema
 
 
 class ScoreBaseline(BaseModel, frozen=True):

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from credit_models.scoring.wording import Wording
-from jobs.sources.schema import columns_in, name_key
+from jobs.config.schema import columns_in, name_key
 
 if TYPE_CHECKING:
-    from jobs.warehouse.registry import ModelVersion
+    from jobs.warehouse.interface import ModelVersion
 
 
 def wording_of(version: "ModelVersion") -> Wording:

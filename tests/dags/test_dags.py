@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from jobs.arrival import reason_to_wait
+from jobs.ingest.arrival import reason_to_wait
 from jobs.config.operations import Schedule
 from tests.portfolio import Portfolio, accounts
 

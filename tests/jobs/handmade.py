@@ -14,10 +14,10 @@ from credit_models.binning.rules import BinningRule
 from credit_models.scoring.policy import Policy
 from credit_models.scoring.scorer import Scorer
 from jobs.config.data import MISSING_VALUES
-from jobs.sources.schema import Schema
-from jobs.warehouse.layout import file_name
+from jobs.config.schema import Schema
+from jobs.warehouse.local.layout import file_name
 from jobs.warehouse.manifest import Manifest, ScoreBaseline
-from jobs.warehouse.runs import parquet_bytes
+from jobs.warehouse.local.runs import parquet_bytes
 from jobs.warehouse.staging import staged_tables
 from jobs.warehouse.tables import DATED_TABLES, input_column
 from jobs.warehouse.wording import wording_of

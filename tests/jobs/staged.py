@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from jobs.spark.scoring import apply_model
+from jobs.scoring.batches import apply_model
 from jobs.warehouse.staging import Staging
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from jobs import monitor, night
-from jobs.backfill import plan_backfill
+from jobs.workflows.backfill import plan_backfill
 from tests.jobs.warehouse.crashes import register
 from tests.portfolio import accounts
 

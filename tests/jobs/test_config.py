@@ -2,7 +2,7 @@ import pytest
 
 from jobs.config.portfolio import load_config
 from jobs.errors import UsageError
-from jobs.sources.schema import schema_for
+from jobs.config.schema import schema_for
 from jobs.training.estimators import binning_rules, build_estimator
 from tests.portfolio import Portfolio
 

@@ -4,7 +4,7 @@ import pytest
 from credit_models.scoring.loss import expected_loss, with_lgd_flag
 from jobs.config.modelling import ExpectedLoss
 from jobs.errors import UsageError
-from jobs.loss_terms import loss_terms, require_sound_constants
+from jobs.scoring.loss_terms import loss_terms, require_sound_constants
 from jobs.warehouse.manifest import Manifest
 
 INF, NAN = np.inf, np.nan

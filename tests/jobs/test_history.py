@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 
 from jobs.demo import generator
 from jobs.errors import DataRefused
-from jobs.retraining.unseen import unseen_by
-from jobs.spark.names import HOLDOUT, KEY
+from jobs.training.unseen import unseen_by
+from jobs.ingest.names import HOLDOUT, KEY
 from jobs.training.history import load_history
 from jobs.training.maturity import loan_date_candidates
 from tests.pages import config_for

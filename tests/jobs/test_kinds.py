@@ -10,10 +10,10 @@ from pyspark.sql import functions as F
 from credit_models.kinds import KINDS
 from jobs.config.modelling import Preparation
 from jobs.demo import generator
-from jobs.sources.reader import read_rows
-from jobs.sources.schema import schema_for
-from jobs.spark.names import KEY
-from jobs.train import fit_and_register
+from jobs.ingest.reader import read_rows
+from jobs.config.schema import schema_for
+from jobs.ingest.names import KEY
+from jobs.training.train import fit_and_register
 from jobs.training.data import load_training_data
 from jobs.training.estimators import build_estimator
 from jobs.warehouse.wording import wording_of

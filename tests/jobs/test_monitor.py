@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.monitor import monitor_date, refresh_monitoring
-from jobs.score import score_portfolio
-from jobs.warehouse.checksums import CHECKSUMS, checksums_of
+from jobs.monitoring.monitor import monitor_date, refresh_monitoring
+from jobs.scoring.score import score_portfolio
+from jobs.warehouse.local.checksums import CHECKSUMS, checksums_of
 from jobs.warehouse.tables import drift_name
 from tests.pages import Page
 from tests.portfolio import accounts

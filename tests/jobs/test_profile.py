@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from jobs.profile import profile_history
+from jobs.training.profile import profile_history
 from jobs.training.history import load_history
 from tests.portfolio import Portfolio
 from tests.real_data import data_file

@@ -10,9 +10,9 @@ from sklearn.metrics import roc_auc_score
 from credit_models.features import encode_frame
 from jobs.config.operations import PromotionRule
 from jobs.demo import generator
-from jobs.retrain import winner_under
-from jobs.retraining.unseen import unseen_by
-from jobs.spark.names import HOLDOUT
+from jobs.training.retrain import winner_under
+from jobs.training.unseen import unseen_by
+from jobs.ingest.names import HOLDOUT
 from jobs.training.history import load_history
 
 

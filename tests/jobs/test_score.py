@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-import jobs.score
+import jobs.scoring.score
 from jobs.warehouse.tables import DATED_TABLES
 from jobs.warehouse.wording import wording_of
 from tests.portfolio import SCOREHOUSE, accounts
@@ -114,13 +114,13 @@ def test_the_control_count_and_an_edited_suite_are_obeyed(scored):
 
 
 def test_a_drop_that_changes_after_the_gate_is_not_published(scored, monkeypatch):
-    before, apply_model = scored.published(), jobs.score.apply_model
+    before, apply_model = scored.published(), jobs.scoring.score.apply_model
 
     def overwrite_then_apply(*arguments):
         scored.write_drop(DATE, accounts(seed=2))
         return apply_model(*arguments)
 
-    monkeypatch.setattr(jobs.score, "apply_model", overwrite_then_apply)
+    monkeypatch.setattr(jobs.scoring.score, "apply_model", overwrite_then_apply)
     result = scored.run("score", "--date", DATE)
     assert (result.status, "changed while it was being read" in result.output) == (3, True), result.output
     assert scored.published() == before

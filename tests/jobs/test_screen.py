@@ -2,7 +2,7 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from credit_models.fuzzy.screening import Screening
-from jobs.screen import features_yaml
+from jobs.training.screen import features_yaml
 
 
 def kept(groups):

@@ -8,7 +8,7 @@ import pytest
 
 from credit_models.scorecard.model import Scorecard
 from jobs.cli import results
-from jobs.warehouse.sql import connect
+from jobs.warehouse.local.sql import connect
 from tests.jobs.handmade import empty_portfolio, publish, register
 
 EXACT = (

@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from jobs.export.derived import translate
-from jobs.export.dialects import render
-from jobs.export.terms import NUMBERS, Term, Untranslatable
+from jobs.expressions.translation import translate
+from jobs.expressions.dialects import render
+from jobs.expressions.terms import NUMBERS, Term, Untranslatable
 
 KINDS = {"a": "double", "b": "double", "t": "text", "f": "flag", "d": "date", "e": "date"}
 COLUMNS = {name: Term(name, kind) for name, kind in KINDS.items()}

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.monitor import refresh_monitoring
+from jobs.monitoring.monitor import refresh_monitoring
 from jobs.monitoring.drift import drift_tables
 from jobs.monitoring.migration import summarise_moves
-from jobs.warehouse.layout import file_name
+from jobs.warehouse.local.layout import file_name
 from tests.pages import Page, Reported, config_for
 
 NAME, GRADES = "<script>$x^$", {"=1+1": 0.03, "<b>O'Brien": 1}

@@ -6,8 +6,8 @@ from credit_models.fuzzy.screening import screen
 from credit_models.scorecard.model import Scorecard
 from jobs.demo import generator
 from jobs.reports.studies import compare_page, profile_page, screen_page
-from jobs.warehouse.sql import connect
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.local.sql import connect
+from jobs.warehouse.local.store import Warehouse
 from tests.pages import Page, config_for, training_data
 
 

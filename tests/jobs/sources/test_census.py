@@ -1,7 +1,7 @@
 import pytest
 
 from jobs.sources.census import take_census
-from jobs.spark.names import CAUSE, KEY
+from jobs.ingest.names import CAUSE, KEY
 
 
 def rows_keyed_by(spark, key, count, partitions):

@@ -11,8 +11,8 @@ import pytest
 
 from jobs.config.data import MISSING_VALUES, CsvSettings
 from jobs.errors import DataRefused
-from jobs.sources.reader import read_rows
-from jobs.sources.schema import Schema
+from jobs.ingest.reader import read_rows
+from jobs.config.schema import Schema
 
 TYPES = {
     "año.income": "numeric",

@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from jobs.spark import tuning
+from jobs.engines import tuning
 from jobs.spark.batches import batches_sized_for
 
 

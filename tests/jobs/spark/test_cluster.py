@@ -16,7 +16,7 @@ import pyspark
 import pytest
 
 from jobs.config.operations import SparkSettings
-from jobs.spark.launch import launch_environment, master_for
+from jobs.engines.launch import launch_environment, master_for
 from tests.portfolio import Portfolio
 
 SPARK_HOME = Path(pyspark.__file__).parent
@@ -31,8 +31,8 @@ with spark_for(config) as spark:
     heap = spark._jvm.Runtime.getRuntime().maxMemory()
     Path("settings.json").write_text(json.dumps(dict(spark.sparkContext.getConf().getAll(), heap=heap)))
     if sys.argv[1:]:
-        from jobs.score import score_portfolio
-        from jobs.train import train_model
+        from jobs.scoring.score import score_portfolio
+        from jobs.training.train import train_model
         from jobs.warehouse import parts, staging
 
         stalled = Path("stalled").absolute()

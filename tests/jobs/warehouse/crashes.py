@@ -18,11 +18,11 @@ from pathlib import Path
 import pandas as pd
 
 from credit_models.scoring.scorer import Scorer  # noqa: F401
-from jobs.warehouse import disk
-from jobs.warehouse.layout import file_name
-from jobs.warehouse.runs import parquet_bytes
+from jobs.warehouse.local import disk
+from jobs.warehouse.local.layout import file_name
+from jobs.warehouse.local.runs import parquet_bytes
 from jobs.warehouse.staging import staged_tables
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.local.store import Warehouse
 from jobs.warehouse.tables import DATED_TABLES
 
 DAY = date(2026, 1, 31)

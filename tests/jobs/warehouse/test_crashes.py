@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from jobs.warehouse.layout import run_in
-from jobs.warehouse.runs import recorded_facts
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.local.layout import run_in
+from jobs.warehouse.local.runs import recorded_facts
+from jobs.warehouse.local.store import Warehouse
 from tests.jobs.warehouse import crashes
 from tests.jobs.warehouse.crashes import DAY, FILES, ROWS
 

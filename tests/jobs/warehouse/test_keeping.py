@@ -14,10 +14,10 @@ import pytest
 
 from jobs.config.operations import Retention
 from jobs.errors import ScorehouseError, UsageError
-from jobs.warehouse.fitness import mount_fault
-from jobs.warehouse.retention import apply_retention
+from jobs.warehouse.local.fitness import mount_fault
+from jobs.warehouse.local.retention import apply_retention
 from jobs.warehouse.staging import staged_tables
-from jobs.warehouse.store import Warehouse
+from jobs.warehouse.local.store import Warehouse
 from tests.jobs.handmade import empty_portfolio
 from tests.jobs.warehouse.crashes import DAY, promote, publish, publish_with_drift, register, stage_night
 from tests.portfolio import Portfolio

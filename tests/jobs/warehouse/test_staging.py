@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from jobs.warehouse.parts import write_parts
+from jobs.warehouse.local.parts import write_parts
 from jobs.warehouse.staging import Staging
 
 SCHEMA = pa.schema({"key": pa.string(), "value": pa.float64(), "note": pa.string(), "run_id": pa.string()})

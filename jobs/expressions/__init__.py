@@ -1,0 +1,1 @@
+"""The Spark SQL expressions that other engines can compute exactly."""

@@ -1,0 +1,1 @@
+"""Hold rows to the suite, and describe their columns for later drops to be compared with."""

@@ -1,0 +1,73 @@
+"""The distribution of each column that the gate watches: in a drop, on a published date, and in training."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from credit_models.features import Feature
+from credit_models.integrity.distribution import Distribution
+from credit_models.training_set import TrainingSet
+from jobs.warehouse import facts
+from jobs.warehouse.interface import ModelVersion
+from jobs.warehouse.interface import Warehouse
+from jobs.warehouse.tables import input_column
+
+# Enough to fix a share to half a point, and to miss a flag that one account in a thousand has.
+SAMPLE_ROWS = 20_000
+Distributions = dict[str, Distribution]
+
+
+def watched_columns(version: ModelVersion) -> list[Feature]:
+    """The model's features, and the other numbers that those and the expected loss are computed from."""
+    features = {feature.name: feature for feature in version.scorer.model.features_}
+    declared = version.manifest.settings.get("columns", {})
+    return [
+        features.get(name)
+        or Feature(name, special_codes=tuple(declared.get(name, {}).get("special_codes", ())))
+        for name, kind in version.manifest.inputs.types.items()
+        if name in features or (kind == "numeric" and name in version.manifest.inputs.read)
+    ]
+
+
+def as_table(distributions: Mapping[str, Distribution]) -> pd.DataFrame:
+    return pd.concat(each.to_frame().assign(column_name=name) for name, each in distributions.items())
+
+
+def _from_table(table: pd.DataFrame) -> Distributions:
+    return {name: Distribution.from_frame(rows) for name, rows in table.groupby("column_name")}
+
+
+def of_training_rows(data: TrainingSet, weights: np.ndarray) -> Distributions:
+    distributions = {}
+    for feature, column in zip(data.features, data.values.T, strict=True):
+        values = pd.Series(column)
+        if feature.categorical:
+            values = values.map(dict(enumerate(feature.categories)))
+        distributions[feature.name] = Distribution.of(feature, values, weights)
+    return distributions
+
+
+def in_training(warehouse: Warehouse, version: ModelVersion) -> Distributions:
+    """A version of format 1 has only its features' bins."""
+    if len(stored := facts.read_run(warehouse.layout, "model_distributions", version.manifest.run_id)):
+        return _from_table(stored)
+    bad_weight, rows = np.exp(version.scorer.policy.log_odds_shift), version.manifest.rows["train"]
+    return {
+        counts.bins.feature.name: Distribution.of_bins(counts, counts.goods + bad_weight * counts.bads, rows)
+        for counts in version.scorer.baseline
+    }
+
+
+def on_date(warehouse: Warehouse, as_of: date, columns: Sequence[Feature]) -> Distributions:
+    """A date of format 1 has only its inputs, while those are kept."""
+    if len(stored := facts.read_dated(warehouse.layout, "distributions", [as_of])):
+        return _from_table(stored)
+    inputs = facts.sample_dated(warehouse.layout, "inputs", as_of, SAMPLE_ROWS)
+    return {
+        each.name: Distribution.of(each, values)
+        for each in columns
+        if (values := inputs.get(input_column(each.name))) is not None
+        and (values.dtype == object) == each.categorical
+    }

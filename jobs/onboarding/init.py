@@ -1,0 +1,182 @@
+"""Write a config and a suite for a history file."""
+
+import json
+import logging
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from pyspark.sql import SparkSession
+
+from credit_models.age import looks_like_age, require_ages, reveals_age
+from credit_models.errors import DataError
+from credit_models.features import Feature
+from expectations.draft import draft_suite
+from jobs.config.data import FEATURE_TYPES, CsvSettings
+from jobs.errors import DataRefused, UsageError
+from jobs.onboarding import roles
+from jobs.onboarding.inspection import Inspection, inspect_history
+from jobs.onboarding.outcomes import outcome_notes, place_outcomes
+from jobs.onboarding.proposal import Proposal, ProposedColumn
+from jobs.onboarding.survey import ColumnSurvey, suspected_special_codes
+from jobs.ingest.formats.files import InputFiles
+
+log = logging.getLogger(__name__)
+# A few repeated keys are mistakes for the gate to find. Many mean that accounts have several rows.
+_NEARLY_DISTINCT = 0.98
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user said about the file. `outcomes` lists target values as bad, good or undecided."""
+
+    target: str
+    outcomes: Mapping[str, Sequence[str]]
+    key: str | None = None
+    date: str | None = None
+    exclude: Sequence[str] = ()
+    csv: CsvSettings = field(default_factory=CsvSettings)
+
+
+def init_portfolio(spark: SparkSession, history: Path, config_path: Path, wishes: Wishes) -> Proposal:
+    suite_path = config_path.with_name("suite.json")
+    for path in (config_path, suite_path):
+        if path.exists():
+            raise UsageError(f"{path} already exists. Move it away, or run `init` in another folder.")
+    files = InputFiles.at(history)
+    config_path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".scorehouse-", dir=config_path.absolute().parent) as scratch:
+        log.info("Surveying %s", history.name)
+        others = [*filter(None, [wishes.key, wishes.date]), *wishes.exclude]
+        outcomes = [value for values in wishes.outcomes.values() for value in values]
+        found = inspect_history(spark, files, wishes.csv, wishes.target, outcomes, others, Path(scratch))
+    path_in_config = str(history) if history.is_absolute() else os.path.relpath(history, config_path.parent)
+    proposal = _propose(path_in_config, found, wishes)
+
+    features = [each.name for each in proposal.columns if each.role == "feature"]
+    if not features:
+        raise DataRefused(f"{history} has no column that could be a feature, beside the target.")
+    finite = {
+        name: found.numbers[name][np.isfinite(found.numbers[name])]
+        for name in features
+        if name in found.numbers
+    }
+    ranges = {
+        name: (float(values.min()), float(values.max())) for name, values in finite.items() if len(values)
+    }
+    categories = {name: found.columns[name].categories for name in features if found.columns[name].categories}
+    suite_path.write_text(
+        json.dumps(draft_suite(ranges, categories), indent=2, ensure_ascii=False) + "\n", "utf-8"
+    )
+    config_path.write_text(proposal.to_yaml(), "utf-8")
+    return proposal
+
+
+def _propose(history: str, found: Inspection, wishes: Wishes) -> Proposal:
+    target = found.spelled[wishes.target]
+    keylike = _key_candidates(found, target)
+    distinct = [name for name in keylike if found.columns[name].distinct_share >= _NEARLY_DISTINCT]
+    key = found.spelled[wishes.key] if wishes.key else next(iter(distinct), None)
+    date = found.spelled.get(wishes.date or "")
+    given = {target: "target", key: "key", date: "date"}
+    asked = [found.spelled[name] for name in wishes.exclude]
+    columns = []
+    for name, survey in found.columns.items():
+        role, why = (given[name], "") if name in given else _role(name, found, name in asked)
+        numeric = role == "feature" and name in found.numbers
+        codes = suspected_special_codes(found.numbers[name].to_numpy()) if numeric else []
+        columns.append(ProposedColumn(name, survey.type, survey.missing_share, role, why, codes))
+    outcomes = place_outcomes(target, found.target_counts, wishes.outcomes)
+    notes = outcome_notes(found.target_counts, outcomes, wishes.outcomes["bad"])
+    for each in columns:
+        if each.role in ("feature", "protected") and each.name in found.numbers:
+            notes += _number_notes(each.name, found)
+    ages = [each.name for each in columns if each.name not in given and _holds_ages(each.name, found)]
+    if keylike and not key:
+        notes.append(
+            f"{keylike[0]!r} looks like a key, but it repeats. If accounts have several rows, set `key` and "
+            "`history.date`; otherwise one account can fall on both sides of the holdout."
+        )
+    return Proposal(
+        history=history,
+        rows=found.rows,
+        columns=columns,
+        key=key,
+        date=date,
+        target=target,
+        outcomes=outcomes,
+        ages=ages,
+        target_counts=found.target_counts,
+        csv=found.csv.model_dump(exclude_none=True),
+        found=found.found,
+        notes=notes,
+    )
+
+
+def _number_notes(name: str, found: Inspection) -> list[str]:
+    notes = []
+    if len(unreadable := found.unreadable[name]):
+        examples = ", ".join(map(repr, unreadable.value_counts().index[:3]))
+        share = len(unreadable) / len(found.numbers)
+        stop = " That is over the 1% that the suite allows, so `train` will stop." if share > 0.01 else ""
+        notes.append(
+            f"{name!r} holds values that are not numbers, such as {examples}. Their rows will be rejected, "
+            f"unless you list them under `missing_values` or make the column a category.{stop}"
+        )
+    if np.isinf(found.numbers[name]).any():
+        notes.append(
+            f"{name!r} holds infinite values, which count as larger or smaller than any other number. "
+            "If they mean unknown, add them to `missing_values`."
+        )
+    return notes
+
+
+def _holds_ages(name: str, found: Inspection) -> bool:
+    """Whether the name says an applicant's age, and training could tell the elderly by the values."""
+    survey = found.columns[name]
+    if not looks_like_age(name) or survey.type not in ("numeric", "category"):
+        return False
+    values = found.numbers[name].to_numpy() if survey.type == "numeric" else np.empty(0)
+    codes = tuple(suspected_special_codes(values))
+    try:
+        require_ages(Feature(name, survey.type == "category", codes, tuple(survey.categories)), values)
+    except DataError:
+        return False
+    return True
+
+
+def _key_candidates(found: Inspection, target: str) -> list[str]:
+    """Likeliest first. A row number is none: it names another account in every file."""
+    ranks = {
+        name: (not roles.looks_like_account(name), not roles.looks_like_key(name), -survey.distinct_share)
+        for name, survey in found.columns.items()
+        if name != target and _is_keylike(name, survey) and not roles.looks_like_row_number(name)
+    }
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _is_keylike(name: str, survey: ColumnSurvey) -> bool:
+    return survey.serial or roles.looks_like_key(name)
+
+
+def _role(name: str, found: Inspection, asked: bool) -> tuple[str, str]:
+    survey, hidden_age = found.columns[name], reveals_age(name) or looks_like_age(name)
+    reasons = [
+        (asked, "excluded", "as you asked"),
+        (survey.missing_share == 1, "excluded", "it is empty"),
+        (roles.looks_protected(name), "protected", "its name suggests a protected attribute"),
+        (roles.looks_like_outcome(name), "excluded", "its name suggests that it records the outcome"),
+        (_is_keylike(name, survey), "excluded", "it looks like a key"),
+        (roles.looks_like_postcode(name), "excluded", "a postcode can stand in for a protected attribute"),
+        (survey.type == "date" or roles.looks_like_date(name), "excluded", "a date"),
+        (survey.type not in FEATURE_TYPES, "excluded", "free text or a key"),
+        (
+            hidden_age and not _holds_ages(name, found),
+            "excluded",
+            "it seems to give an age, but not in years",
+        ),
+    ]
+    return next(((role, why) for applies, role, why in reasons if applies), ("feature", ""))

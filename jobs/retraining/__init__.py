@@ -1,1 +1,0 @@
-"""The steps of a fair comparison between a champion and its challengers."""

@@ -1,0 +1,1 @@
+"""Admit, score and publish a drop, and explain a score."""

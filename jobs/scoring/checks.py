@@ -1,0 +1,92 @@
+"""The checks that every drop gets, whatever its suite holds."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from credit_models.features import Feature
+from credit_models.integrity.breakage import find_breakage
+from credit_models.integrity.distribution import Distribution
+from expectations.verdict import Check
+from jobs.scoring.delivery import Delivery
+from jobs.gate.distributions import Distributions
+from jobs.ingest.reader import Rows
+from jobs.config.schema import Schema, columns_in
+from jobs.warehouse.local.layout import Layout
+from jobs.warehouse.local.runs import all_recorded_facts
+
+
+def _check(name: str, column: str | None, fault: str | None, expected: str) -> Check:
+    return Check(
+        name, column, blocking=True, success=fault is None, unexpected_rows=None, detail=fault or expected
+    )
+
+
+def file_is_new(layout: Layout, rows: Rows, as_of: date) -> Check:
+    """Against every file that was scored for another date, even if it has since been replaced."""
+    others = sorted(
+        run["as_of_date"]
+        for run in all_recorded_facts(layout)
+        if run["job"] == "score"
+        and run["outcome"] in ("succeeded", "interrupted")
+        and run["input_fingerprint"] == rows.files.fingerprint
+        and run["as_of_date"] != as_of
+        # This date's own file, once named for another date, is still new.
+        and not (run["input_path"] == str(rows.files.path) and str(as_of) in run["input_path"])
+    )
+    fault = (
+        others
+        and f"It is, byte for byte, the file of {others[-1]}. Likely cause: an old file was sent again."
+    )
+    return _check("file_is_new", None, fault or None, "No other date was scored from this file.")
+
+
+def file_is_whole(rows: Rows, before: Delivery) -> Check:
+    """A file that is cut in a line's last field still has all its fields."""
+    cut = (
+        before.ends_in_line_break and rows.ends_in_line_break is False and rows.count < before.run["rows_in"]
+    )
+    fault = (
+        f"It has fewer rows than the file of {before.as_of} and, unlike that, no line break at its end. "
+        "Likely cause: it was cut off inside its last value."
+    )
+    return _check("file_is_whole", None, fault if cut else None, "It does not look cut off.")
+
+
+def columns_are_intact(
+    columns: Sequence[Feature],
+    schema: Schema,
+    now: Distributions,
+    training: Distributions,
+    published: Distributions,
+    published_on: date | None,
+) -> Iterator[Check]:
+    """Against the published date or, for a column that it lacks, against training."""
+    for column in columns:
+        name = column.name
+        trained, before = (_if_alike(side.get(name), column) for side in (training, published))
+        when = f"on {published_on}" if before else "in training"
+        if (reference := before or trained) is None:
+            continue
+        found = find_breakage(column, reference, now[name])
+        # A column that is back to what the model was trained on has been mended.
+        if found and before and trained and find_breakage(column, trained, before):
+            found = find_breakage(column, trained, now[name]) and found
+        fault = None
+        if found:
+            fault = (
+                f"{found.figure} was {found.before} {when}, and is now {found.now}. "
+                f"Likely cause: {found.likely_cause}.{_sources(name, schema)}"
+            )
+        yield _check("column_is_intact", name, fault, f"It is much as it was {when}.")
+
+
+def _if_alike(distribution: Distribution | None, column: Feature) -> Distribution | None:
+    """Another version may have read the column as another type."""
+    other_type = distribution and len(distribution.shares if column.categorical else distribution.categories)
+    return None if other_type else distribution
+
+
+def _sources(name: str, schema: Schema) -> str:
+    if name not in schema.derived:
+        return ""
+    return f" It is derived from {' and '.join(dict.fromkeys(columns_in(schema.derived[name], name)))}."

@@ -1,0 +1,42 @@
+"""The file behind a published date."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from jobs.config.data import dated
+from jobs.config.portfolio import Config
+from jobs.warehouse import facts
+from jobs.warehouse.local.runs import recorded_facts
+from jobs.warehouse.interface import Warehouse
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """`run` is the scoring run's row of `runs`. `named_input` is the file, if it was named with --input."""
+
+    as_of: date
+    run: dict[str, Any]
+    named_input: Path | None
+    accepted: str | None
+    ends_in_line_break: bool | None
+
+    def has_content(self, fingerprint: str) -> bool:
+        return self.run.get("input_fingerprint") == fingerprint
+
+
+def published_deliveries(warehouse: Warehouse, config: Config, dates: list[date]) -> list[Delivery]:
+    """For those of the dates that are published, in the same order."""
+    layout, deliveries = warehouse.layout, []
+    stored = facts.read_dated(layout, "deliveries", dates).replace({float("nan"): None}).to_dict("records")
+    by_run = {row["run_id"]: row for row in stored}
+    for as_of, run_id in facts.published_runs(layout, dates).items():
+        run, row = recorded_facts(layout, run_id), by_run.get(run_id, {})
+        path = Path(run.get("input_path") or "").absolute()
+        # Format 1 recorded only the path.
+        named = row.get("named_input", path != dated(config.portfolio.path, as_of))
+        deliveries.append(
+            Delivery(as_of, run, path if named else None, row.get("accepted"), row.get("ends_in_line_break"))
+        )
+    return deliveries

@@ -1,0 +1,226 @@
+"""One account's score on a date, feature by feature, and what changed since the date before."""
+
+import logging
+import math
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from credit_models.binning.bins import number_label
+from credit_models.features import Feature, encode_columns
+from credit_models.preparation.model import Prepared
+from credit_models.scorecard.model import Scorecard
+from credit_models.scoring.reasons import NO_REASON, REASON_COUNT
+from credit_models.scoring.scorer import Scorer
+from jobs.config.portfolio import Config
+from jobs.errors import UsageError
+from jobs.config.schema import name_key
+from jobs.warehouse.local.accounts import AccountRows, account_rows
+from jobs.warehouse.interface import ModelVersion
+from jobs.warehouse.local.runs import recorded_facts
+from jobs.warehouse.interface import Warehouse
+from jobs.warehouse.tables import input_column
+from jobs.warehouse.wording import wording_of
+
+log = logging.getLogger(__name__)
+_STAND_IN_KEYS = {"unnamed": "its file's unnamed first column", "position": "a row's position in its file"}
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """An account on one date. `published` is its row of `scores`.
+
+    `features` has a row per feature, most adverse first, or is None once the inputs have expired. Its columns
+    are `value`, `bin`, `contribution` (log-odds against the average applicant), `reason` and a scorecard's `points`.
+    `reasons` are distinct and worded for the values held, even where the published ones were not.
+    """
+
+    as_of: date
+    version: ModelVersion
+    published: dict[str, Any]
+    inputs: dict[str, Any] | None
+    features: pd.DataFrame | None
+    base_points: float | None
+    reasons: list[str]
+
+
+@dataclass(frozen=True)
+class Change:
+    """`features` has the rows that differ, largest move first, with `_before` and `_now` columns and `change`.
+
+    Across a change of model, `points_from_model` is the part of the move that the model made, if it is known.
+    """
+
+    before: Assessment
+    features: pd.DataFrame | None
+    points_from_model: int | None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A rejected account has `rejects` and no `now`. Without a `change`, `note` says why."""
+
+    account_id: str
+    as_of: date
+    now: Assessment | None
+    rejects: list[dict[str, Any]]
+    change: Change | None = None
+    note: str = ""
+
+
+def explain_account(config: Config, account_id: str, as_of: date) -> Explanation:
+    warehouse = Warehouse(config.warehouse)
+    rows = _rows(warehouse, account_id, as_of)
+    if rows.score is None:
+        if not rows.rejects:
+            raise UsageError(
+                f"There is no account {account_id!r} on {as_of}, scored or rejected. "
+                "Ids are text, so letter case and leading zeros count."
+            )
+        return Explanation(account_id, as_of, None, rows.rejects)
+    now = _assess(warehouse, as_of, rows.score, rows.inputs)
+    change = _change(warehouse, account_id, now)
+    if isinstance(change, str):
+        return Explanation(account_id, as_of, now, [], note=change)
+    return Explanation(account_id, as_of, now, [], change)
+
+
+def published_reasons(published: dict[str, Any]) -> list[str]:
+    return list(filter(None, (published[f"reason_{rank}"] for rank in range(1, REASON_COUNT + 1))))
+
+
+def _rows(warehouse: Warehouse, account_id: str, as_of: date) -> AccountRows:
+    return account_rows(warehouse.layout, as_of, warehouse.published_run(as_of), account_id)
+
+
+def _encoded(scorer: Scorer, inputs: dict[str, Any]) -> np.ndarray:
+    features = scorer.model.features_
+    columns = [pd.Series([inputs[input_column(each.name)]], dtype=object) for each in features]
+    return encode_columns(features, columns, 1)
+
+
+def _assess(
+    warehouse: Warehouse, as_of: date, published: dict[str, Any], inputs: dict[str, Any] | None
+) -> Assessment:
+    version = warehouse.models.load(published["model_version"])
+    if inputs is None:
+        distinct = list(dict.fromkeys(published_reasons(published)))
+        return Assessment(as_of, version, published, None, None, None, distinct)
+    scorer, model = version.scorer, version.scorer.model
+    values = _encoded(scorer, inputs)
+    wording = wording_of(version)
+    outcomes, ranks, _ = scorer.explained_outcomes(values, wording)
+    if not math.isclose(again := outcomes.pd[0], published["pd"], rel_tol=1e-6):
+        log.warning(
+            "%s now gives these inputs a PD of %.6f, not the %.6f published for %s. Its files may have been edited.",
+            *(version.manifest.version, again, published["pd"], as_of),
+        )
+    used, inner = values[0].copy(), model
+    if isinstance(model, Prepared):
+        inner = model.model_
+        used[: len(inner.features_)] = model.model_inputs(values)[0]
+    # Other kinds have no bins of their own to show, so theirs are those that drift is measured on.
+    counts = (
+        [*inner.counts_, *scorer.baseline[len(inner.counts_) :]]
+        if isinstance(inner, Scorecard)
+        else scorer.baseline
+    )
+    places = [int(each.bins.assign(used[[at]])[0]) for at, each in enumerate(counts)]
+    names = [feature.name for feature in model.features_]
+    table = pd.DataFrame(
+        {
+            "value": [
+                _shown(each, inputs[input_column(each.name)], used[at])
+                for at, each in enumerate(model.features_)
+            ],
+            "bin": [each.bins.labels[place] for each, place in zip(counts, places, strict=True)],
+            "contribution": model.risk_contributions(values)[0].astype(float),
+            "reason": wording.texts_for(values[0]),
+        },
+        index=pd.Index(names, name="feature"),
+    )
+    base_points = None
+    if isinstance(inner, Scorecard):
+        scaling, points = scorer.policy.scaling, np.zeros(len(names))
+        for at, terms in enumerate(inner.bin_log_odds()):
+            points[at] -= scaling.factor * terms[places[at]]
+        table.insert(2, "points", points)
+        base_points = scaling.offset - scaling.factor * (inner.intercept_ + scorer.policy.log_odds_shift)
+    table = table.sort_values("contribution", ascending=False, kind="stable")
+    reasons = [wording.texts[each] for each in ranks[0] if each != NO_REASON]
+    return Assessment(as_of, version, published, inputs, table, base_points, reasons)
+
+
+def _shown(feature: Feature, value: Any, used: float) -> str:
+    if value is not None:
+        return str(value) if feature.categorical else number_label(value)
+    if np.isnan(used):
+        return "(missing)"
+    return f"(missing; filled with {feature.categories[int(used)] if feature.categorical else number_label(used)})"
+
+
+def _change(warehouse: Warehouse, account_id: str, now: Assessment) -> Change | str:
+    """The change since the nearest earlier date, or why there is none to give."""
+    earlier = max((each for each in warehouse.dates() if each < now.as_of), default=None)
+    if earlier is None:
+        return "No earlier date is published."
+    rows = _rows(warehouse, account_id, earlier)
+    for as_of, run_id in ((now.as_of, now.published["run_id"]), (earlier, rows.run_id)):
+        kind = recorded_facts(warehouse.layout, run_id).get("key_kind")
+        if kind in _STAND_IN_KEYS:
+            return (
+                f"No comparison with {earlier}: on {as_of}, account_id is {_STAND_IN_KEYS[kind]}, which does not "
+                "identify a person across dates. Set `key` in the config and train again."
+            )
+    if rows.score is None:
+        fate = f"was rejected ({rows.rejects[0]['cause']})" if rows.rejects else "was not in the portfolio"
+        return f"On {earlier}, the nearest earlier date, this account {fate}."
+    before = _assess(warehouse, earlier, rows.score, rows.inputs)
+    old_key, new_key = (each.version.manifest.inputs.key for each in (before, now))
+    if not old_key or not new_key or name_key(old_key) != name_key(new_key):
+        return (
+            f"No comparison with {earlier}: its key was {old_key or 'unnamed'} and this date's is "
+            f"{new_key or 'unnamed'}, so one id may be two people."
+        )
+    return Change(before, _differences(before, now), _points_from_model(before, now))
+
+
+def _differences(before: Assessment, now: Assessment) -> pd.DataFrame | None:
+    if before.features is None or now.features is None:
+        return None
+    columns = ["value", "contribution"]
+    both = before.features[columns].join(
+        now.features[columns], how="outer", lsuffix="_before", rsuffix="_now"
+    )
+    both["change"] = both["contribution_now"].fillna(0) - both["contribution_before"].fillna(0)
+    if before.version == now.version and "points" in now.features:
+        both["points"] = now.features["points"] - before.features["points"]
+    moved = both[(both["value_before"] != both["value_now"]) | (both["change"].abs() > 1e-9)]
+    return moved.sort_values("change", key=abs, ascending=False, kind="stable")
+
+
+def _points_from_model(before: Assessment, now: Assessment) -> int | None:
+    """Both models' scores for the same inputs, where either date kept all that the other's model reads."""
+    if before.version == now.version:
+        return None
+    for known, other, sign in ((now, before, 1), (before, now, -1)):
+        scorer, own, needed = (
+            other.version.scorer,
+            known.version.manifest.inputs,
+            other.version.manifest.inputs,
+        )
+        kept = {feature.name for feature in known.version.scorer.model.features_}
+        names = [feature.name for feature in scorer.model.features_]
+        alike = all(
+            name in kept
+            and (own.types[name], own.derived.get(name)) == (needed.types[name], needed.derived.get(name))
+            for name in names
+        )
+        if known.inputs is not None and alike and own.missing_values == needed.missing_values:
+            return sign * (
+                known.published["score"] - int(scorer.outcomes(_encoded(scorer, known.inputs)).score[0])
+            )
+    return None

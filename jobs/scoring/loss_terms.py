@@ -1,0 +1,49 @@
+"""The LGD and the exposure behind an expected loss, as Spark SQL."""
+
+import math
+from itertools import accumulate
+
+import sqlglot
+from sqlglot import TokenType, exp
+
+from jobs.config.modelling import ExpectedLoss
+from jobs.errors import UsageError
+from jobs.config.schema import name_key
+from jobs.warehouse.manifest import Manifest
+
+_NESTING = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
+
+
+def require_sound_constants(settings: ExpectedLoss) -> None:
+    limits = {
+        "lgd": (1, "a share from 0 to 1, such as 0.45 for 45%"),
+        "exposure": (math.inf, "an amount of 0 or more"),
+    }
+    for name, term in settings:
+        try:
+            constant = float(term)
+        except ValueError:
+            continue
+        highest, wanted = limits[name]
+        if not (0 <= constant <= highest and math.isfinite(constant)):
+            raise UsageError(f"expected_loss.{name}: {term} is not {wanted}.")
+
+
+def loss_terms(manifest: Manifest) -> dict[str, str]:
+    """`lgd` and `exposure`, if the version has an expected loss. Apart, since two negatives make a positive."""
+    product = manifest.loss_if_default
+    if not product:
+        return {}
+    tokens = sqlglot.tokenize(product, read="spark")
+    closing = list(accumulate(_NESTING.get(token.token_type, 0) for token in tokens)).index(0)
+    terms = {"lgd": product[: tokens[closing].end + 1], "exposure": product[tokens[closing + 2].start :]}
+    return {name: _without_codes(term, manifest) for name, term in terms.items()}
+
+
+def _without_codes(term: str, manifest: Manifest) -> str:
+    """A special code is no amount. In a longer expression, it is for the config to say what one means."""
+    node = sqlglot.parse_one(term, read="spark").unnest()
+    columns = {name_key(name): each for name, each in manifest.settings.get("columns", {}).items()}
+    column = columns.get(name_key(node.name), {}) if isinstance(node, exp.Column) else {}
+    codes = ", ".join(f"double('{code}')" for code in column.get("special_codes", ()))
+    return f"if({term} in ({codes}), null, {term})" if codes else term

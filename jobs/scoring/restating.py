@@ -1,0 +1,89 @@
+"""Whether a run that nobody forced should score a date. People were told what is published, so little changes it."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from jobs.config.data import dated
+from jobs.config.portfolio import Config
+from jobs.scoring.delivery import Delivery, published_deliveries
+from jobs.errors import ScorehouseError
+from jobs.ingest.formats.files import InputFiles
+from jobs.warehouse.local.runs import all_recorded_facts
+from jobs.warehouse.interface import Warehouse
+
+
+@dataclass(frozen=True)
+class Need:
+    """`why` is the reason to score or, for a date to leave, what `--force` would change.
+
+    `scored_by` is the version behind what is published. `path` is the file to score, if that is not the date's drop.
+    """
+
+    scored_by: str | None
+    to_score: bool
+    why: str
+    path: Path | None = None
+
+
+def config_fingerprint(config: Config, as_of: date) -> str:
+    """A hash of what scoring takes from the live config: the file's dialect and the gate."""
+    control = config.portfolio.control_count
+    files = [config.suite, *([dated(control, as_of)] if control else [])]
+    parts = [
+        config.portfolio.csv.model_dump(exclude_defaults=True),
+        sorted((name, column.type) for name, column in config.columns.items()),
+        [file.is_file() and file.read_bytes() for file in files],
+    ]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def need_of(
+    config: Config, as_of: date, version: str, path: Path | None = None, *, force: bool = False
+) -> Need:
+    """`path` is a file that the operator has named for the date."""
+    warehouse = Warehouse(config.warehouse)
+    before = next(iter(published_deliveries(warehouse, config, [as_of])), None)
+    if before is None:
+        return Need(None, True, "not published", path)
+    correction, scored_by = before.named_input, before.run.get("model_version") or "an unknown version"
+    if force:
+        if correction and before.has_content(_fingerprint(correction)):
+            return Need(scored_by, True, f"forced, from {correction}", correction)
+        note = f", from its drop, since {correction} is gone or changed" if correction else ""
+        return Need(scored_by, True, f"forced{note}")
+    content = _fingerprint(path or dated(config.portfolio.path, as_of))
+    if before.has_content(content) or not (content or path or correction):
+        return Need(scored_by, False, _other_differences(config, before, scored_by, version))
+    if path is None and correction:
+        return Need(scored_by, False, f"it stands on {correction}, which was named with --input")
+    if path is None and _was_rolled_back(warehouse, before, content):
+        return Need(scored_by, False, "its drop was published and then rolled back")
+    return Need(scored_by, True, "its drop has changed", path)
+
+
+def _fingerprint(path: Path) -> str:
+    """Empty for a file that is not there."""
+    try:
+        return InputFiles.at(path).fingerprint if path.exists() else ""
+    except ScorehouseError:
+        return "unreadable"
+
+
+def _other_differences(config: Config, before: Delivery, scored_by: str, version: str) -> str:
+    if scored_by != version:
+        return f"it stays as {scored_by} scored it; --force restates it with {version}"
+    if before.run.get("config_fingerprint") not in (None, config_fingerprint(config, before.as_of)):
+        return "the config or the suite has changed since; --force restates it"
+    return ""
+
+
+def _was_rolled_back(warehouse: Warehouse, before: Delivery, content: str) -> bool:
+    """Only a rollback leaves a run in place after a later one has published."""
+    return any(
+        (run["job"], run["as_of_date"], run["outcome"]) == ("score", before.as_of, "succeeded")
+        and run["input_fingerprint"] == content
+        and run["started_at"] > before.run.get("started_at", run["started_at"])
+        for run in all_recorded_facts(warehouse.layout)
+    )

@@ -1,1 +1,0 @@
-"""The Spark session, and the work that runs on executors."""

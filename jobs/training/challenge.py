@@ -1,0 +1,131 @@
+"""Measure a champion and its challengers on the same rows, which none of them was fitted on."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from credit_models.comparison.paired import auc_gain
+from credit_models.features import encode_columns
+from credit_models.metrics import ranking_metrics
+from credit_models.validation.observations import Observations
+from jobs.config.portfolio import Config
+from jobs.errors import DataRefused
+from jobs.training.unseen import unseen_by
+from jobs.ingest.reader import read_rows
+from jobs.config.schema import schema_for
+from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
+from jobs.training.history import History
+from jobs.training.holdout import draw
+from jobs.training.sampling import row_limit
+from jobs.warehouse.interface import ModelVersion
+from jobs.warehouse.interface import Run
+
+_BATCH = 65_536
+_ACCOUNT = "__account"
+
+
+class NotComparable(Exception):
+    """The message says why."""
+
+
+def compare_on_unseen_rows(
+    spark: SparkSession, config: Config, run: Run, history: History, versions: Sequence[ModelVersion]
+) -> pd.DataFrame:
+    """A row of figures for each version. The first is the champion; the others were fitted on `history`."""
+    champion = versions[0].manifest
+    conditions = unseen_by(champion, history, config)
+    if not conditions:
+        raise NotComparable(
+            f"the history or its holdout has changed, and nothing tells which rows {champion.version} was fitted on. "
+            "Name a `key` or a `history.date`, or only ever add rows at the end"
+        )
+    fair = history.rows.where(F.col(HOLDOUT) & reduce(or_, conditions.values()))
+    frame = _collect(fair, _as_champion_reads(spark, config, run, versions[0]), history, config, versions)
+    bad = frame[LABEL].to_numpy() > 0
+    if min(bad.sum(), (~bad).sum()) < 2:
+        raise NotComparable(
+            f"only {(~bad).sum()} goods and {bad.sum()} bads belong to accounts that no model was fitted on"
+        )
+
+    counted = frame[WEIGHT].to_numpy(np.float64)
+    loans = counted if history.weight_is_count else np.ones(len(frame))
+    observations = Observations.of(loans, frame[_ACCOUNT].to_numpy())
+    weights = counted * np.exp(versions[-1].scorer.policy.log_odds_shift * bad)
+    risks, approvals = zip(
+        *(_predict(version, frame, "new" if place else "old") for place, version in enumerate(versions)),
+        strict=True,
+    )
+    figures = []
+    for place, (risk, approved) in enumerate(zip(risks, approvals, strict=True)):
+        gain, error = auc_gain(bad, risk, risks[0], weights, observations) if place else (np.nan, np.nan)
+        own = {
+            "approval_rate": np.average(approved, weights=weights),
+            "auc_gain": gain,
+            "auc_gain_error": error,
+        }
+        ranking = ranking_metrics(bad, risk, weights)
+        figures.append({name: ranking[name] for name in ("auc", "ks", "brier", "mean_pd", "bad_rate")} | own)
+    basis = {
+        "compared_on": f"holdout rows {' or '.join(conditions)}",
+        "rows": round(loans.sum()),
+        "bads": round(loans[bad].sum()),
+    }
+    return pd.DataFrame([basis | each for each in figures])
+
+
+def _as_champion_reads(spark: SparkSession, config: Config, run: Run, champion: ModelVersion) -> DataFrame:
+    """The history under the types and derived columns that the champion froze, which today's config may not share."""
+    source = config.history
+    frozen, dating = champion.manifest.inputs, schema_for(config, filter(None, [source.date]), {})
+    derived = {name: sql for name, sql in dating.derived.items() if name not in frozen.types}
+    schema = frozen.including(dating.types).model_copy(
+        update={"key": config.key, "derived": {**frozen.derived, **derived}}
+    )
+    try:
+        rows = read_rows(spark, source.path, source.csv, schema, run.scratch, date=source.date).accepted
+    except DataRefused as error:
+        raise NotComparable(f"{champion.manifest.version} cannot read today's history: {error}") from error
+    return rows.select(
+        KEY,
+        *([column(source.date).alias(DATE)] if source.date else []),
+        *(column(each.name).alias(f"old {each.name}") for each in champion.scorer.model.features_),
+    )
+
+
+def _collect(
+    fair: DataFrame, old: DataFrame, history: History, config: Config, versions: Sequence[ModelVersion]
+) -> pd.DataFrame:
+    """Both readings of the fair rows, thinned by hash to the config's `sample` limits."""
+    new = {each.name: each for version in versions[1:] for each in version.scorer.model.features_}
+    limit = row_limit([*versions[0].scorer.model.features_, *new.values()], config.sample)
+    if history.sizes[1].sum() > limit:
+        fair = fair.where(draw("comparison") < limit / max(fair.count(), 1))
+    narrow = fair.select(
+        KEY,
+        DATE,
+        LABEL,
+        WEIGHT,
+        F.xxhash64(KEY).alias(_ACCOUNT),
+        *(column(name).alias(f"new {name}") for name in new),
+    )
+    identity = [KEY, DATE] if config.history.date else [KEY]
+    table = narrow.join(old, identity, "inner").toArrow().sort_by([(name, "ascending") for name in identity])
+    history.files.require_unchanged()
+    return table.drop_columns(identity).to_pandas(strings_to_categorical=True)
+
+
+def _predict(version: ModelVersion, frame: pd.DataFrame, reading: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's PD, and whether it is approved."""
+    features = version.scorer.model.features_
+    values = encode_columns(features, [frame[f"{reading} {each.name}"] for each in features], len(frame))
+    batches = [
+        version.scorer.outcomes(values[start : start + _BATCH]) for start in range(0, len(frame), _BATCH)
+    ]
+    return np.concatenate([each.pd for each in batches]), np.concatenate(
+        [each.decision == 0 for each in batches]
+    )

@@ -1,0 +1,95 @@
+"""Train the challengers on today's history, and hold them against the champion."""
+
+import logging
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import pandas as pd
+from pyspark.sql import SparkSession
+from scipy.stats import norm
+
+from credit_models.estimator import CreditModel
+from jobs.config.operations import PromotionRule
+from jobs.config.portfolio import Config
+from jobs.training.challenge import NotComparable, compare_on_unseen_rows
+from jobs.training.train import fit_and_register
+from jobs.training.data import TrainingData, load_training_data
+from jobs.training.estimators import build_estimator
+from jobs.warehouse.interface import ModelVersion
+from jobs.warehouse.interface import Run
+from jobs.warehouse.interface import Warehouse
+
+log = logging.getLogger(__name__)
+_CHANCE_OF_A_FALSE_WIN = 0.025
+
+
+@dataclass(frozen=True)
+class Contest:
+    """`table` holds the run's rows of `challenges`, the champion's first."""
+
+    table: pd.DataFrame
+    conclusion: str
+
+
+def retrain_models(spark: SparkSession, config: Config, kinds: list[str] | None = None) -> Contest:
+    warehouse = Warehouse(config.warehouse)
+    kinds = kinds or config.retraining.challengers or [config.model]
+    estimators = {kind: build_estimator(config, kind) for kind in kinds}
+    with warehouse.run("retrain") as run:
+        data = load_training_data(spark, config, run)
+        fitted = [_train(config, run, data, kind, each) for kind, each in estimators.items()]
+        # Today may be published already, and a backfill must go on reproducing it.
+        tomorrow = datetime.now(UTC).astimezone(config.schedule.timezone).date() + timedelta(1)
+        champion = warehouse.models.champion_on(tomorrow)
+        versions = [champion, *(each for each in fitted if each != champion)]
+        table = pd.DataFrame(
+            {
+                "model_version": [each.manifest.version for each in versions],
+                "kind": [each.manifest.kind for each in versions],
+                "role": ["champion", *["challenger"] * (len(versions) - 1)],
+            }
+        )
+        log.info("Comparing with %s", champion.manifest.version)
+        winner, rule = None, config.retraining.promote
+        try:
+            table = table.join(compare_on_unseen_rows(spark, config, run, data.history, versions))
+            winner = rule and winner_under(rule, table)
+        except NotComparable as reason:
+            log.warning("The challengers are registered, but cannot be compared fairly: %s.", reason)
+            table["compared_on"] = f"nothing, because {reason}"
+        if winner:
+            warehouse.models.promote(winner, tomorrow)
+            conclusion = f"{winner} meets the promotion rule, and is champion from {tomorrow}."
+        else:
+            conclusion = (
+                f"{'No challenger meets the promotion rule. ' if rule else ''}{champion.manifest.version} is champion. "
+                "To change that, run `scorehouse models promote VERSION`."
+            )
+        table["promoted"] = table["model_version"] == winner
+        run.write("challenges", table)
+        run.facts.update(message=conclusion)
+    return Contest(table, conclusion)
+
+
+def _train(
+    config: Config, parent: Run, data: TrainingData, kind: str, estimator: CreditModel
+) -> ModelVersion:
+    """In a run of its own, as under `scorehouse train`, because a version's tables are found by its run."""
+    with Warehouse(config.warehouse).run("train") as run:
+        run.facts.update({name: value for name, value in parent.facts.items() if name not in run.facts})
+        data.profile.write(run)
+        return fit_and_register(config, run, data, kind, estimator).version
+
+
+def winner_under(rule: PromotionRule, table: pd.DataFrame) -> str | None:
+    """The best challenger whose gain is large enough and beyond chance, and whose PDs are no less accurate."""
+    champion, challengers = table.iloc[0], table.iloc[1:]
+    # Each further challenger is another chance of a lucky win, so the bar rises with their number.
+    errors = norm.isf(_CHANCE_OF_A_FALSE_WIN / max(len(challengers), 1))
+    worthy = challengers[
+        (challengers["bads"] >= rule.min_bads)
+        & (challengers["auc_gain"] >= rule.min_auc_gain)
+        & (challengers["auc_gain"] > errors * challengers["auc_gain_error"])
+        & (challengers["brier"] <= champion["brier"])
+    ]
+    return str(worthy.loc[worthy["auc_gain"].idxmax(), "model_version"]) if len(worthy) else None

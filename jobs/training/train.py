@@ -1,0 +1,132 @@
+"""Fit a model on the history, measure it on the holdout, and register it."""
+
+import logging
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from credit_models.errors import DataError
+from credit_models.estimator import CreditModel
+from credit_models.scoring.scorer import Scorer
+from credit_models.validation.disclosure import rare_codes
+from jobs.config.portfolio import Config
+from jobs.errors import DataRefused, UsageError
+from jobs.scoring.loss_terms import require_sound_constants
+from jobs.reports.model import model_report
+from jobs.config.schema import Schema, schema_for
+from jobs.ingest.names import quoted
+from jobs.training.data import TrainingData, load_training_data
+from jobs.training.estimators import build_estimator, build_policy
+from jobs.training.evaluation import measure, outcomes_on, score_baseline
+from jobs.training.model_tables import model_tables
+from jobs.warehouse.manifest import Manifest
+from jobs.warehouse.interface import ModelVersion
+from jobs.warehouse.interface import Run
+from jobs.warehouse.interface import Warehouse
+
+log = logging.getLogger(__name__)
+_TRAINING_SETTINGS = {
+    *("key", "target", "columns", "features", "exclude", "protected", "allow_outcome", "holdout", "sample"),
+    *("binning", "preparation", "population_bad_rate"),
+}
+
+
+@dataclass(frozen=True)
+class TrainingRun:
+    """`report` is None if it was not drawn."""
+
+    version: ModelVersion
+    data: TrainingData
+    report: Path | None = None
+
+
+def train_model(
+    spark: SparkSession, config: Config, kind: str | None = None, *, promote: bool = False
+) -> TrainingRun:
+    warehouse, kind = Warehouse(config.warehouse), kind or config.model
+    estimator = build_estimator(config, kind)
+    _scoring_inputs(config, [])  # A mistake in `expected_loss` should not wait for the fit.
+    with warehouse.run("train") as run:
+        data = load_training_data(spark, config, run)
+        training = fit_and_register(config, run, data, kind, estimator)
+        if promote:
+            warehouse.models.promote(training.version.manifest.version, date.today())
+        return training
+
+
+def fit_and_register(
+    config: Config, run: Run, data: TrainingData, kind: str, estimator: CreditModel
+) -> TrainingRun:
+    log.info("Fitting %s on %s rows", kind, f"{len(data.train.data):,}")
+    try:
+        model = estimator.fit_encoded(data.train.data)
+    except DataError:
+        raise
+    except ValueError as error:
+        raise UsageError(f"{kind}: {error} Check `models.{kind}` and `preparation` in the config.") from error
+    if not model.features_:
+        raise DataRefused(
+            "No column predicts the target well enough to be used. `scorehouse profile` shows each."
+        )
+    baseline = tuple(data.profile.indices[feature.name].binned for feature in model.features_)
+    scorer = Scorer(model, build_policy(config, baseline[0].weights.sum(axis=0)), baseline)
+    if cut_short := scorer.policy.limits_off_scale():
+        log.warning(
+            "Scores stop at 0 and 999, where this scale cuts short %s: applicants past an end get a worse "
+            "outcome than their PD earns. Choose a `scaling` with more room, and train again.",
+            " and ".join(cut_short),
+        )
+    log.info("Measuring %s", kind)
+    manifest = _manifest(config, run, data, kind, scorer)
+    tables = model_tables(config, data, manifest, scorer)
+    version = Warehouse(config.warehouse).models.register(manifest, scorer, run.scratch)
+    run.facts.update(model_version=version.manifest.version)
+    for name, rows in tables.items():
+        run.write(name, rows.assign(model_version=version.manifest.version))
+    log.info("Drawing the report")
+    return TrainingRun(version, data, model_report(config, run, data, version, tables))
+
+
+def _scoring_inputs(config: Config, features: list[str]) -> tuple[Schema, str | None]:
+    """What scoring must read, and the expression for the loss if an account defaults."""
+    if config.expected_loss:
+        require_sound_constants(config.expected_loss)
+    terms = {
+        f"expected_loss.{name}": quoted(term) if term in config.columns else term
+        for name, term in (config.expected_loss or ())
+    }
+    return schema_for(config, features, terms), " * ".join(f"({term})" for term in terms.values()) or None
+
+
+def _manifest(config: Config, run: Run, data: TrainingData, kind: str, scorer: Scorer) -> Manifest:
+    names = [feature.name for feature in scorer.model.features_]
+    inputs, loss_if_default = _scoring_inputs(config, names)
+    history = data.history
+    parts = {
+        name: each.data for name, each in (("train", data.train), ("holdout", data.holdout)) if len(each.data)
+    }
+    outcomes = {name: outcomes_on(scorer, rows) for name, rows in parts.items()}
+    smallest = config.reports.smallest_group
+    rare = {name: rare_codes(data.profile.indices[name].train, smallest) for name in names}
+    return Manifest(
+        kind=kind,
+        created_at=datetime.now(UTC),
+        run_id=run.id,
+        states=history.states,
+        inputs=inputs,
+        reasons={name: config.columns[name].reason or name for name in names},
+        missing_reasons={name: text for name in names if (text := config.columns[name].missing_reason)},
+        loss_if_default=loss_if_default,
+        allow_protected=config.allow_protected,
+        data_fingerprint=history.fingerprint,
+        rows={"train": history.sizes[0].sum(), "holdout": history.sizes[1].sum(), **history.left_out},
+        training_dates=history.training_dates,
+        holdout_rule=history.holdout_rule,
+        metrics={name: measure(scorer, rows, outcomes[name]) for name, rows in parts.items()},
+        score_baseline=score_baseline(scorer, parts["train"], outcomes["train"]),
+        rare_categories={name: codes for name, codes in rare.items() if codes},
+        settings=config.model_dump(mode="json", include=_TRAINING_SETTINGS, exclude_defaults=True)
+        | {"history": config.history.model_dump(mode="json", exclude={"path", "csv"}, exclude_none=True)},
+    )

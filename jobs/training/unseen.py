@@ -1,0 +1,65 @@
+"""Which rows of today's history an earlier version was provably not fitted on."""
+
+from datetime import date, timedelta
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from jobs.config.modelling import Holdout
+from jobs.config.portfolio import Config
+from jobs.config.schema import columns_in, name_key
+from jobs.ingest.names import DATE, HOLDOUT, KEY
+from jobs.training.history import History, row_hash
+from jobs.training.holdout import BY_HASH, FIRST_DATE, drawn_for, new_accounts_start
+from jobs.warehouse.manifest import Manifest
+
+
+def unseen_by(champion: Manifest, history: History, config: Config) -> dict[str, Column]:
+    """Conditions, by their descriptions. The champion was fitted on no row of an account that meets any."""
+    settings = champion.settings
+    found: dict[str, Column] = {}
+    if champion.training_dates and settings["history"].get("date") == config.history.date:
+        found |= _later_accounts(champion, champion.training_dates[1], history, config)
+
+    # A position or a row number names the same loan as before only if the rows up to it are as they were.
+    same_key = history.key_kind == "named" and settings.get("key") == config.key
+    same_rows = history.fingerprint == champion.data_fingerprint
+    if history.key_kind != "named" and not same_rows:
+        added = _appended_rows(champion, history)
+        if added is not None:
+            found[f"added since {champion.version}"], same_rows = added, True
+
+    holdout, held_out = Holdout.model_validate(settings.get("holdout")), f"held out from {champion.version}"
+    if holdout.expression:
+        # Any other column that the expression reads may have been rewritten since.
+        read = set(map(name_key, columns_in(holdout.expression, "holdout.expression")))
+        by_key_alone = same_key and read <= {"account_id", name_key(str(config.key))}
+        # The rule also says what became of accounts with rows on both sides of the expression.
+        if champion.holdout_rule == history.holdout_rule and (same_rows or by_key_alone):
+            found[held_out] = F.col(HOLDOUT)
+    elif BY_HASH in champion.holdout_rule and (same_key or same_rows):
+        found[held_out] = drawn_for(holdout)
+    return found
+
+
+def _later_accounts(champion: Manifest, last: date, history: History, config: Config) -> dict[str, Column]:
+    if not history.accounts_repeat:
+        return {f"dated after {last}": F.col(DATE) > F.lit(last)}
+    start = new_accounts_start(champion.holdout_rule) if champion.settings.get("key") == config.key else None
+    last = start - timedelta(1) if start else last
+    # In a history that no longer reaches back so far, an old account would pass for a new one.
+    if not history.training_dates or history.training_dates[0] > last:
+        return {}
+    return {f"of accounts first seen after {last}": F.col(FIRST_DATE) > F.lit(last)}
+
+
+def _appended_rows(champion: Manifest, history: History) -> Column | None:
+    """The rows after the champion's history, if today's begins with exactly that one."""
+    number, count = F.col(KEY).try_cast("long"), sum(champion.rows.values())
+    # Row numbers may start at 0 or at 1.
+    hashed, ends = row_hash(each.name for each in history.features), (count, count - 1)
+    (hashes,) = history.rows.agg(*(F.bit_xor(F.when(number <= end, hashed)) for end in ends)).collect()
+    for end, found in zip(ends, hashes, strict=True):
+        if found is not None and found % (1 << 64) == int(champion.data_fingerprint, 16):
+            return number > end
+    return None

@@ -1,0 +1,1 @@
+"""A warehouse in a folder of a local or shared file system."""

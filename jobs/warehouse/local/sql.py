@@ -1,0 +1,51 @@
+"""The warehouse's tables as DuckDB views."""
+
+import glob
+import tempfile
+import uuid
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from jobs.errors import UsageError
+from jobs.warehouse.local.layout import Layout
+from jobs.warehouse.local.runs import RUNS
+from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
+
+# CREATE, which PIVOT needs, reaches only the database in memory.
+_HARMLESS = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
+
+
+def connect(layout: Layout) -> duckdb.DuckDBPyConnection:
+    """An in-memory database with a view per table. A table with no files yet is empty, not unknown."""
+    spill = Path(tempfile.gettempdir()) / f"scorehouse-{uuid.uuid4().hex}"
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
+    connection.execute("set TimeZone = 'UTC'; set python_enable_replacements = false")
+    # A progress bar would land among the rows.
+    connection.execute("set enable_progress_bar = false")
+    for table, schema in {**DATED_TABLES, **RUN_TABLES, "runs": RUNS}.items():
+        dated = table in DATED_TABLES
+        pattern = "*/*.parquet" if dated else "*.parquet"
+        if next((layout.root / table).glob(pattern), None):
+            files = f"{glob.escape(str(layout.root / table))}/{pattern}"
+            connection.read_parquet(
+                files, hive_partitioning=dated, union_by_name=table == "inputs"
+            ).create_view(table)
+        else:
+            whole = schema.append(pa.field("as_of_date", pa.date32())) if dated else schema
+            connection.register(table, whole.empty_table())
+    return connection
+
+
+def select(connection: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyRelation:
+    """The rows of the last statement. No statement runs if any could write a file, as COPY does."""
+    kinds = [statement.type for statement in connection.extract_statements(sql)]
+    if refused := [kind.name for kind in kinds if kind not in _HARMLESS]:
+        raise UsageError(
+            f"`query` only reads, so it does not run {refused[0]}. "
+            "To save rows, add `--format csv` and redirect the output to a file."
+        )
+    if kinds[-1:] != [duckdb.StatementType.SELECT]:
+        raise UsageError("The SQL must end with a SELECT. `show tables` lists the tables.")
+    return connection.sql(sql)
