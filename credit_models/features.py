@@ -21,14 +21,15 @@ ELDERLY_FROM = 62
 MAX_CATEGORIES = 10_000
 # Infinities become this, which is past every cut and still fits the float32 that trees use.
 LARGEST = float(np.finfo(np.float32).max)
-_TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1"), True)
-_TRUTH |= dict.fromkeys(("false", "no", "n", "f", "0"), False)
-_ZERO_FRACTION = re.compile(r"^([+-]?\d+)[.,]0+$")
+TRUE_WORDS = ("true", "t", "yes", "y", "1")
+FALSE_WORDS = ("false", "f", "no", "n", "0")
+ZERO_FRACTION = r"^([+-]?[0-9]+)[.,]0+$"
+_TRUTH = dict.fromkeys(TRUE_WORDS, True) | dict.fromkeys(FALSE_WORDS, False)
 
 
 def category_label(value: object) -> str:
     """A category as it is shown: `1`, `1.0` and ` 1` are all `1`."""
-    return _ZERO_FRACTION.sub(r"\1", str(value).strip())
+    return re.sub(ZERO_FRACTION, r"\1", str(value).strip())
 
 
 def category_key(value: object) -> str:

@@ -1,1 +1,1 @@
-"""The gate: Great Expectations suites, drafted from data and run on Spark."""
+"""The gate: Great Expectations suites, drafted from data and run on any engine."""

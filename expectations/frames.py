@@ -1,87 +1,80 @@
-"""Fit a Spark frame and a suite to each other, so that Great Expectations judges what the suite's author meant."""
+"""The columns that Great Expectations is shown, so that it judges what the suite's author meant."""
 
-import re
+from collections.abc import Mapping
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import pyarrow as pa
+import pyarrow.compute as pc
 from sqlglot import exp
 
 from expectations.columns import COLUMN_ARGUMENTS, Expectation, condition_of, use_of
 from expectations.conditions import operands
 
-_DECLARED = {"double": "numeric", "date": "date"}
+_PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+# Text in lower case; and text as a number, with what is no number as null, or past either end.
+_LOWER, _NUMBER, _HIGH, _LOW = "lower", "number", "inf", "-inf"
 
 
-class PlainFrame:
-    """GX trips over dots and backticks in names, so columns get plain ones. `fitted` adds any that a check needs."""
+class ShownColumns:
+    """GX trips over dots and backticks in names, so each column gets a plain one, in each form that a check needs.
 
-    def __init__(self, rows: DataFrame) -> None:
-        self._aliases = {
-            name.lower(): name if re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) else f"column_{position}_"
-            for position, name in enumerate(rows.columns)
-        }
-        self._rows = rows.toDF(*self._aliases.values())
-        self._types = {name.lower(): _DECLARED.get(kind, "text") for name, kind in rows.dtypes}
-        self._added: dict[str, Column] = {}
+    `conditions` are SQL over those columns. GX reads each one's truth from a column of its name, as 1 or 0.
+    """
 
-    @property
-    def rows(self) -> DataFrame:
-        return self._rows.withColumns(self._added)
+    def __init__(self, types: Mapping[str, str]) -> None:
+        self._source_types = {name.lower(): kind for name, kind in types.items()}
+        self._aliases: dict[tuple[str, str], str] = {}
+        self.types: dict[str, str] = {}
+        self.conditions: dict[str, str] = {}
 
     def fitted(self, expectation: Expectation) -> Expectation:
-        kwargs = dict(expectation["kwargs"])
+        kwargs, form = dict(expectation["kwargs"]), ""
+        if isinstance(kwargs.get("value_set"), list) and self._is_text(kwargs.get("column", "")):
+            kwargs["value_set"], form = [folded(value) for value in kwargs["value_set"]], _LOWER
+        elif use_of(expectation, self._source_types) == "numeric":
+            # What is no number must fail the check, and a null would pass it.
+            form = _LOW if kwargs.get("max_value") is None else _HIGH
         for argument in set(COLUMN_ARGUMENTS) & set(kwargs):
             given = kwargs[argument]
-            aliases = [
-                self._subject(name, expectation) for name in ([given] if isinstance(given, str) else given)
-            ]
-            kwargs[argument] = aliases[0] if isinstance(given, str) else aliases
-        if self._is_set_of_text(expectation):
-            kwargs["value_set"] = [_folded(value) for value in kwargs["value_set"]]
+            kwargs[argument] = self._alias(given, form) if isinstance(given, str) else [self._alias(each, form) for each in given]
         if condition := condition_of(expectation):
+            self.conditions[name := f"condition_{len(self.conditions)}"] = self._sql(condition)
             kwargs.pop("condition_parser", None)
-            kwargs["row_condition"] = {"type": "pass_through", "pass_through_filter": self._sql(condition)}
+            kwargs["row_condition"] = {"type": "comparison", "column": {"name": name}, "operator": "==", "parameter": 1}
         return {**expectation, "kwargs": kwargs}
 
+    def of(self, batch: pa.Table) -> dict[str, pa.ChunkedArray]:
+        columns = dict(zip(map(str.lower, batch.column_names), batch.columns, strict=True))
+        return {alias: _in_form(columns[name], form) for (name, form), alias in self._aliases.items()}
+
     def _is_text(self, name: str) -> bool:
-        return self._types.get(name.lower()) == "text"
+        return self._source_types.get(name.lower()) not in ("numeric", "date")
 
-    def _is_set_of_text(self, expectation: Expectation) -> bool:
-        kwargs = expectation["kwargs"]
-        return isinstance(kwargs.get("value_set"), list) and self._is_text(kwargs.get("column", ""))
-
-    def _subject(self, name: str, expectation: Expectation) -> str:
-        alias = self._aliases.get(name.lower(), name)
-        if self._is_set_of_text(expectation):
-            return self._add(f"{alias}_lower_", F.lower(alias))
-        if self._is_text(name) and use_of(expectation, self._types) == "numeric":
-            # What is no number must fail the check, and a null would pass it.
-            end = "inf" if expectation["kwargs"].get("max_value") is not None else "-inf"
-            beyond = F.when(F.col(alias).isNotNull(), float(end))
-            return self._add(
-                f"{alias}_number{len(end)}_", F.coalesce(F.col(alias).try_cast("double"), beyond)
-            )
+    def _alias(self, name: str, form: str) -> str:
+        form = form if self._is_text(name) else ""
+        alias = self._aliases.setdefault((name.lower(), form), f"column_{len(self._aliases)}")
+        self.types[alias] = self._source_types[name.lower()] if form in ("", _LOWER) else "numeric"
         return alias
-
-    def _add(self, name: str, values: Column) -> str:
-        self._added[name] = values
-        return name
 
     def _sql(self, condition: exp.Expr) -> str:
         """Text is compared in any letter case, as models read it, and with a number as a number."""
         root = exp.paren(condition)
         for column, operation, others in operands(root):
-            plain: exp.Expr = exp.column(self._aliases.get(column.name.lower(), column.name), quoted=True)
-            if self._is_text(column.name) and any(other.is_number for other in others):
-                plain = exp.TryCast(this=plain, to=exp.DataType.build("double"))
-            elif self._is_text(column.name) and isinstance(operation, exp.EQ | exp.NEQ | exp.In):
-                plain = exp.Lower(this=plain)
+            form = _NUMBER if any(other.is_number for other in others) else ""
+            if not form and self._is_text(column.name) and isinstance(operation, exp.EQ | exp.NEQ | exp.In):
+                form = _LOWER
                 for other in (other for other in others if other.is_string):
-                    other.replace(exp.Literal.string(_folded(other.name)))
-            column.replace(plain)
+                    other.replace(exp.Literal.string(folded(other.name)))
+            column.replace(exp.column(self._alias(column.name, form)))
         return root.sql("spark")
 
 
-def _folded(value: object) -> str:
+def _in_form(values: pa.ChunkedArray, form: str) -> pa.ChunkedArray:
+    if form in ("", _LOWER):
+        return pc.utf8_lower(values) if form else values
+    otherwise = pa.scalar(None if form == _NUMBER else form, pa.string())
+    return pc.if_else(pc.match_substring_regex(values, _PLAIN_NUMBER), values, otherwise).cast(pa.float64())
+
+
+def folded(value: object) -> str:
     whole = isinstance(value, float) and value.is_integer()
     return str(value).removesuffix(".0" * whole).strip().lower()

@@ -1,5 +1,7 @@
-"""Run expectations on a Spark frame with Great Expectations."""
+"""Have Great Expectations judge counts, rows and headers."""
 
+import math
+from collections.abc import Mapping
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,11 +20,12 @@ from pyspark.sql import DataFrame
 
 from expectations.columns import COLUMN_ARGUMENTS, Expectation, is_about_header, subjects_of
 from expectations.draft import REJECTION
-from expectations.frames import PlainFrame
+from expectations.tallies import EXAMPLES, Tally
 from expectations.suite import SuiteError
 from expectations.verdict import Check, CheckError, Verdict
 
-_EXAMPLES = 20
+_SUMMARY = {"result_format": "SUMMARY", "partial_unexpected_count": 0}
+_EXAMPLE_LIST = "partial_unexpected_list"
 
 
 @dataclass(frozen=True)
@@ -34,29 +37,47 @@ class Header:
     target: str
 
 
-def run_suite(rows: DataFrame, headers: Sequence[Header], suite: list[Expectation]) -> Verdict:
-    """Only expectations of `critical` severity, which is GX's default, block."""
-    logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
-    plain = PlainFrame(rows)
-    runnable = {place: plain.fitted(each) for place, each in enumerate(suite) if not is_about_header(each)}
-    frame = plain.rows
-    # Examples cost a Spark job per expectation, so only failures are run again to fetch them.
-    results = _validate(frame, runnable, examples=0)
-    with_examples = {
-        position: runnable[position]
-        for position, result in results.items()
-        if not result.success
-        and result.result.get("unexpected_count")
-        and not runnable[position]["type"].endswith("_be_null")
-    }
-    results |= _validate(frame, with_examples, examples=_EXAMPLES)
-    for place in set(range(len(suite))) - set(results):
-        by_file = [_judge_header(header, suite[place]) for header in headers]
-        results[place] = min(by_file, key=lambda result: result.success)
-    return Verdict(tuple(_check(each, results[position]) for position, each in enumerate(suite)))
+def judge_tallies(expectations: Sequence[Expectation], tallies: Sequence[Tally]) -> list[Check]:
+    """GX is handed a figure for each expectation, with the limits that it must lie within."""
+    if not expectations:
+        return []
+    for each in expectations:
+        _build(each, 0)
+    figures = pd.DataFrame(map(_figure, expectations, tallies), columns=["low", "figure", "high"], dtype=float)
+    kind, sides = "expect_column_pair_values_a_to_be_greater_than_b", (("figure", "low"), ("high", "figure"))
+    within = [{"type": kind, "kwargs": {"column_A": a, "column_B": b, "or_equal": True}} for a, b in sides]
+    results = _validate(figures, within, {"result_format": "COMPLETE"})
+    failed = {place for each in results if not each.success for place in each.result["unexpected_index_list"]}
+    checks = []
+    for place, (each, tally) in enumerate(zip(expectations, tallies, strict=True)):
+        counts = {"unexpected_count": tally.unexpected, "element_count": tally.rows, _EXAMPLE_LIST: tally.examples}
+        checks.append(_check(each, place not in failed, counts if "column" in each["kwargs"] else {"observed_value": tally.rows}))
+    return checks
 
 
-def _judge_header(header: Header, expectation: Expectation) -> Any:
+def _figure(expectation: Expectation, tally: Tally) -> tuple[float, float, float]:
+    given = {name: value for name, value in expectation["kwargs"].items() if value is not None}
+    if "column" in given:
+        return given.get("mostly", 1), (tally.judged - tally.unexpected) / tally.judged if tally.judged else 1, 1
+    return given.get("min_value", given.get("value", 0)), tally.rows, given.get("max_value", given.get("value", math.inf))
+
+
+def judge_rows(frame: Any, expectations: Sequence[Expectation], fitted: Sequence[Expectation]) -> list[Check]:
+    """`frame` is of pandas or of Spark, and `fitted` are the expectations under its names."""
+    results = _validate(frame, fitted)
+    # On Spark, examples cost a job per expectation, so only failures are run again to fetch them.
+    failed = [place for place, each in enumerate(results) if not each.success and each.result.get("unexpected_count")]
+    again = _validate(frame, [fitted[place] for place in failed], {**_SUMMARY, "partial_unexpected_count": 20})
+    with_examples = dict(zip(failed, again, strict=True))
+    return [_judged(each, with_examples.get(place, results[place])) for place, each in enumerate(expectations)]
+
+
+def judge_header(headers: Sequence[Header], expectation: Expectation) -> Check:
+    by_file = (_on_header(header, expectation) for header in headers)
+    return _judged(expectation, min(by_file, key=lambda result: result.success))
+
+
+def _on_header(header: Header, expectation: Expectation) -> Any:
     """Names match in any letter case. A history's target need not be listed, so one list serves it and the drops."""
     kwargs = expectation["kwargs"]
     listed = [kwargs.get("column"), *(kwargs.get("column_list") or kwargs.get("column_set") or ())]
@@ -65,15 +86,14 @@ def _judge_header(header: Header, expectation: Expectation) -> Any:
     if expectation["type"] == "expect_column_to_exist":
         names += header.derived
     views = (names, [name for name in names if name.lower() != header.target.lower()])
-    results = (_validate(pd.DataFrame(columns=each), {0: expectation}, examples=0)[0] for each in views)
+    results = (_validate(pd.DataFrame(columns=each), [expectation])[0] for each in views)
     return max(results, key=lambda result: result.success)
 
 
-def _validate(
-    frame: DataFrame | pd.DataFrame, expectations: dict[int, Expectation], examples: int
-) -> dict[int, Any]:
+def _validate(frame: Any, expectations: Sequence[Expectation], result_format: Mapping[str, Any] = _SUMMARY) -> list[Any]:
     if not expectations:
-        return {}
+        return []
+    logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
     context = gx.get_context(
         project_config=DataContextConfig(
             store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
@@ -84,24 +104,18 @@ def _validate(
     )
     suite = gx.ExpectationSuite("gate")
     # Set directly, since adding one by one would drop an expectation that equals an earlier one.
-    suite.expectations = [_build(each, position) for position, each in expectations.items()]
+    suite.expectations = [_build(each, position) for position, each in enumerate(expectations)]
     sources = context.data_sources
-    source = (
-        sources.add_spark("spark", persist=False)
-        if isinstance(frame, DataFrame)
-        else sources.add_pandas("header")
-    )
+    source = sources.add_pandas("rows") if isinstance(frame, pd.DataFrame) else sources.add_spark("rows", persist=False)
     asset = source.add_dataframe_asset("rows")
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
-    outcome = batch.validate(
-        suite, result_format={"result_format": "SUMMARY", "partial_unexpected_count": examples}
-    )
+    outcome = batch.validate(suite, result_format=dict(result_format))
     results = {
         each.expectation_config.meta["position"]: each for each in outcome.results if each.expectation_config
     }
-    if results.keys() != expectations.keys():
+    if len(results) != len(expectations):
         raise SuiteError(f"only {len(results)} of its {len(expectations)} expectations ran.")
-    return results
+    return [results[position] for position in range(len(results))]
 
 
 def _build(expectation: Expectation, position: int) -> Any:
@@ -124,11 +138,15 @@ def _errors(info: Any) -> list[str]:
     return [message for nested in info.values() for message in _errors(nested)]
 
 
-def _check(expectation: Expectation, outcome: Any) -> Check:
-    result, kwargs = outcome.result, expectation["kwargs"]
+def _judged(expectation: Expectation, outcome: Any) -> Check:
+    return _check(expectation, bool(outcome.success), outcome.result, _errors(outcome.exception_info))
+
+
+def _check(expectation: Expectation, success: bool, result: Mapping[str, Any], errors: Sequence[str] = ()) -> Check:
+    """Only expectations of `critical` severity, which is GX's default, block."""
+    kwargs, unexpected = expectation["kwargs"], result.get("unexpected_count")
     blocking = (expectation.get("severity") or "critical").lower() == "critical"
-    unexpected = result.get("unexpected_count")
-    if errors := _errors(outcome.exception_info):
+    if errors:
         found = f"the check could not run ({errors[0].strip().splitlines()[0][:300]})"
         if blocking:
             raise CheckError(f"{expectation['type']} on {subjects_of(expectation) or 'the table'}: {found}.")
@@ -140,13 +158,14 @@ def _check(expectation: Expectation, outcome: Any) -> Check:
         what = "are missing" if expectation["type"].endswith("not_be_null") else "do not comply"
         what = "are rejected" if kwargs.get("column") == REJECTION else what
         found = f"{unexpected:,} of {result['element_count']:,} rows {what}"
-        if examples := list(dict.fromkeys(map(str, result.get("partial_unexpected_list") or ())))[:3]:
+        examples = list(dict.fromkeys(map(str, result.get(_EXAMPLE_LIST) or ())))[:EXAMPLES]
+        if examples and not success and not expectation["type"].endswith("_be_null"):
             found += f", such as {', '.join(examples)}"
     return Check(
         expectation=expectation["type"],
         column_name=", ".join(subjects_of(expectation)) or None,
         blocking=blocking,
-        success=bool(outcome.success),
+        success=success,
         unexpected_rows=unexpected,
         detail=f"{found}. Expected: {expectation.get('description') or expectation['type']}",
     )

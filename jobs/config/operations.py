@@ -2,12 +2,14 @@
 
 import re
 from datetime import date, datetime, timedelta
-from typing import Any
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator
 
 from jobs.config.section import ConfigPath, DataValue, Section
+
+EngineName = Literal["auto", "embedded", "spark"]
 
 
 class SparkSettings(Section):
@@ -62,6 +64,7 @@ class Retention(Section):
 class Operations(Section):
     """The config's top-level keys on running jobs."""
 
+    engine: EngineName = "auto"
     spark: SparkSettings = SparkSettings()
     schedule: Schedule = Schedule()
     retraining: Retraining = Retraining()

@@ -40,10 +40,9 @@ class Dataset:
         chosen = list(dict.fromkeys(names))
         return self.then(lambda batch: batch.select(chosen)) if self.steps else replace(self, columns=chosen)
 
-    @property
-    def schema(self) -> pa.Schema:
-        empty = pq.read_schema(self.files[0]).empty_table()
-        return _through(self.steps, empty.select(self.columns or empty.column_names)).schema
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """Only these columns, under their new names."""
+        return self.select(names).then(lambda batch: batch.rename_columns(list(names.values())))
 
     def map(self, task: Callable[[Iterator[pa.Table]], Result]) -> list[Result]:
         """A result for each share of the batches, in order."""
@@ -51,6 +50,9 @@ class Dataset:
         return self.engine.map(
             lambda files: task(_batches(files, columns, steps)), shares_of(self.files, self.engine)
         )
+
+    def count(self) -> int:
+        return sum(self.map(lambda batches: sum(map(len, batches))))
 
     def collect(self) -> pa.Table:
         return pa.concat_tables(self.map(pa.concat_tables))

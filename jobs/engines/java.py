@@ -8,7 +8,8 @@ from pathlib import Path
 
 from jobs.errors import ScorehouseError
 
-_OLDEST = 17
+# Spark fails obscurely on Java 23 and later.
+_OLDEST, _NEWEST = 17, 22
 
 
 def require_java() -> None:
@@ -23,14 +24,14 @@ def require_java() -> None:
     except OSError:
         banner = ""
     version = re.search(r'version "(\d+)', banner)
-    if not version or int(version[1]) < _OLDEST:
+    if not version or not _OLDEST <= int(version[1]) <= _NEWEST:
         place = f"under JAVA_HOME ({home})" if home else "on the PATH"
         remedy = (
             "brew install --cask temurin@21"
             if sys.platform == "darwin"
-            else "apt-get install default-jre-headless"
+            else "apt-get install openjdk-17-jre-headless"
         )
         raise ScorehouseError(
-            f"Spark needs Java {_OLDEST} or later, and there is {'an older one' if version else 'none'} {place}. "
+            f"Spark needs Java {_OLDEST} to {_NEWEST}, and there is {f'Java {version[1]}' if version else 'none'} {place}. "
             f"Install it with `{remedy}`, or point JAVA_HOME at one."
         )

@@ -20,7 +20,16 @@ def is_local(master: str) -> bool:
     return master.startswith("local")
 
 
+def is_submitted() -> bool:
+    """Whether spark-submit started this process."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
 def master_for(settings: SparkSettings) -> str:
+    return named_master(settings) or DEFAULT_MASTER
+
+
+def named_master(settings: SparkSettings) -> str | None:
     """The master, from the first of these to name one: the launch arguments, the config, Spark's defaults."""
     arguments = os.environ.get("PYSPARK_SUBMIT_ARGS", "")
     named = [
@@ -28,7 +37,7 @@ def master_for(settings: SparkSettings) -> str:
         settings.properties.get("spark.master"),
         *reversed(re.findall(r"(?m)^[ \t]*spark\.master[ \t=:]+(\S+)", _spark_defaults())),
     ]
-    return next(filter(None, named), DEFAULT_MASTER)
+    return next(filter(None, named), None)
 
 
 def launch_environment(master: str, settings: SparkSettings) -> dict[str, str]:

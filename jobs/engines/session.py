@@ -11,8 +11,7 @@ from pyspark.sql import SparkSession
 
 from jobs.config.operations import SparkSettings
 from jobs.engines import tuning
-from jobs.engines.launch import DEFAULT_MASTER, is_local, launch_environment, master_for
-from jobs.spark.preloading import preloading
+from jobs.engines.launch import DEFAULT_MASTER, is_local, is_submitted, launch_environment, master_for
 
 # Results depend on these, so they hold whatever the config or the cluster says.
 _REQUIRED = {
@@ -21,9 +20,6 @@ _REQUIRED = {
     # One zero divisor in a derived column must give a missing value, not stop the night.
     "spark.sql.ansi.enabled": "false",
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
-    "spark.sql.legacy.parquet.nanosAsLong": "true",
-    # With pruning, a row with too few or too many fields can pass unnoticed.
-    "spark.sql.csv.parser.columnPruning.enabled": "false",
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
     "spark.sql.variable.substitute": "false",
@@ -45,9 +41,6 @@ def spark_session(settings: SparkSettings, log_file: Path) -> Iterator[SparkSess
     """The running session if there is one; otherwise a new one, stopped on leaving."""
     running = SparkSession.getActiveSession()
     spark = running or _start(settings, log_file)
-    for name, value in tuning.SQL.items():
-        if not spark.sparkContext.getConf().contains(name):
-            spark.conf.set(name, value)
     for name, value in _REQUIRED.items():
         spark.conf.set(name, value)
     try:
@@ -61,11 +54,11 @@ def _start(settings: SparkSettings, log_file: Path) -> SparkSession:
     # These print every failed query as JSON, before we can explain it.
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True
-    if "PYSPARK_GATEWAY_PORT" in os.environ:
+    if is_submitted():
         return _session(_submitted_with(settings))
     master = master_for(settings)
     os.environ.update(launch_environment(master, settings))
-    with _output_to(log_file), preloading():
+    with _output_to(log_file):
         # Spark would draw its progress bar into the log.
         chosen = {"spark.ui.showConsoleProgress": "false", **settings.properties, "spark.master": master}
         SparkContext._ensure_initialized(conf=SparkConf().setAll(list(chosen.items())))

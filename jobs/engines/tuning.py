@@ -3,15 +3,6 @@
 import os
 import sys
 
-BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
-BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
-# These can be set on a running session.
-SQL = {
-    BATCH_ROWS: "65536",
-    BATCH_BYTES: str(32 << 20),
-    # The JVM never compiles a longer method, and the typing of ten text columns already makes one.
-    "spark.sql.codegen.hugeMethodLimit": "8000",
-}
 AT_START = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     # With isolation, executors ask the driver about every class that generated code names.
@@ -22,8 +13,6 @@ LOCAL = {
     # Workers keep one batch's memory for the next, rather than hand it back and fault it in again.
     "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(128 << 20),
-    # Only on Linux is it safe to fork a process that has loaded the numerical libraries.
-    **({"spark.python.daemon.module": "jobs.spark.daemon"} if sys.platform == "linux" else {}),
 }
 # Left alone, the optimising compiler spends more time on Spark's planning code than that code ever runs.
 # Code that runs for every row still passes these counts at once.

@@ -1,7 +1,7 @@
 """Read rows and hold them to the portfolio's suite."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import cast
 
 import pandas as pd
-from pyspark.sql import SparkSession
 
-from expectations.columns import types_to_read
-from expectations.draft import REJECTION
+from expectations.columns import Expectation, types_to_read
 from expectations.suite import SuiteError, for_run, load_suite, with_parameters
 from expectations.verdict import Check, CheckError, Verdict
-from jobs.config.data import ColumnType, CsvSettings
+from jobs.config.data import CsvSettings
 from jobs.config.portfolio import Config
-from jobs.errors import DataRefused, ScorehouseError, UsageError
-from jobs.ingest.reader import Rows, read_rows
 from jobs.config.schema import Schema
-from jobs.ingest.names import CAUSE
+from jobs.engines.engine import Engine
+from jobs.errors import DataRefused, ScorehouseError, UsageError
+from jobs.gate.suites import run_suite
+from jobs.ingest.computed import Types
+from jobs.ingest.reader import Rows, read_rows
 from jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
@@ -28,13 +28,14 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Arrival:
-    """A file, and what is known beforehand about what it should hold."""
+    """A file, and what is known beforehand about what it should hold. The history has no `as_of`."""
 
     path: Path
     csv: CsvSettings
     schema: Schema
     model_columns: list[str]
     date_column: str | None = None
+    as_of: date | None = None
 
 
 @dataclass(frozen=True)
@@ -50,69 +51,54 @@ class Comparison:
     accepted: str | None = None
 
 
-def admit(
-    spark: SparkSession,
-    config: Config,
-    run: Run,
-    arrival: Arrival,
-    as_of: date | None = None,
-    compare: Callable[[Rows], Comparison] = lambda _: Comparison(),
-) -> tuple[Rows, Verdict]:
-    """The rows, if the gate lets them pass. Either way its findings go to the `validations` table."""
-
-    def record(*checks: Check) -> None:
-        run.write(
-            "validations",
-            pd.DataFrame(map(asdict, checks)).assign(as_of_date=as_of, source=str(arrival.path)),
-        )
-
+def read_for_gate(engine: Engine, config: Config, run: Run, arrival: Arrival) -> tuple[Rows, list[Expectation]]:
+    """The rows, with the columns that the suite reads too; and the expectations that concern them."""
     run.facts.update(input_path=str(arrival.path))
     with _blamed_on(config.suite):
-        suite = for_run(load_suite(config.suite), "drops" if as_of else "history", arrival.model_columns)
+        suite = for_run(load_suite(config.suite), "drops" if arrival.as_of else "history", arrival.model_columns)
     declared = {name: column.type for name, column in config.columns.items()} | arrival.schema.types
     checked = types_to_read(suite, {name.lower(): kind for name, kind in declared.items()})
+    schema = arrival.schema.including(cast(Types, checked))
+    find_answers = not arrival.as_of and "missing_values" not in config.model_fields_set
     log.info("Reading %s", arrival.path.name)
     try:
-        schema = arrival.schema.including(cast("dict[str, ColumnType]", checked))
-        rows = read_rows(spark, arrival.path, arrival.csv, schema, run.scratch, date=arrival.date_column)
+        rows = read_rows(
+            engine, arrival.path, arrival.csv, schema, run.scratch, date=arrival.date_column, find_answers=find_answers
+        )
     except DataRefused as error:
-        # The reader does not know under which section its settings stand.
-        message = str(error).replace("`csv.", "`portfolio.csv." if as_of else "`history.csv.")
-        record(Check("file_is_readable", None, True, False, None, message))
-        raise DataRefused(message) from error
-    run.facts.update(
-        input_fingerprint=rows.files.fingerprint,
-        key_kind=rows.key_kind,
-        rows_in=rows.count,
-        rows_rejected=rows.rejected,
-    )
+        _record(run, arrival, [Check("file_is_readable", None, True, False, None, str(error))])
+        raise
+    run.facts.update(rows.facts)
+    return rows, suite
 
+
+def judge(
+    config: Config, run: Run, arrival: Arrival, rows: Rows, suite: list[Expectation], comparison: Comparison
+) -> Verdict:
+    """The verdict, if it lets the rows pass. Either way its findings go to the `validations` table."""
     log.info("Validating %s rows", f"{rows.count:,}")
-    from expectations.runner import Header, run_suite
-
-    comparison = compare(rows)
-    headers = [Header(names, list(schema.derived), config.target.column) for names in rows.headers]
     with _blamed_on(config.suite):
         suite = with_parameters(suite, comparison.parameters, comparison.present_shares)
-        by_suite = run_suite(rows.all.withColumnRenamed(CAUSE, REJECTION), headers, suite)
+        by_suite = Verdict(tuple(run_suite(rows, suite, config.target.column)))
     verdict = Verdict((*by_suite.checks, *comparison.checks))
-    record(*verdict.checks)
+    _record(run, arrival, verdict.checks)
     if not verdict.blockers:
-        return rows, verdict
+        return verdict
     if comparison.accepted:
-        return rows, replace(verdict, accepted=comparison.accepted)
-    remedies = [f'publish it with `scorehouse score --date {as_of} --accept "why"`'] if as_of else []
+        return replace(verdict, accepted=comparison.accepted)
+    remedies = [f'publish it with `scorehouse score --date {arrival.as_of} --accept "why"`'] if arrival.as_of else []
     remedies += [f"edit the check in {config.suite}"] if by_suite.blockers else []
-    findings = [*map(str, verdict.blockers), *_rejection_lines(rows)]
+    rejections = [f"{count:,} rejected: {cause}" for cause, count in list(rows.rejected_by_cause.items())[:5]]
     raise DataRefused(
         f"{arrival.path} was refused:\n"
-        + "".join(f"  - {finding}\n" for finding in findings)
+        + "".join(f"  - {finding}\n" for finding in [*verdict.blockers, *rejections])
         + f"Mend the file or, if it is right, {', or '.join(remedies)}."
     )
 
 
-def _rejection_lines(rows: Rows) -> list[str]:
-    return [f"{count:,} rejected: {cause}" for cause, count in list(rows.rejected_by_cause.items())[:5]]
+def _record(run: Run, arrival: Arrival, checks: Sequence[Check]) -> None:
+    rows = pd.DataFrame(map(asdict, checks))
+    run.write("validations", rows.assign(as_of_date=arrival.as_of, source=str(arrival.path)))
 
 
 @contextmanager

@@ -1,5 +1,10 @@
 """The distribution of each column that the gate watches: in a drop, on a published date, and in training."""
 
+from jobs.engines.engine import Engine
+from jobs.engines.dataset import Dataset, assigned
+from jobs.warehouse.interface import Run, Warehouse
+from jobs.ingest.hashing import draw
+from jobs.ingest.names import KEY
 from collections.abc import Mapping, Sequence
 from datetime import date
 
@@ -9,13 +14,12 @@ import pandas as pd
 from credit_models.features import Feature
 from credit_models.integrity.distribution import Distribution
 from credit_models.training_set import TrainingSet
-from jobs.warehouse import facts
 from jobs.warehouse.interface import ModelVersion
 from jobs.warehouse.interface import Warehouse
 from jobs.warehouse.tables import input_column
 
 # Enough to fix a share to half a point, and to miss a flag that one account in a thousand has.
-SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS = 20_000
 Distributions = dict[str, Distribution]
 
 
@@ -51,7 +55,7 @@ def of_training_rows(data: TrainingSet, weights: np.ndarray) -> Distributions:
 
 def in_training(warehouse: Warehouse, version: ModelVersion) -> Distributions:
     """A version of format 1 has only its features' bins."""
-    if len(stored := facts.read_run(warehouse.layout, "model_distributions", version.manifest.run_id)):
+    if len(stored := warehouse.read_runs("model_distributions", version.manifest.run_id)):
         return _from_table(stored)
     bad_weight, rows = np.exp(version.scorer.policy.log_odds_shift), version.manifest.rows["train"]
     return {
@@ -60,14 +64,26 @@ def in_training(warehouse: Warehouse, version: ModelVersion) -> Distributions:
     }
 
 
-def on_date(warehouse: Warehouse, as_of: date, columns: Sequence[Feature]) -> Distributions:
-    """A date of format 1 has only its inputs, while those are kept."""
-    if len(stored := facts.read_dated(warehouse.layout, "distributions", [as_of])):
-        return _from_table(stored)
-    inputs = facts.sample_dated(warehouse.layout, "inputs", as_of, SAMPLE_ROWS)
+def of_sample(rows: Dataset, count: int, columns: Sequence[Feature]) -> Distributions:
+    """Of accounts drawn by hash of the key, which are the same from night to night. Nothing if there are none."""
+    share = _SAMPLE_ROWS / max(count, 1)
+    chosen = rows.select([KEY, *(each.name for each in columns)]).where(lambda batch: draw(batch[KEY], "gate") < share)
+    sample = chosen.collect().to_pandas()
     return {
-        each.name: Distribution.of(each, values)
+        each.name: Distribution.of(each, sample[each.name])
         for each in columns
-        if (values := inputs.get(input_column(each.name))) is not None
-        and (values.dtype == object) == each.categorical
+        if len(sample) and (sample[each.name].dtype == object) == each.categorical
     }
+
+
+def on_date(engine: Engine, warehouse: Warehouse, run: Run, as_of: date, columns: Sequence[Feature]) -> Distributions:
+    """A date of format 1 has only its inputs, while those are kept."""
+    if len(stored := warehouse.read_dated("distributions", [as_of])):
+        return _from_table(stored)
+    published = warehouse.published(as_of)
+    if not published.files["inputs"]:
+        return {}
+    had = warehouse.models.load(published.model_version).manifest.reasons
+    kept = [each for each in columns if each.name in had]
+    names = {"account_id": KEY} | {input_column(each.name): each.name for each in kept}
+    return of_sample(Dataset(engine, published.files["inputs"], run.scratch).renamed(names), published.accounts, kept)

@@ -1,5 +1,11 @@
 """Label each loan from its target value."""
 
+import pyarrow as pa
+import pyarrow.compute as pc
+from jobs.engines.dataset import Dataset, assigned
+from collections.abc import Sized
+from jobs.ingest.computed import Types, with_value
+from jobs.ingest.values import as_text
 from collections import Counter
 
 from pyspark.sql import Column, DataFrame
@@ -8,27 +14,32 @@ from pyspark.sql import functions as F
 from credit_models.features import category_key
 from jobs.config.data import Target
 from jobs.errors import DataRefused
-from jobs.sources.typed import with_expression
 from credit_models.features import FALSE_WORDS, TRUE_WORDS
-from jobs.ingest.names import LABEL, column
+from jobs.ingest.names import LABEL
 from jobs.ingest.outcome_words import may_be_bad
 
 MAX_TARGET_VALUES = 100
+_LOSS = "__loss"
 
 
-def _written(name: str, blank_counts: bool) -> Column:
-    value = column(name).cast("string")
-    return F.coalesce(value, F.lit("")) if blank_counts else value
+def _written(batch: pa.Table, name: str, blank_counts: bool) -> pa.Array:
+    values = as_text(batch[name].combine_chunks())
+    return values.fill_null("") if blank_counts else values
 
 
-def _spellings(rows: DataFrame, name: str, blank_counts: bool) -> dict[str, int]:
-    value = _written(name, blank_counts)
-    found = rows.where(value.isNotNull()).groupBy(value).count().limit(MAX_TARGET_VALUES + 1).collect()
-    if len(found) > MAX_TARGET_VALUES:
-        raise DataRefused(
-            f"The target {name!r} has over {MAX_TARGET_VALUES} values, so it cannot be an outcome."
-        )
-    return dict(found)
+def _spellings(rows: Dataset, name: str, blank_counts: bool) -> dict[str, int]:
+    def require_few(values: Sized) -> None:
+        if len(values) > MAX_TARGET_VALUES:
+            raise DataRefused(f"The target {name!r} has over {MAX_TARGET_VALUES} values, so it cannot be an outcome.")
+
+    def written(batch: pa.Table) -> pa.Table:
+        values = _written(batch, name, blank_counts).drop_null()
+        require_few(values.unique())
+        return pa.table({"value": values})
+
+    found = rows.select([name]).then(written).totals(["value"])
+    require_few(found)
+    return dict(zip(*found.to_pydict().values(), strict=True))
 
 
 def _ignoring_case(spellings: dict[str, int]) -> dict[str, int]:
@@ -39,7 +50,7 @@ def _ignoring_case(spellings: dict[str, int]) -> dict[str, int]:
     return dict(counts.most_common())
 
 
-def target_values(rows: DataFrame, name: str, *, blank_counts: bool = False) -> dict[str, int]:
+def target_values(rows: Dataset, name: str, *, blank_counts: bool = False) -> dict[str, int]:
     """Rows by target value, commonest first, with spellings that differ only in case taken together."""
     return _ignoring_case(_spellings(rows, name, blank_counts))
 
@@ -52,7 +63,7 @@ def _with_boolean_spellings(keys: dict[int | None, list[str]]) -> dict[int | Non
     return keys
 
 
-def with_label(rows: DataFrame, target: Target) -> DataFrame:
+def with_label(rows: Dataset, types: Types, target: Target) -> Dataset:
     """`rows` with LABEL: the position among the target's states, or null where there is no outcome yet."""
     blank_counts = "" in (*target.good, *target.bad)
     spellings = _spellings(rows, target.column, blank_counts)
@@ -74,20 +85,24 @@ def with_label(rows: DataFrame, target: Target) -> DataFrame:
             f"The target {target.column!r} has values that the config does not explain: {counts}. "
             f"List each under {as_default}, `target.good` or, to leave its rows out, `target.undecided`."
         )
-    # Every later scan works out the label, so it is matched against just the spellings that occur.
-    value = _written(target.column, blank_counts)
-    good, bad, high = (
-        value.isin([each for each in spellings if category_key(each) in keys[state]]) for state in range(3)
-    )
-    label = F.when(good, 0).when(bad, 1).when(high, 2)
-    if not target.loss_rate:
-        return rows.withColumn(LABEL, label)
-    rows = with_expression(rows, "__loss", target.loss_rate, "target.loss_rate")
-    loss = F.nanvl(F.col("__loss").cast("double"), F.lit(None))
-    if unknown := rows.where((label == 1) & loss.isNull()).count():
-        raise DataRefused(
-            f"target.loss_rate is missing for {unknown:,} defaults, so they are neither low nor high."
-        )
-    return rows.withColumn(LABEL, F.when((label == 1) & (loss > target.loss_cut), 2).otherwise(label)).drop(
-        "__loss"
-    )
+    labels = {each: state for each in spellings for state in range(3) if category_key(each) in keys[state]}
+
+    def labelled(batch: pa.Table) -> pa.Table:
+        places = pc.index_in(_written(batch, target.column, blank_counts), pa.array(labels.keys(), pa.string()))
+        return assigned(batch, {LABEL: pa.array(labels.values(), pa.int32()).take(places)})
+
+    rows = rows.then(labelled)
+    return _split_by_loss(rows, types, target.loss_rate, target.loss_cut) if target.loss_rate else rows
+
+
+def _split_by_loss(rows: Dataset, types: Types, loss_rate: str, cut: float) -> Dataset:
+    rows = with_value(rows, types, _LOSS, loss_rate, "target.loss_rate")
+    unknown = rows.where(lambda batch: pc.and_(pc.equal(batch[LABEL], 1), batch[_LOSS].is_null()))
+    if count := unknown.count():
+        raise DataRefused(f"target.loss_rate is missing for {count:,} defaults, so they are neither low nor high.")
+
+    def split(batch: pa.Table) -> pa.Table:
+        high = pc.and_(pc.equal(batch[LABEL], 1), pc.greater(batch[_LOSS], cut)).fill_null(False)
+        return assigned(batch, {LABEL: pc.if_else(high, pa.scalar(2, pa.int32()), batch[LABEL])})
+
+    return rows.then(split)

@@ -1,4 +1,4 @@
-"""How a file writes its numbers and dates, found from its first rows. The patterns serve Python and the JVM."""
+"""How a file writes its numbers and dates, found from its first rows. The patterns serve Python, Arrow and the SQL export."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -97,7 +97,7 @@ def find_decimal(label: str, head: pd.DataFrame, numeric: Collection[str], setti
     if len(evidence) > 1:
         raise DataRefused(
             f"{label} writes some numbers like {evidence['.']!r} and others like {evidence[',']!r}. "
-            "Save it with one decimal mark or, if one of these is a mistake, set `csv.decimal`."
+            f"Save it with one decimal mark or, if one of these is a mistake, set {settings.setting('decimal')}."
         )
     if evidence:
         return next(iter(evidence))
@@ -109,7 +109,7 @@ def find_decimal(label: str, head: pd.DataFrame, numeric: Collection[str], setti
     if len(evidence) != 1:
         raise DataRefused(
             f"{label}: {doubtful.iloc[0]!r} could be a whole number or a fraction, and no other value settles it. "
-            'Set `csv.decimal` to "." or ",".'
+            f'Set {settings.setting("decimal")} to "." or ",".'
         )
     return next(iter(evidence))
 
@@ -142,7 +142,7 @@ def find_date_format(label: str, name: str, values: pd.Series, settings: CsvSett
         if len(written) > is_iso.sum():
             raise DataRefused(
                 f"{label}: {written.iloc[0]!r} in column {name!r} is not a date in a known format. "
-                "Set `csv.date_format`, for example to d/M/yy, or save the dates as YYYY-MM-DD."
+                f"Set {settings.setting('date_format')}, for example to d/M/yy, or save the dates as YYYY-MM-DD."
             )
         return None
     best = readings.loc[:, read == read.max()].dropna(how="all")
@@ -150,6 +150,6 @@ def find_date_format(label: str, name: str, values: pd.Series, settings: CsvSett
     if sum("MMM" not in pattern for pattern in best.columns) > 1:
         raise DataRefused(
             f"{label}: the date {written[best.index[0]]!r} in column {name!r} can be read in two ways. "
-            f"Set `csv.date_format` to {' or '.join(best.columns)}."
+            f"Set {settings.setting('date_format')} to {' or '.join(best.columns)}."
         )
     return str(best.columns[0])

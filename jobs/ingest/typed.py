@@ -1,101 +1,85 @@
-"""Give raw rows their types and derived columns, and a cause to those that cannot be read."""
+"""Give raw rows their types, and a cause to those that cannot be read."""
 
-from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql.types import NumericType
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
 
-from jobs.errors import UsageError
-from jobs.sources import values
-from jobs.ingest.notation import find_date_format, find_decimal
-from jobs.ingest.formats.raw import BLOCK, MALFORMED, SEQUENCE, RawTable
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from jobs.config.schema import Schema
-from jobs.ingest.names import CAUSE, KEY, RAW, SOURCE_FILE, literal, quoted
+from jobs.expressions.evaluation import as_json
+from jobs.ingest.formats.raw import MALFORMED, RawTable
+from jobs.ingest.names import CAUSE, KEY, RAW
+from jobs.ingest.notation import find_date_format, find_decimal
+from jobs.ingest.values import TOTALS, Reading, plain
 
 _NOUNS = {"numeric": "a number", "date": "a date", "boolean": "a boolean"}
+REPEATED_KEY = "repeated key"
 
 
-def typed_rows(table: RawTable, schema: Schema) -> DataFrame:
-    """The schema's columns with KEY (null if the file has none), CAUSE, RAW and the row's place."""
-    positions = table.positions([*schema.read, *([schema.key] if schema.key else [])])
-    sources = {name: f"c{position}" for name, position in positions.items()}
-    key = sources[schema.key] if schema.key else "c0" if table.has_unnamed_first_column else None
-    stored = {field.name: field.dataType for field in table.frame.schema}
-    decimal, date_formats = _notation(table, schema, sources)
+@dataclass(frozen=True)
+class Typing:
+    """How the rows of one table are read: each column's position and reading, with KEY's if there is one."""
 
-    needed: dict[str, str | None] = {key: None} if key else {}
-    needed |= {source: name for name, source in sources.items()}
-    # Other columns may be personal data that nobody meant to store, and in a malformed line any field may be one.
-    received = ", ".join(f"{literal(table.names[int(source[1:])])}, {source}" for source in needed)
-    carried = [SOURCE_FILE, BLOCK, SEQUENCE]
-    frame = table.frame.selectExpr(
-        *(
-            f"{values.present(source, stored[source], schema.missing_in(name))} as {source}"
-            for source, name in needed.items()
-        ),
-        f"if({MALFORMED} is null, to_json(named_struct({received}), map('ignoreNullFields', 'false')), null) "
-        f"as {RAW}",
-        MALFORMED,
-        *carried,
-    )
-    frame = frame.selectExpr(
-        "*",
-        *(
-            values.typed(sources[name], stored[sources[name]], kind, decimal, date_formats.get(name))
-            + f" as t{sources[name]}"
-            for name, kind in schema.read.items()
-        ),
-    )
-    # A typed Parquet number always reads, and leaving out its check lets Spark skip the column.
-    unreadable = [
-        f"if({sources[name]} is not null and t{sources[name]} is null, "
-        f"{literal(f'{name} is not {_NOUNS[kind]}')}, null)"
-        for name, kind in schema.read.items()
-        if kind in _NOUNS and not (kind == "numeric" and isinstance(stored[sources[name]], NumericType))
-    ]
-    if schema.key:
-        worded = f"{key} >= 'G' and lower({key}) in ('total', 'totals', 'grand total')"
-        totals = worded if key in table.head else "false"
-        cause = f"case when {key} is null then 'missing key' when {totals} then 'missing key: a row of totals' end"
-        unreadable.insert(0, cause)
-    causes = f"nullif(concat_ws('; ', {', '.join(unreadable)}), '')" if unreadable else "string(null)"
-    frame = frame.selectExpr(
-        f"{values.text(key, stored[key]) if key else 'string(null)'} as {KEY}",
-        *(f"t{sources[name]} as {quoted(name)}" for name in schema.read),
-        f"if({MALFORMED} is null, {causes}, 'the row does not have {len(table.names)} fields') as {CAUSE}",
-        RAW,
-        *carried,
-    )
-    return _derive(frame, schema)
+    columns: Mapping[str, tuple[int, Reading]]
+    names: list[str]
+    key_is_named: bool
 
+    @classmethod
+    def of(cls, table: RawTable, schema: Schema) -> Self:
+        positions = table.positions([*schema.read, *filter(None, [schema.key])])
+        written = {name: f"c{positions[name]}" for name in schema.read if f"c{positions[name]}" in table.head}
+        numbers = [source for name, source in written.items() if schema.types[name] == "numeric"]
+        decimal = find_decimal(table.label, table.head, numbers, table.csv)
 
-def _notation(table: RawTable, schema: Schema, sources: dict[str, str]) -> tuple[str, dict[str, str | None]]:
-    written = {name: table.head[sources[name]] for name in schema.read if sources[name] in table.head}
-    numbers = [sources[name] for name in written if schema.types[name] == "numeric"]
-    return find_decimal(table.label, table.head, numbers, table.csv), {
-        name: find_date_format(table.label, name, written[name], table.csv)
-        if name in written
-        else table.csv.date_format or "yyyyMMdd"
-        for name, kind in schema.read.items()
-        if kind == "date"
-    }
+        def date_format(name: str) -> str | None:
+            if name in written:
+                return find_date_format(table.label, name, table.head[written[name]], table.csv)
+            return table.csv.date_format or "yyyyMMdd"
+
+        columns = {}
+        if schema.key or table.has_unnamed_first_column:
+            columns[KEY] = positions.get(schema.key or "", 0), Reading("text", schema.missing_in(None))
+        for name, kind in schema.read.items():
+            pattern = date_format(name) if kind == "date" else None
+            columns[name] = positions[name], Reading(kind, schema.missing_in(name), decimal, pattern)
+        return cls(columns, table.names, bool(schema.key))
+
+    @property
+    def positions(self) -> list[int]:
+        return list(dict.fromkeys(position for position, _ in self.columns.values()))
+
+    def __call__(self, raw: pa.Table, repeated: np.ndarray | None = None) -> pa.Table:
+        """KEY, the columns, CAUSE and RAW. `repeated` marks the rows whose key another row has too."""
+        stored = {position: plain(raw[f"c{position}"]) for position in self.positions}
+        typed, faults = {KEY: pa.nulls(len(raw), pa.string())}, {}
+        for name, (position, reading) in self.columns.items():
+            typed[name], unreadable = reading(stored[position])
+            if name == KEY and self.key_is_named:
+                faults["missing key"] = typed[KEY].is_null()
+                faults["missing key: a row of totals"] = pc.is_in(pc.ascii_lower(typed[KEY]), pa.array(TOTALS))
+            elif reading.type in _NOUNS:
+                faults[f"{name} is not {_NOUNS[reading.type]}"] = unreadable
+        malformed = raw[MALFORMED].to_numpy()
+        marks = {cause: np.asarray(rows) & ~malformed for cause, rows in faults.items() if rows.true_count}
+        marks[f"the row does not have {len(self.names)} fields"] = malformed
+        causes = _joined(marks if repeated is None else {REPEATED_KEY: repeated, **marks}, len(raw))
+        # Other columns may be personal data that nobody meant to store, and in a malformed line any field may be one.
+        shown = pa.array(np.asarray(causes.is_valid()) & ~malformed)
+        received = pa.nulls(len(raw), pa.string())
+        if shown.true_count:
+            rejected = {self.names[position]: values.filter(shown) for position, values in stored.items()}
+            received = pc.replace_with_mask(received, shown, as_json(rejected))
+        return pa.table({**typed, CAUSE: causes, RAW: received})
 
 
-def with_expression(frame: DataFrame, name: str, expression: str, setting: str) -> DataFrame:
-    """`frame` with one more column, computed by an expression from the config."""
-    try:
-        return frame.select("*", F.expr(expression).alias(name))
-    except AnalysisException as error:
-        reason = str(error).splitlines()[0]
-        raise UsageError(f"{setting}: Spark cannot compute {expression!r}. {reason}") from error
-
-
-def _derive(frame: DataFrame, schema: Schema) -> DataFrame:
-    for name, expression in schema.derived.items():
-        frame = with_expression(frame, "__derived", expression, f"columns.{name}.expression")
-        stored = frame.schema["__derived"].dataType
-        value = values.typed(
-            f"({values.present('__derived', stored, [])})", stored, schema.types[name], ".", None
-        )
-        frame = frame.selectExpr("*", f"{value} as {quoted(name)}").drop("__derived")
-    return frame
+def _joined(marks: Mapping[str, np.ndarray], rows: int) -> pa.Array:
+    """Each row's causes as one text, or null."""
+    causes, marked = np.full(rows, None, object), np.zeros(rows, bool)
+    for cause, mark in marks.items():
+        causes[mark & marked] += f"; {cause}"
+        causes[mark & ~marked] = cause
+        marked |= mark
+    return pa.array(causes, pa.string()) if marked.any() else pa.nulls(rows, pa.string())

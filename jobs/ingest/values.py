@@ -1,5 +1,6 @@
 """Read a column's values as their type. Each reading gives null for a value that it cannot read."""
 
+import numpy as np
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -13,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from credit_models.features import FALSE_WORDS, TRUE_WORDS, ZERO_FRACTION
+from credit_models.features import FALSE_WORDS, TRUE_WORDS, ZERO_FRACTION, Feature, encode_columns
 from jobs.config.data import ColumnType
 from jobs.ingest.notation import NUMBER_PATTERNS, NUMBER_REWRITES, TIME_OF_DAY
 
@@ -97,6 +98,16 @@ def plain(stored: pa.Array | pa.ChunkedArray) -> pa.Array:
         if not isinstance(kind, pa.BaseExtensionType):
             return values.cast(pa.string())
     return pa.array([None if value is None else str(value) for value in values.to_pylist()], pa.string())
+
+
+def encoded_column(feature: Feature, values: pa.ChunkedArray) -> np.ndarray:
+    return feature.encode(values.to_pandas(strings_to_categorical=True))
+
+
+def encoded(features: Sequence[Feature], batch: pa.Table) -> np.ndarray:
+    """Typed rows as the matrix that a model reads."""
+    columns = [batch[each.name].to_pandas(strings_to_categorical=True) for each in features]
+    return encode_columns(features, columns, len(batch))
 
 
 def tidied(written: pa.Array) -> pa.Array:

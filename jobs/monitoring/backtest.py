@@ -1,5 +1,7 @@
 """A date's scores against what later happened."""
 
+from jobs.engines.engine import Engine
+from jobs.engines.dataset import Dataset, assigned
 import logging
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -23,16 +25,12 @@ from credit_models.validation.significance import (
 from jobs.config.oversight import Backtesting
 from jobs.config.portfolio import Config
 from jobs.errors import DataRefused, UsageError
-from jobs.monitoring.monitor import refresh_monitoring
 from jobs.monitoring.identity import why_not_joinable
-from jobs.monitoring.joining import joined_by_account
-from jobs.reports.backtest import backtest_page
 from jobs.ingest.reader import Rows, read_rows
 from jobs.config.schema import schema_for
 from jobs.ingest.names import KEY, LABEL
 from jobs.ingest.labels import with_label
 from jobs.warehouse.manifest import Manifest
-from jobs.warehouse.published import PublishedRun
 from jobs.warehouse.interface import Run
 from jobs.warehouse.interface import Warehouse
 
@@ -47,21 +45,19 @@ class BacktestRun:
 
     summary: dict[str, Any]
     grades: pd.DataFrame
-    report: Path | None
 
 
-def backtest_date(spark: SparkSession, config: Config, as_of: date, path: Path) -> BacktestRun:
+def backtest_date(engine: Engine, warehouse: Warehouse, config: Config, as_of: date, path: Path) -> BacktestRun:
     """`path` holds the key and the target column, with a row for goods as well as bads."""
-    warehouse = Warehouse(config.warehouse)
+    published = warehouse.published(as_of)
     with warehouse.run("backtest", as_of) as run:
-        published = PublishedRun.on(warehouse, as_of)
         if reason := why_not_joinable(warehouse, published):
             raise UsageError(reason)
         manifest = warehouse.models.load(published.model_version).manifest
         run.facts.update(model_version=manifest.version, input_path=str(path))
-        outcomes = _read_outcomes(spark, config, run, path, config.key or manifest.inputs.key)
+        outcomes = _read_outcomes(engine, config, run, path, config.key or manifest.inputs.key)
         log.info("Joining outcomes to the scores of %s", as_of)
-        cells = _count(published.read(spark, "scores"), published.accounts, outcomes, config)
+        cells = _count(Dataset(engine, published.files["scores"], run.scratch), outcomes, config)
         outcomes.files.require_unchanged()
         matched = cells[cells["grade"].notna() & cells["bad"].notna()].astype({"bad": bool})
         _require_evidence(matched, cells, as_of, path)
@@ -84,34 +80,30 @@ def backtest_date(spark: SparkSession, config: Config, as_of: date, path: Path) 
         }
         run.write("backtest_grades", grades)
         run.write("backtests", pd.DataFrame([summary]))
-        refresh_monitoring(config)
-        return BacktestRun(summary, grades, backtest_page(warehouse.layout, config, as_of))
+        return BacktestRun(summary, grades)
 
 
-def _read_outcomes(spark: SparkSession, config: Config, run: Run, path: Path, key: str | None) -> Rows:
+def _read_outcomes(engine: Engine, config: Config, run: Run, path: Path, key: str | None) -> Rows:
     log.info("Reading %s", path.name)
     schema = schema_for(config, [config.target.column], {}).model_copy(update={"key": key})
-    rows = read_rows(spark, path, config.backtest.csv, schema, run.scratch)
-    run.facts.update(
-        input_fingerprint=rows.files.fingerprint,
-        key_kind=rows.key_kind,
-        rows_in=rows.count,
-        rows_rejected=rows.rejected,
-    )
+    rows = read_rows(engine, path, config.backtest.csv, schema, run.scratch)
+    run.facts.update(rows.facts)
     for cause, count in rows.rejected_by_cause.items():
         log.warning("%s rows of %s are left out: %s.", f"{count:,}", path.name, cause)
     return rows
 
 
-def _count(scores: DataFrame, scored: int, outcomes: Rows, config: Config) -> pd.DataFrame:
+def _count(scores: Dataset, outcomes: Rows, config: Config) -> pd.DataFrame:
     """Accounts and the sum of their PDs, by grade, step of risk and outcome. Either side may be null."""
     # A PD is for a default of any severity, so the file needs no loss rates.
-    labelled = with_label(outcomes.accepted, config.target.model_copy(update={"loss_rate": None}))
-    known = labelled.selectExpr(f"{KEY} as account_id", f"int({LABEL} > 0) as bad", "true as in_file")
-    joined = joined_by_account(scores.select("account_id", "pd", "grade"), known, max(scored, outcomes.count))
-    step = F.floor(F.log(F.col("pd") / (1 - F.col("pd"))) * _STEPS_PER_LOG_ODDS).alias("step")
-    counted = joined.groupBy("grade", step, "bad", F.col("in_file").isNotNull().alias("listed"))
-    return counted.agg(F.count("*").alias("accounts"), F.sum("pd").alias("predicted")).toPandas()
+    target = config.target.model_copy(update={"loss_rate": None})
+    known = with_label(outcomes.accepted, outcomes.schema.types, target).select([KEY, LABEL])
+    cells = f"""
+        select grade, cast(floor(ln(pd / (1 - pd)) * {_STEPS_PER_LOG_ODDS}) as bigint) as step,
+            cast({LABEL} > 0 as int) as bad, {KEY} is not null as listed, count(*) as accounts, sum(pd) as predicted
+        from t full join known on account_id = {KEY} group by 1, 2, 3, 4 order by 1, 2, 3, 4
+    """
+    return scores.query(cells, known=known).to_pandas()
 
 
 def _require_evidence(matched: pd.DataFrame, cells: pd.DataFrame, as_of: date, path: Path) -> None:

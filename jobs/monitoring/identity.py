@@ -1,7 +1,6 @@
 """Whether a run's account ids mean the same people in another file."""
 
-from jobs.warehouse.published import PublishedRun
-from jobs.warehouse.local.runs import recorded_facts
+from jobs.warehouse.interface import PublishedRun, run_record
 from jobs.warehouse.interface import Warehouse
 
 _NO_IDENTITY = {
@@ -15,7 +14,7 @@ def why_not_joinable(warehouse: Warehouse, published: PublishedRun) -> str | Non
     # The version decides the key. The run's record only adds what stood in for a missing one.
     if warehouse.models.load(published.model_version).manifest.inputs.key:
         return None
-    kind = recorded_facts(warehouse.layout, published.run_id).get("key_kind", "")
+    kind = run_record(warehouse, published.run_id).get("key_kind", "")
     return (
         f"The accounts of {published.as_of} {_NO_IDENTITY.get(kind, 'have no named key')}, so they cannot be "
         "followed into another file. Name the account column under `key` in the config, then train and score again."

@@ -1,5 +1,7 @@
 """How accounts moved between grades since the nearest earlier date."""
 
+from jobs.engines.engine import Engine
+from pathlib import Path
 from datetime import date
 from typing import Any
 
@@ -7,13 +9,18 @@ import pandas as pd
 from pyspark.sql import SparkSession
 
 from jobs.monitoring.identity import why_not_joinable
-from jobs.monitoring.moves import count_moves
-from jobs.warehouse.published import PublishedRun
+from jobs.warehouse.interface import PublishedRun
 from jobs.warehouse.interface import Warehouse
+
+# An opened or closed account has no grade on one side.
+_MOVES = """
+    select was.grade as from_grade, now.grade as to_grade, count(*) as accounts
+    from was full join now on was.account_id = now.account_id group by 1, 2 order by 1, 2
+"""
 
 
 def migration_tables(
-    spark: SparkSession, warehouse: Warehouse, before: PublishedRun | None, after: PublishedRun
+    engine: Engine, warehouse: Warehouse, before: PublishedRun | None, after: PublishedRun, scratch: Path
 ) -> dict[str, pd.DataFrame]:
     """The rows of `migration` and `migration_summary`. The earliest date has none."""
     if before is None:
@@ -29,9 +36,7 @@ def migration_tables(
                 "migration": pd.DataFrame(),
                 "migration_summary": pd.DataFrame([{**link, "note": reason}]),
             }
-    moves = count_moves(
-        spark, before.files["scores"], after.files["scores"], max(before.accounts, after.accounts)
-    )
+    moves = engine.query(_MOVES, {"was": before.files["scores"], "now": after.files["scores"]}, scratch).to_pandas()
     summary = summarise_moves(moves, warehouse, before.model_version, after.model_version)
     return {"migration": moves.assign(**link), "migration_summary": pd.DataFrame([{**link, **summary}])}
 

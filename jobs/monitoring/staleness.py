@@ -5,20 +5,22 @@ from itertools import pairwise
 
 import pandas as pd
 
-from jobs.warehouse import facts
 from jobs.warehouse.interface import Warehouse
+
+# What rests on several dates is written under this lock, so that the last writer has seen every date.
+ACROSS_DATES = "monitoring"
 
 
 def mark_migrations(warehouse: Warehouse, runs: dict[date, str]) -> None:
     """`runs` is the run published for each date, earliest first."""
     run_before = {later: runs[earlier] for earlier, later in pairwise(runs)}
-    for summary in facts.read_dated(warehouse.layout, "migration_summary", runs).itertuples():
+    for summary in warehouse.read_dated("migration_summary", runs).itertuples():
         stale = summary.from_run_id != run_before.get(summary.as_of_date)
         if stale == summary.stale:
             continue
         # The summary goes last, so that after a crash the next call finds the work still to do.
         for table in ("migration", "migration_summary"):
-            rows = facts.read_dated(warehouse.layout, table, [summary.as_of_date])
+            rows = warehouse.read_dated(table, [summary.as_of_date])
             rows["stale"] = rows["from_run_id"] != run_before.get(summary.as_of_date)
             if (rows["run_id"] == summary.run_id).all():
                 warehouse.attach(summary.as_of_date, summary.run_id, table, rows)
@@ -26,10 +28,10 @@ def mark_migrations(warehouse: Warehouse, runs: dict[date, str]) -> None:
 
 def mark_backtests(warehouse: Warehouse, runs: dict[date, str]) -> tuple[pd.DataFrame, set[date]]:
     """Gives the `backtests` table as it then stands, and the dates whose marks changed."""
-    marked = facts.read_runs(warehouse.layout, "backtests")
+    marked = warehouse.read_runs("backtests")
     tests = marked.assign(stale=marked["scores_run_id"] != marked["as_of_date"].map(runs))
     changed = tests[tests["stale"] != marked["stale"]]
     for test in changed.itertuples():
         for table in ("backtest_grades", "backtests"):
-            facts.amend_run(warehouse.layout, table, test.run_id, stale=test.stale)
+            warehouse.amend(table, test.run_id, stale=test.stale)
     return tests, set(changed["as_of_date"])

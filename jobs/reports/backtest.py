@@ -19,8 +19,7 @@ from jobs.reports.findings import (
     with_direction,
 )
 from jobs.reports.page import publish_page
-from jobs.warehouse import facts
-from jobs.warehouse.local.layout import Layout
+from jobs.warehouse.interface import Warehouse
 
 
 def latest_backtests(tests: pd.DataFrame) -> pd.DataFrame:
@@ -43,12 +42,12 @@ def public_backtests(tests: pd.DataFrame, smallest: int) -> pd.DataFrame:
     return withheld(tests, tests["accounts"], told, smallest)
 
 
-def backtest_page(layout: Layout, config: Config, as_of: date) -> Path | None:
+def backtest_page(warehouse: Warehouse, config: Config, as_of: date) -> Path | None:
     def content() -> dict[str, Any]:
         smallest = config.reports.smallest_group
-        tests = public_backtests(latest_backtests(facts.read_runs(layout, "backtests")), smallest)
+        tests = public_backtests(latest_backtests(warehouse.read_runs("backtests")), smallest)
         (test,) = tests[tests["as_of_date"] == as_of].to_dict("records")
-        grades = facts.read_run(layout, "backtest_grades", test["run_id"])
+        grades = warehouse.read_runs("backtest_grades", test["run_id"])
         grades = withheld(grades, grades["accounts"], [*OUTCOMES, "status"], smallest)
         findings = [*backtest_findings(test, grades), *cautions(test, config)]
         return {
@@ -60,7 +59,7 @@ def backtest_page(layout: Layout, config: Config, as_of: date) -> Path | None:
             "findings": most_urgent_first(findings),
         }
 
-    return publish_page(layout, f"backtest-{as_of}", "backtest", content)
+    return publish_page(warehouse, f"backtest-{as_of}", "backtest", content)
 
 
 def backtest_findings(test: Mapping[str, Any], grades: pd.DataFrame) -> Iterator[Finding]:

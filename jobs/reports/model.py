@@ -1,5 +1,7 @@
 """The report by which a modeller defends a version."""
 
+from jobs.warehouse.interface import Run, Warehouse
+from jobs.training.train import TrainingRun
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -28,10 +30,9 @@ _ENOUGH_DEFAULTS = 100
 _OVERFIT_P = 0.025
 
 
-def model_report(
-    config: Config, run: Run, data: TrainingData, version: ModelVersion, tables: dict[str, pd.DataFrame]
-) -> Path | None:
+def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) -> Path | None:
     """Draw the page that shows a version's `model_*` tables."""
+    version, data, tables = training.version, training.data, training.tables
 
     def content() -> dict[str, Any]:
         manifest, smallest = version.manifest, config.reports.smallest_group
@@ -50,7 +51,7 @@ def model_report(
         page |= _performance(config, tables, page["part"]) | _relations(config, tables, page["indices"])
         return page | {"findings": most_urgent_first(_findings(config, page))}
 
-    return publish_page(run.layout, f"model-{version.manifest.version}", "model", content)
+    return publish_page(warehouse, f"model-{version.manifest.version}", "model", content)
 
 
 def _holdout_defaults(data: TrainingData) -> int:

@@ -12,8 +12,7 @@ from jobs.reports.backtest import backtest_findings, latest_backtests, public_ba
 from jobs.reports.cells import with_short_cuts, withheld, written
 from jobs.reports.findings import Finding, most_urgent_first
 from jobs.reports.page import publish_page
-from jobs.warehouse import facts
-from jobs.warehouse.local.layout import Layout
+from jobs.warehouse.interface import Warehouse
 from jobs.warehouse.interface import Warehouse
 from jobs.warehouse.tables import SCORE
 
@@ -22,19 +21,15 @@ _TREND_DATES, _LISTED_DATES = 90, 10
 _MOST_DETAILED, _MOST_NAMED = 6, 5
 
 
-def monitoring_path(layout: Layout) -> Path:
-    return facts.page_path(layout, _PAGE)
-
-
 def monitoring_page(
     warehouse: Warehouse, config: Config, dates: list[date], backtests: pd.DataFrame
 ) -> Path | None:
     """`dates` are all that are published, earliest first."""
 
     def content() -> dict[str, Any]:
-        layout, smallest = warehouse.layout, config.reports.smallest_group
-        summaries = facts.read_dated(layout, "date_summary", dates[-_TREND_DATES:])
-        links = facts.read_dated(layout, "migration_summary", dates)
+        smallest = config.reports.smallest_group
+        summaries = warehouse.read_dated("date_summary", dates[-_TREND_DATES:])
+        links = warehouse.read_dated("migration_summary", dates)
         tests = public_backtests(latest_backtests(backtests), smallest)
         page: dict[str, Any] = {
             "config": config,
@@ -49,17 +44,17 @@ def monitoring_page(
             page |= _latest(warehouse, page["latest"]["as_of_date"], page["drift"], links)
             findings += _drift_findings(page)
         for test in tests[~tests["stale"]].tail(1).to_dict("records"):
-            grades = facts.read_run(layout, "backtest_grades", test["run_id"])
+            grades = warehouse.read_runs("backtest_grades", test["run_id"])
             findings += backtest_findings(test, grades[grades["accounts"] >= smallest])
         findings += _chores(dates, summaries, links, tests)
         return page | {"findings": most_urgent_first(findings)}
 
-    return publish_page(warehouse.layout, _PAGE, _PAGE, content)
+    return publish_page(warehouse, _PAGE, _PAGE, content)
 
 
 def _trends(warehouse: Warehouse, summaries: pd.DataFrame, links: pd.DataFrame) -> dict[str, Any]:
     measured = summaries["as_of_date"].tolist()
-    drift = facts.read_dated(warehouse.layout, "drift", measured)
+    drift = warehouse.read_dated("drift", measured)
     listed = measured[-_LISTED_DATES:]
     recent = drift[drift["as_of_date"].isin(listed)]
     # The score first; then the latest date's features, worst first; then those that only earlier models read.
@@ -73,7 +68,7 @@ def _trends(warehouse: Warehouse, summaries: pd.DataFrame, links: pd.DataFrame) 
         "summaries": summaries,
         "by_date": by_date[::-1].head(_LISTED_DATES),
         "drift": drift,
-        "mix": facts.read_dated(warehouse.layout, "grade_mix", measured),
+        "mix": warehouse.read_dated("grade_mix", measured),
         "listed": listed,
         "heat": {
             name: [cells.get((name, each)) for each in listed] for name in dict.fromkeys([SCORE, *order])
@@ -83,7 +78,7 @@ def _trends(warehouse: Warehouse, summaries: pd.DataFrame, links: pd.DataFrame) 
 
 def _latest(warehouse: Warehouse, as_of: date, drift: pd.DataFrame, links: pd.DataFrame) -> dict[str, Any]:
     bins, moves, mix = (
-        facts.read_dated(warehouse.layout, table, [as_of])
+        warehouse.read_dated(table, [as_of])
         for table in ("drift_bins", "migration", "grade_mix")
     )
     bins = bins[(bins["share"] > 0) | (bins["training_share"] > 0)]

@@ -11,8 +11,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from jobs.reports.cells import with_short_cuts, written
-from jobs.warehouse.local.facts import write_page
-from jobs.warehouse.local.layout import Layout
+from jobs.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
 
@@ -46,13 +45,13 @@ def _templates() -> Environment:
 
 
 def publish_page(
-    layout: Layout, name: str, template: str, content: Callable[[], dict[str, Any]]
+    warehouse: Warehouse, name: str, template: str, content: Callable[[], dict[str, Any]]
 ) -> Path | None:
     """The page's path, or None after a warning: the work that a page shows must not be lost with it."""
     try:
         now = datetime.now(UTC)
         html = _templates().get_template(f"{template}.html").render(drawn_at=now, **content())
-        return write_page(layout, name, html)
+        return warehouse.write_page(name, html)
     except Exception as error:
         log.warning("The page %s.html could not be drawn: %s: %s", name, type(error).__name__, error)
         log.debug("The page's failure in full", exc_info=True)

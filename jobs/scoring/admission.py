@@ -5,144 +5,95 @@ from datetime import date
 from pathlib import Path
 
 import pandas as pd
-from pyspark.sql import SparkSession
 
 from credit_models.binning.bins import MISSING_BIN
-from credit_models.integrity.distribution import Distribution
 from credit_models.integrity.row_floor import fewest_rows
 from expectations.verdict import Verdict
-from jobs.ingest.arrival import missing_marker
 from jobs.config.data import dated
 from jobs.config.portfolio import Config
-from jobs.drops import checks, distributions
-from jobs.scoring.delivery import Delivery, published_deliveries
+from jobs.engines.engine import Engine
 from jobs.errors import DataRefused
-from jobs.gate.admission import Arrival, Comparison, admit
+from jobs.gate import distributions
+from jobs.gate.admission import Arrival, Comparison, judge, read_for_gate
+from jobs.ingest.arrival import missing_marker
 from jobs.ingest.reader import Rows
-from jobs.ingest.names import column
-from jobs.training.history import draw
-from jobs.warehouse.interface import ModelVersion
-from jobs.warehouse.interface import Run
-from jobs.warehouse.interface import Warehouse
+from jobs.scoring import checks
+from jobs.scoring.delivery import published_deliveries
+from jobs.warehouse.interface import ModelVersion, Run, Warehouse
 
 
 @dataclass(frozen=True)
-class AdmittedDrop:
-    """`tables` are published with its scores, for later drops to be compared with."""
+class Drop:
+    """`path` is a file that the operator named, and `accept` their reason to overrule the gate."""
 
-    rows: Rows
-    verdict: Verdict
-    tables: dict[str, pd.DataFrame]
+    as_of: date
+    path: Path | None = None
+    accept: str | None = None
 
 
 def admit_drop(
-    spark: SparkSession,
-    config: Config,
-    run: Run,
-    version: ModelVersion,
-    as_of: date,
-    path: Path | None,
-    accept: str | None = None,
-) -> AdmittedDrop:
-    """`path` is a file that the operator named, and `accept` their reason to overrule the gate."""
+    engine: Engine, warehouse: Warehouse, config: Config, run: Run, version: ModelVersion, drop: Drop
+) -> tuple[Rows, Verdict]:
+    """It also stages what later drops are compared with."""
+    as_of, own_path = drop.as_of, dated(config.portfolio.path, drop.as_of)
     run.facts.update(model_version=version.manifest.version)
-    if path is None and (missing := missing_marker(config, as_of)):
+    if drop.path is None and (missing := missing_marker(config, as_of)):
         raise DataRefused(f"{missing} The drop is not complete until the sender has written it.")
-    own_path = dated(config.portfolio.path, as_of)
     features = [feature.name for feature in version.scorer.model.features_]
-    arrival = Arrival(path or own_path, config.portfolio.csv, version.manifest.inputs, features)
-    compare = _Comparer(config, version, as_of, _control_count(config, as_of), path is not None, accept)
-    rows, verdict = admit(spark, config, run, arrival, as_of, compare)
+    arrival = Arrival(drop.path or own_path, config.portfolio.csv, version.manifest.inputs, features, as_of=as_of)
+    rows, suite = read_for_gate(engine, config, run, arrival)
+    comparison, accepted_before = _compare(engine, warehouse, config, run, version, drop, rows)
+    verdict = judge(config, run, arrival, rows, suite, comparison)
     if rows.rejected == rows.count:
-        raise DataRefused(
-            f"Every row of {rows.files.path} was rejected: {next(iter(rows.rejected_by_cause))}."
-        )
+        raise DataRefused(f"Every row of {rows.files.path} was rejected: {next(iter(rows.rejected_by_cause))}.")
     if verdict.accepted:
         run.facts.update(message=f"Accepted: {verdict.accepted}")
     delivery = {
-        "named_input": path is not None and path.resolve() != own_path.resolve(),
-        "accepted": verdict.accepted or compare.accepted_before,
+        "named_input": arrival.path.resolve() != own_path.resolve(),
+        "accepted": verdict.accepted or accepted_before,
         "ends_in_line_break": rows.ends_in_line_break,
     }
-    tables = {"deliveries": pd.DataFrame([delivery]), "distributions": distributions.as_table(compare.now)}
-    return AdmittedDrop(rows, verdict, tables)
+    run.stage("deliveries", pd.DataFrame([delivery]))
+    return rows, verdict
 
 
-class _Comparer:
-    """Compares a drop with those published, and keeps what it measured."""
+def _compare(
+    engine: Engine, warehouse: Warehouse, config: Config, run: Run, version: ModelVersion, drop: Drop, rows: Rows
+) -> tuple[Comparison, str | None]:
+    """The drop beside those published, and the reason for which this very file was accepted for this date."""
+    as_of, columns = drop.as_of, distributions.watched_columns(version)
+    if now := distributions.of_sample(rows.accepted, rows.count - rows.rejected, columns):
+        run.stage("distributions", distributions.as_table(now))
 
-    def __init__(
-        self,
-        config: Config,
-        version: ModelVersion,
-        as_of: date,
-        control_count: int | None,
-        named: bool,
-        accept: str | None,
-    ) -> None:
-        self._config, self._version, self._as_of = config, version, as_of
-        self._control_count, self._named, self._accept = control_count, named, accept
-        self._warehouse, self._columns = Warehouse(config.warehouse), distributions.watched_columns(version)
-        self.now: distributions.Distributions = {}
-        self.accepted_before: str | None = None
+    def on(day: date) -> distributions.Distributions:
+        return distributions.on_date(engine, warehouse, run, day, columns)
 
-    def __call__(self, rows: Rows) -> Comparison:
-        warehouse, as_of = self._warehouse, self._as_of
-        published = published_deliveries(warehouse, self._config, warehouse.dates())
-        earlier = [each for each in published if each.as_of <= as_of and each.run.get("rows_in")]
-        nearest = min(published, key=lambda each: abs(each.as_of - as_of), default=None)
-        # The file that the date already stands on is no news, and a reason given for it still holds.
-        again = nearest and nearest.as_of == as_of and nearest.has_content(rows.files.fingerprint)
-        self.accepted_before = nearest.accepted if nearest and again else None
+    published = published_deliveries(warehouse, config, warehouse.dates())
+    earlier = [each for each in published if each.as_of <= as_of and each.run.get("rows_in")]
+    nearest = min(published, key=lambda each: abs(each.as_of - as_of), default=None)
+    # The file that the date already stands on is no news, and a reason given for it still holds.
+    again = nearest if nearest and nearest.as_of == as_of and nearest.came_from(rows.files) else None
 
-        found = [] if again or self._named else [checks.file_is_new(warehouse.layout, rows, as_of)]
-        found += [checks.file_is_whole(rows, earlier[-1])] if earlier else []
-        if self._measure(rows):
-            found += checks.columns_are_intact(
-                self._columns,
-                self._version.manifest.inputs,
-                self.now,
-                distributions.in_training(warehouse, self._version),
-                distributions.on_date(warehouse, nearest.as_of, self._columns) if nearest else {},
-                nearest.as_of if nearest else None,
-            )
-        counts, accepted = (
-            [each.run["rows_in"] for each in earlier],
-            [bool(each.accepted) for each in earlier],
-        )
-        parameters = {
-            "control_count": self._control_count,
-            "published_rows": warehouse.rows_published_by(as_of),
-            "fewest_rows": fewest_rows(counts, accepted) if earlier and not again else None,
-        }
-        return Comparison(
-            parameters, self._present_shares(earlier), found, self._accept or self.accepted_before
-        )
-
-    def _measure(self, rows: Rows) -> bool:
-        """On a sample by hash of the key, which holds the same accounts from night to night."""
-        share = distributions.SAMPLE_ROWS / max(rows.count - rows.rejected, 1)
-        chosen = rows.accepted.where(draw("gate") < share).select(
-            *(column(each.name) for each in self._columns)
-        )
-        sample = chosen.toArrow().to_pandas()
-        self.now = {
-            each.name: Distribution.of(each, sample[each.name]) for each in self._columns if len(sample)
-        }
-        return bool(self.now)
-
-    def _present_shares(self, earlier: list[Delivery]) -> dict[str, float]:
-        """Training's or, where an operator has accepted a lower one since, that."""
-        accepted = [each.as_of for each in earlier if each.accepted][-1:]
-        lower = distributions.on_date(self._warehouse, accepted[0], self._columns) if accepted else {}
-        shares = {
-            counts.bins.feature.name: 1 - counts.totals[MISSING_BIN] / counts.totals.sum()
-            for counts in self._version.scorer.baseline
-        }
-        return {
-            name: min(share, 1 - lower[name].missing) if name in lower else share
-            for name, share in shares.items()
-        }
+    found = [] if again or drop.path else [checks.file_is_new(warehouse, rows, as_of)]
+    found += [checks.file_is_whole(rows, earlier[-1])] if earlier else []
+    training, before = distributions.in_training(warehouse, version), on(nearest.as_of) if nearest else {}
+    found += checks.columns_are_intact(
+        columns if now else [], rows.schema, now, training, before, nearest.as_of if nearest else None
+    )
+    counts, accepted = [each.run["rows_in"] for each in earlier], [bool(each.accepted) for each in earlier]
+    parameters = {
+        "control_count": _control_count(config, as_of),
+        "published_rows": warehouse.published(earlier[-1].as_of).accounts if earlier else None,
+        "fewest_rows": fewest_rows(counts, accepted) if earlier and not again else None,
+    }
+    # An operator who accepted more blanks than training had has set the share to go by.
+    allowed = on([each for each in earlier if each.accepted][-1].as_of) if any(accepted) else {}
+    present_shares = {}
+    for each in version.scorer.baseline:
+        name, missing = each.bins.feature.name, each.totals[MISSING_BIN] / each.totals.sum()
+        present_shares[name] = 1 - max(missing, allowed[name].missing if name in allowed else 0)
+    accepted_before = again.accepted if again else None
+    return Comparison(parameters, present_shares, found, drop.accept or accepted_before), accepted_before
 
 
 def _control_count(config: Config, as_of: date) -> int | None:
@@ -152,6 +103,4 @@ def _control_count(config: Config, as_of: date) -> int | None:
     try:
         return int(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise DataRefused(
-            f"The control count {path} must exist and hold one whole number: {error}"
-        ) from error
+        raise DataRefused(f"The control count {path} must exist and hold one whole number: {error}") from error

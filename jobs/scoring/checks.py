@@ -11,8 +11,7 @@ from jobs.scoring.delivery import Delivery
 from jobs.gate.distributions import Distributions
 from jobs.ingest.reader import Rows
 from jobs.config.schema import Schema, columns_in
-from jobs.warehouse.local.layout import Layout
-from jobs.warehouse.local.runs import all_recorded_facts
+from jobs.warehouse.interface import Warehouse
 
 
 def _check(name: str, column: str | None, fault: str | None, expected: str) -> Check:
@@ -21,14 +20,14 @@ def _check(name: str, column: str | None, fault: str | None, expected: str) -> C
     )
 
 
-def file_is_new(layout: Layout, rows: Rows, as_of: date) -> Check:
+def file_is_new(warehouse: Warehouse, rows: Rows, as_of: date) -> Check:
     """Against every file that was scored for another date, even if it has since been replaced."""
     others = sorted(
         run["as_of_date"]
-        for run in all_recorded_facts(layout)
+        for run in warehouse.run_records()
         if run["job"] == "score"
         and run["outcome"] in ("succeeded", "interrupted")
-        and run["input_fingerprint"] == rows.files.fingerprint
+        and rows.files.has_fingerprint(run["input_fingerprint"])
         and run["as_of_date"] != as_of
         # This date's own file, once named for another date, is still new.
         and not (run["input_path"] == str(rows.files.path) and str(as_of) in run["input_path"])

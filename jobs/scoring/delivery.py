@@ -7,8 +7,8 @@ from typing import Any
 
 from jobs.config.data import dated
 from jobs.config.portfolio import Config
-from jobs.warehouse import facts
-from jobs.warehouse.local.runs import recorded_facts
+from jobs.ingest.formats.files import InputFiles
+from jobs.warehouse.interface import run_record
 from jobs.warehouse.interface import Warehouse
 
 
@@ -22,17 +22,17 @@ class Delivery:
     accepted: str | None
     ends_in_line_break: bool | None
 
-    def has_content(self, fingerprint: str) -> bool:
-        return self.run.get("input_fingerprint") == fingerprint
+    def came_from(self, files: InputFiles | None) -> bool:
+        return files is not None and files.has_fingerprint(self.run.get("input_fingerprint"))
 
 
 def published_deliveries(warehouse: Warehouse, config: Config, dates: list[date]) -> list[Delivery]:
     """For those of the dates that are published, in the same order."""
-    layout, deliveries = warehouse.layout, []
-    stored = facts.read_dated(layout, "deliveries", dates).replace({float("nan"): None}).to_dict("records")
+    deliveries = []
+    stored = warehouse.read_dated("deliveries", dates).replace({float("nan"): None}).to_dict("records")
     by_run = {row["run_id"]: row for row in stored}
-    for as_of, run_id in facts.published_runs(layout, dates).items():
-        run, row = recorded_facts(layout, run_id), by_run.get(run_id, {})
+    for as_of, run_id in warehouse.published_runs(dates).items():
+        run, row = run_record(warehouse, run_id), by_run.get(run_id, {})
         path = Path(run.get("input_path") or "").absolute()
         # Format 1 recorded only the path.
         named = row.get("named_input", path != dated(config.portfolio.path, as_of))

@@ -18,9 +18,8 @@ from credit_models.scoring.scorer import Scorer
 from jobs.config.portfolio import Config
 from jobs.errors import UsageError
 from jobs.config.schema import name_key
-from jobs.warehouse.local.accounts import AccountRows, account_rows
 from jobs.warehouse.interface import ModelVersion
-from jobs.warehouse.local.runs import recorded_facts
+from jobs.warehouse.interface import run_record
 from jobs.warehouse.interface import Warehouse
 from jobs.warehouse.tables import input_column
 from jobs.warehouse.wording import wording_of
@@ -71,9 +70,8 @@ class Explanation:
     note: str = ""
 
 
-def explain_account(config: Config, account_id: str, as_of: date) -> Explanation:
-    warehouse = Warehouse(config.warehouse)
-    rows = _rows(warehouse, account_id, as_of)
+def explain_account(warehouse: Warehouse, account_id: str, as_of: date) -> Explanation:
+    rows = warehouse.account_rows(as_of, account_id)
     if rows.score is None:
         if not rows.rejects:
             raise UsageError(
@@ -90,10 +88,6 @@ def explain_account(config: Config, account_id: str, as_of: date) -> Explanation
 
 def published_reasons(published: dict[str, Any]) -> list[str]:
     return list(filter(None, (published[f"reason_{rank}"] for rank in range(1, REASON_COUNT + 1))))
-
-
-def _rows(warehouse: Warehouse, account_id: str, as_of: date) -> AccountRows:
-    return account_rows(warehouse.layout, as_of, warehouse.published_run(as_of), account_id)
 
 
 def _encoded(scorer: Scorer, inputs: dict[str, Any]) -> np.ndarray:
@@ -167,9 +161,9 @@ def _change(warehouse: Warehouse, account_id: str, now: Assessment) -> Change | 
     earlier = max((each for each in warehouse.dates() if each < now.as_of), default=None)
     if earlier is None:
         return "No earlier date is published."
-    rows = _rows(warehouse, account_id, earlier)
+    rows = warehouse.account_rows(earlier, account_id)
     for as_of, run_id in ((now.as_of, now.published["run_id"]), (earlier, rows.run_id)):
-        kind = recorded_facts(warehouse.layout, run_id).get("key_kind")
+        kind = run_record(warehouse, run_id).get("key_kind")
         if kind in _STAND_IN_KEYS:
             return (
                 f"No comparison with {earlier}: on {as_of}, account_id is {_STAND_IN_KEYS[kind]}, which does not "

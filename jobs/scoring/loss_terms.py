@@ -14,21 +14,6 @@ from jobs.warehouse.manifest import Manifest
 _NESTING = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 
 
-def require_sound_constants(settings: ExpectedLoss) -> None:
-    limits = {
-        "lgd": (1, "a share from 0 to 1, such as 0.45 for 45%"),
-        "exposure": (math.inf, "an amount of 0 or more"),
-    }
-    for name, term in settings:
-        try:
-            constant = float(term)
-        except ValueError:
-            continue
-        highest, wanted = limits[name]
-        if not (0 <= constant <= highest and math.isfinite(constant)):
-            raise UsageError(f"expected_loss.{name}: {term} is not {wanted}.")
-
-
 def loss_terms(manifest: Manifest) -> dict[str, str]:
     """`lgd` and `exposure`, if the version has an expected loss. Apart, since two negatives make a positive."""
     product = manifest.loss_if_default
@@ -45,5 +30,5 @@ def _without_codes(term: str, manifest: Manifest) -> str:
     node = sqlglot.parse_one(term, read="spark").unnest()
     columns = {name_key(name): each for name, each in manifest.settings.get("columns", {}).items()}
     column = columns.get(name_key(node.name), {}) if isinstance(node, exp.Column) else {}
-    codes = ", ".join(f"double('{code}')" for code in column.get("special_codes", ()))
+    codes = ", ".join(f"{float(code)!r}D" for code in column.get("special_codes", ()))
     return f"if({term} in ({codes}), null, {term})" if codes else term

@@ -10,7 +10,6 @@ from jobs.config.portfolio import Config
 from jobs.scoring.delivery import Delivery, published_deliveries
 from jobs.errors import ScorehouseError
 from jobs.ingest.formats.files import InputFiles
-from jobs.warehouse.local.runs import all_recorded_facts
 from jobs.warehouse.interface import Warehouse
 
 
@@ -39,36 +38,35 @@ def config_fingerprint(config: Config, as_of: date) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def need_of(
-    config: Config, as_of: date, version: str, path: Path | None = None, *, force: bool = False
+def need_of(warehouse: Warehouse, config: Config, as_of: date, version: str, path: Path | None = None, *, force: bool = False
 ) -> Need:
     """`path` is a file that the operator has named for the date."""
-    warehouse = Warehouse(config.warehouse)
     before = next(iter(published_deliveries(warehouse, config, [as_of])), None)
     if before is None:
         return Need(None, True, "not published", path)
     correction, scored_by = before.named_input, before.run.get("model_version") or "an unknown version"
     if force:
-        if correction and before.has_content(_fingerprint(correction)):
+        if correction and before.came_from(_files(correction)):
             return Need(scored_by, True, f"forced, from {correction}", correction)
         note = f", from its drop, since {correction} is gone or changed" if correction else ""
         return Need(scored_by, True, f"forced{note}")
-    content = _fingerprint(path or dated(config.portfolio.path, as_of))
-    if before.has_content(content) or not (content or path or correction):
+    source = path or dated(config.portfolio.path, as_of)
+    files = _files(source)
+    if before.came_from(files) or not (source.exists() or path or correction):
         return Need(scored_by, False, _other_differences(config, before, scored_by, version))
     if path is None and correction:
         return Need(scored_by, False, f"it stands on {correction}, which was named with --input")
-    if path is None and _was_rolled_back(warehouse, before, content):
+    if path is None and files and _was_rolled_back(warehouse, before, files):
         return Need(scored_by, False, "its drop was published and then rolled back")
     return Need(scored_by, True, "its drop has changed", path)
 
 
-def _fingerprint(path: Path) -> str:
-    """Empty for a file that is not there."""
+def _files(path: Path) -> InputFiles | None:
+    """None for what is not there, or would be refused."""
     try:
-        return InputFiles.at(path).fingerprint if path.exists() else ""
+        return InputFiles.at(path)
     except ScorehouseError:
-        return "unreadable"
+        return None
 
 
 def _other_differences(config: Config, before: Delivery, scored_by: str, version: str) -> str:
@@ -79,11 +77,11 @@ def _other_differences(config: Config, before: Delivery, scored_by: str, version
     return ""
 
 
-def _was_rolled_back(warehouse: Warehouse, before: Delivery, content: str) -> bool:
+def _was_rolled_back(warehouse: Warehouse, before: Delivery, files: InputFiles) -> bool:
     """Only a rollback leaves a run in place after a later one has published."""
     return any(
         (run["job"], run["as_of_date"], run["outcome"]) == ("score", before.as_of, "succeeded")
-        and run["input_fingerprint"] == content
+        and files.has_fingerprint(run["input_fingerprint"])
         and run["started_at"] > before.run.get("started_at", run["started_at"])
-        for run in all_recorded_facts(warehouse.layout)
+        for run in warehouse.run_records()
     )

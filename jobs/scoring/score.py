@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from pyspark.sql import DataFrame, SparkSession
-
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
-from jobs.scoring.admission import admit_drop
-from jobs.scoring.restating import config_fingerprint
+from jobs.engines.engine import Engine
 from jobs.errors import ScorehouseError
-from jobs.ingest.names import CAUSE, KEY, RAW, SOURCE_FILE
-from jobs.scoring.batches import apply_model
-from jobs.warehouse.staging import Staging, staged_tables
-from jobs.warehouse.interface import Warehouse
+from jobs.ingest.reader import Rows
+from jobs.scoring.admission import Drop, admit_drop
+from jobs.scoring.batches import stage_scores
+from jobs.scoring.restating import config_fingerprint
+from jobs.warehouse.interface import Run, Warehouse
 from jobs.warehouse.tables import DATED_TABLES
 
 log = logging.getLogger(__name__)
@@ -33,44 +31,36 @@ class ScoringRun:
 
 
 def score_portfolio(
-    spark: SparkSession,
-    config: Config,
-    as_of: date,
-    path: Path | None = None,
-    model_version: str | None = None,
-    accept: str | None = None,
+    engine: Engine, warehouse: Warehouse, config: Config, drop: Drop, model_version: str | None = None
 ) -> ScoringRun:
     """Score one day's drop, with that day's champion unless a version is named, and publish the result."""
-    warehouse = Warehouse(config.warehouse)
+    as_of = drop.as_of
     with warehouse.run("score", as_of) as run:
         version = warehouse.models.choose(as_of, model_version)
         run.facts.update(config_fingerprint=config_fingerprint(config, as_of))
-        admitted = admit_drop(spark, config, run, version, as_of, path, accept)
-        drop = admitted.rows
+        rows, verdict = admit_drop(engine, warehouse, config, run, version, drop)
 
-        log.info("Scoring %s rows with %s", f"{drop.count - drop.rejected:,}", version.manifest.version)
-        staging = Staging(staged_tables(run), run.id)
-        scored = apply_model(drop.accepted, version, staging)
-        rejected = _stage_rejects(drop.rejects, staging)
-        for table, rows in admitted.tables.items():
-            staging.write_small(table, rows)
-
-        drop.files.require_unchanged()
-        if scored + rejected != drop.count:
+        name = version.manifest.version
+        log.info("Scoring %s rows with %s", f"{rows.count - rows.rejected:,}", name)
+        scored, rejected = stage_scores(rows.accepted, version, run), _stage_rejects(rows, run)
+        rows.files.require_unchanged()
+        if scored + rejected != rows.count:
             raise ScorehouseError(
-                f"{drop.count:,} rows came in, but {scored:,} were scored and {rejected:,} rejected. "
+                f"{rows.count:,} rows came in, but {scored:,} were scored and {rejected:,} rejected. "
                 "Nothing was published."
             )
         log.info("Publishing %s", as_of)
         restated = as_of in warehouse.dates()
         warehouse.publish(run, as_of)
         run.facts.update(rows_scored=scored)
-    return ScoringRun(
-        run.id, as_of, version.manifest.version, scored, drop.rejected_by_cause, admitted.verdict, restated
+    return ScoringRun(run.id, as_of, name, scored, rows.rejected_by_cause, verdict, restated)
+
+
+def _stage_rejects(rows: Rows, run: Run) -> int:
+    write = run.part_writer({"rejects": DATED_TABLES["rejects"]})
+    if not rows.rejected:
+        return run.stage_parts([write([])])["rejects"]
+    parts = rows.rejects.map(
+        lambda batches: write({"rejects": dict(zip(each.column_names, each.columns, strict=True))} for each in batches)
     )
-
-
-def _stage_rejects(rows: DataFrame, staging: Staging) -> int:
-    selected = rows.select(KEY, SOURCE_FILE, CAUSE, RAW).toDF("account_id", "source_file", "cause", "raw")
-    schemas = {"rejects": DATED_TABLES["rejects"]}
-    return staging.write(selected, schemas, lambda batch: {"rejects": dict(batch.items())})["rejects"]
+    return run.stage_parts(parts)["rejects"]

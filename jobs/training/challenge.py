@@ -1,5 +1,10 @@
 """Measure a champion and its challengers on the same rows, which none of them was fitted on."""
 
+import pyarrow as pa
+import pyarrow.compute as pc
+from jobs.engines.dataset import Dataset, assigned
+from jobs.engines.engine import Engine
+from jobs.ingest.hashing import draw, xxhash64
 from collections.abc import Sequence
 from functools import reduce
 from operator import or_
@@ -18,9 +23,8 @@ from jobs.errors import DataRefused
 from jobs.training.unseen import unseen_by
 from jobs.ingest.reader import read_rows
 from jobs.config.schema import schema_for
-from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
+from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
 from jobs.training.history import History
-from jobs.training.holdout import draw
 from jobs.training.sampling import row_limit
 from jobs.warehouse.interface import ModelVersion
 from jobs.warehouse.interface import Run
@@ -34,7 +38,7 @@ class NotComparable(Exception):
 
 
 def compare_on_unseen_rows(
-    spark: SparkSession, config: Config, run: Run, history: History, versions: Sequence[ModelVersion]
+    engine: Engine, config: Config, run: Run, history: History, versions: Sequence[ModelVersion]
 ) -> pd.DataFrame:
     """A row of figures for each version. The first is the champion; the others were fitted on `history`."""
     champion = versions[0].manifest
@@ -44,8 +48,10 @@ def compare_on_unseen_rows(
             f"the history or its holdout has changed, and nothing tells which rows {champion.version} was fitted on. "
             "Name a `key` or a `history.date`, or only ever add rows at the end"
         )
-    fair = history.rows.where(F.col(HOLDOUT) & reduce(or_, conditions.values()))
-    frame = _collect(fair, _as_champion_reads(spark, config, run, versions[0]), history, config, versions)
+    fair = history.rows.where(lambda batch: batch[HOLDOUT]).where(
+        lambda batch: reduce(pc.or_kleene, (each(batch) for each in conditions.values()))
+    )
+    frame = _collect(fair, _as_champion_reads(engine, config, run, versions[0]), history, config, versions)
     bad = frame[LABEL].to_numpy() > 0
     if min(bad.sum(), (~bad).sum()) < 2:
         raise NotComparable(
@@ -78,7 +84,7 @@ def compare_on_unseen_rows(
     return pd.DataFrame([basis | each for each in figures])
 
 
-def _as_champion_reads(spark: SparkSession, config: Config, run: Run, champion: ModelVersion) -> DataFrame:
+def _as_champion_reads(engine: Engine, config: Config, run: Run, champion: ModelVersion) -> Dataset:
     """The history under the types and derived columns that the champion froze, which today's config may not share."""
     source = config.history
     frozen, dating = champion.manifest.inputs, schema_for(config, filter(None, [source.date]), {})
@@ -87,35 +93,28 @@ def _as_champion_reads(spark: SparkSession, config: Config, run: Run, champion: 
         update={"key": config.key, "derived": {**frozen.derived, **derived}}
     )
     try:
-        rows = read_rows(spark, source.path, source.csv, schema, run.scratch, date=source.date).accepted
+        rows = read_rows(engine, source.path, source.csv, schema, run.scratch, date=source.date).accepted
     except DataRefused as error:
         raise NotComparable(f"{champion.manifest.version} cannot read today's history: {error}") from error
-    return rows.select(
-        KEY,
-        *([column(source.date).alias(DATE)] if source.date else []),
-        *(column(each.name).alias(f"old {each.name}") for each in champion.scorer.model.features_),
-    )
+    names = {each.name: f"old {each.name}" for each in champion.scorer.model.features_}
+    return rows.renamed({KEY: KEY, **({source.date: DATE} if source.date else {}), **names})
 
 
 def _collect(
-    fair: DataFrame, old: DataFrame, history: History, config: Config, versions: Sequence[ModelVersion]
+    fair: Dataset, old: Dataset, history: History, config: Config, versions: Sequence[ModelVersion]
 ) -> pd.DataFrame:
     """Both readings of the fair rows, thinned by hash to the config's `sample` limits."""
     new = {each.name: each for version in versions[1:] for each in version.scorer.model.features_}
     limit = row_limit([*versions[0].scorer.model.features_, *new.values()], config.sample)
     if history.sizes[1].sum() > limit:
-        fair = fair.where(draw("comparison") < limit / max(fair.count(), 1))
-    narrow = fair.select(
-        KEY,
-        DATE,
-        LABEL,
-        WEIGHT,
-        F.xxhash64(KEY).alias(_ACCOUNT),
-        *(column(name).alias(f"new {name}") for name in new),
-    )
+        share = limit / max(fair.count(), 1)
+        fair = fair.where(lambda batch: draw(batch[KEY], "comparison") < share)
+    narrow = fair.renamed({name: name for name in (KEY, DATE, LABEL, WEIGHT)} | {name: f"new {name}" for name in new})
     identity = [KEY, DATE] if config.history.date else [KEY]
-    table = narrow.join(old, identity, "inner").toArrow().sort_by([(name, "ascending") for name in identity])
+    table = narrow.query(f"select * from t join old using ({', '.join(identity)})", old=old)
+    table = table.sort_by([(name, "ascending") for name in identity])
     history.files.require_unchanged()
+    table = assigned(table, {_ACCOUNT: xxhash64(table[KEY]).view(np.int64)})
     return table.drop_columns(identity).to_pandas(strings_to_categorical=True)
 
 

@@ -1,5 +1,6 @@
 """Cross-validate model kinds and the yardsticks on the same folds of the training rows."""
 
+from jobs.engines.engine import Engine
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +15,6 @@ from credit_models.kinds import KINDS
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
 from jobs.errors import ScorehouseError
-from jobs.reports.studies import compare_page
 from jobs.training.data import load_training_data
 from jobs.training.estimators import build_estimator, build_policy
 from jobs.warehouse.interface import Warehouse
@@ -34,7 +34,7 @@ class ComparisonRun:
     folds: int
     repeats: int
     verdict: Verdict
-    report: Path | None
+    run_id: str
 
 
 def kinds_to_compare(config: Config, asked: Sequence[str]) -> list[str]:
@@ -49,12 +49,12 @@ def kinds_to_compare(config: Config, asked: Sequence[str]) -> list[str]:
 
 
 def compare_kinds(
-    spark: SparkSession, config: Config, kinds: Sequence[str] = (), *, folds: int = 5, repeats: int = 2
+    engine: Engine, warehouse: Warehouse, config: Config, kinds: Sequence[str] = (), *, folds: int = 5, repeats: int = 2
 ) -> ComparisonRun:
     """The holdout takes no part, so it can still judge the kind that is chosen. Nothing is registered."""
     models = {kind: build_estimator(config, kind) for kind in kinds_to_compare(config, kinds)}
-    with Warehouse(config.warehouse).run("compare") as run:
-        data = load_training_data(spark, config, run)
+    with warehouse.run("compare") as run:
+        data = load_training_data(engine, config, run)
         rows = data.train.data
         policy = build_policy(config, np.bincount(rows.labels, rows.weights))
         log.info("Cross-validating on %s rows", f"{len(rows):,}")
@@ -64,7 +64,7 @@ def compare_kinds(
             causes = "".join(f"\n  - {kind}: {cause}" for kind, cause in failures.items())
             raise ScorehouseError(f"No kind could be fitted:{causes}")
         run.write("comparisons", table)
-        return ComparisonRun(table, len(rows), folds, repeats, data.history.verdict, compare_page(run, table))
+        return ComparisonRun(table, len(rows), folds, repeats, data.history.verdict, run.id)
 
 
 def _log_fit(done: int, total: int, name: str) -> None:

@@ -1,5 +1,6 @@
 """All that is done once with the history, however many models are then fitted."""
 
+from jobs.engines.engine import Engine
 import logging
 from dataclasses import dataclass, replace
 
@@ -26,8 +27,8 @@ class TrainingData:
     holdout: Sample
 
 
-def load_training_data(spark: SparkSession, config: Config, run: Run) -> TrainingData:
-    history = load_history(spark, config, run)
+def load_training_data(engine: Engine, config: Config, run: Run) -> TrainingData:
+    history = load_history(engine, config, run)
     profile = profile_history(history, config)
     profile.write(run)
     log.info("Sampling")

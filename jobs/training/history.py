@@ -1,47 +1,49 @@
 """The history as labelled, weighted rows, split into training and holdout."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from credit_models.features import Feature
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
-from jobs.errors import DataRefused, UsageError
-from jobs.gate.admission import Arrival, admit
-from jobs.ingest.formats.files import InputFiles
-from jobs.ingest.reader import KeyKind, Rows
 from jobs.config.schema import schema_for
-from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
+from jobs.engines.dataset import Dataset, assigned
+from jobs.engines.engine import Engine
+from jobs.errors import DataRefused, UsageError
+from jobs.gate.admission import Arrival, Comparison, judge, read_for_gate
+from jobs.ingest.computed import with_condition
+from jobs.ingest.formats.files import InputFiles
+from jobs.ingest.hashing import xxhash64
+from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
+from jobs.ingest.reader import KeyKind, Rows
 from jobs.training.ages import age_features
-from jobs.training.holdout import LEFT_OUT, split_history
-from jobs.training.holdout import draw as draw
+from jobs.training.holdout import split_history
+from jobs.training.loans import LEFT_OUT, TOO_YOUNG, in_use, labelled_loans
 from jobs.training.maturity import bad_rate_by_date, require_mature, require_mature_by_other_dates
-from jobs.ingest.labels import with_label
-from jobs.training.selection import within_filter
-from jobs.training.weights import with_sound_weights
 from jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
 PARTS = ("train", "holdout")
-_TOO_YOUNG = "too young to judge"
 
 
 @dataclass(frozen=True)
 class History:
     """`rows` has KEY, DATE, FIRST_DATE, LABEL, WEIGHT, HOLDOUT and the columns read.
 
-    `sizes` is rows by part and label. No account has rows in both parts.
+    `sizes` is rows by part and label. No account has rows in both parts. `answers` are, by column, the spellings of
+    missing that are values there.
     """
 
     files: InputFiles
-    rows: DataFrame
+    rows: Dataset
     features: tuple[Feature, ...]
     states: tuple[str, ...]
     sizes: np.ndarray
@@ -51,18 +53,24 @@ class History:
     training_dates: tuple[date, date] | None
     fingerprint: str
     verdict: Verdict
+    answers: dict[str, list[str]]
     weight_is_count: bool = False
     accounts_repeat: bool = False
 
 
-def row_hash(features: Iterable[str]) -> Column:
-    """A history's fingerprint is the exclusive or of these."""
-    # xxhash64 skips nulls, so the null flags keep (1, null) apart from (null, 1).
-    content = [part for name in features for part in (column(name), column(name).isNull())]
-    return F.xxhash64(KEY, DATE, LABEL, WEIGHT, *content)
+def fingerprint_of(rows: Dataset, features: Sequence[str]) -> str:
+    """The exclusive or of a hash of each row."""
+
+    def of_batch(batch: pa.Table) -> int:
+        # The hash skips nulls, so the null flags keep (1, null) apart from (null, 1).
+        content = [part for name in features for part in (batch[name], batch[name].is_null())]
+        return int(np.bitwise_xor.reduce(xxhash64(*batch.select([KEY, DATE, LABEL, WEIGHT]).columns, *content)))
+
+    parts = rows.map(lambda batches: list(map(of_batch, batches)))
+    return f"{np.bitwise_xor.reduce(np.array([each for part in parts for each in part], np.uint64)):016x}"
 
 
-def admit_history(spark: SparkSession, config: Config, run: Run) -> tuple[Rows, Verdict]:
+def admit_history(engine: Engine, config: Config, run: Run) -> tuple[Rows, Verdict]:
     source, features = config.history, config.feature_names
     for name in features:
         if barred := config.barred & set(schema_for(config, [name], {}).types):
@@ -79,51 +87,54 @@ def admit_history(spark: SparkSession, config: Config, run: Run) -> tuple[Rows, 
     for setting, role, wanted in (("date", source.date, "date"), ("weight", source.weight, "numeric")):
         if role and schema.types.get(role, wanted) != wanted:
             raise UsageError(f"history.{setting}: give {role!r} the type `{wanted}` under `columns`.")
-    return admit(spark, config, run, Arrival(source.path, source.csv, schema, features, source.date))
+    arrival = Arrival(source.path, source.csv, schema, features, source.date)
+    rows, suite = read_for_gate(engine, config, run, arrival)
+    return rows, judge(config, run, arrival, rows, suite, Comparison())
 
 
-def load_history(spark: SparkSession, config: Config, run: Run) -> History:
-    source, verdict = admit_history(spark, config, run)
+def load_history(engine: Engine, config: Config, run: Run) -> History:
+    source, verdict = admit_history(engine, config, run)
     log.info("Labelling the history")
-    rows = source.accepted.withColumns(
-        {
-            DATE: column(config.history.date) if config.history.date else F.lit(None).cast("date"),
-            WEIGHT: column(config.history.weight) if config.history.weight else F.lit(1.0),
-        }
-    )
-    left_out = {"rejected": source.rejected}
-    latest = rows.agg(F.max(DATE)).collect()[0][0] if config.history.date else None
-    rows = with_label(within_filter(rows, config), config.target)
-    labelled = rows.withColumn(LEFT_OUT, _reason_to_leave_out(config, latest))
-    split = split_history(labelled, config, run.scratch)
-    rows = split.rows
+    settings = config.history
+    loans, latest = labelled_loans(source, config, config.target, settings.date)
+    if expression := config.holdout.expression:
+        loans = with_condition(loans, source.schema.types, HOLDOUT, expression, "holdout.expression")
+    split = split_history(loans, config)
+    stored = split.rows.stored()
 
-    summary = _summarise(rows, config.feature_names)
+    summary = _summarise(stored)
     used = summary[summary[LEFT_OUT].isna()]
-    left_out["outside the filter"] = source.count - source.rejected - int(summary["rows"].sum())
-    left_out |= {reason: int(count) for reason, count in summary.groupby(LEFT_OUT)["rows"].sum().items()}
+    left_out = {
+        "rejected": source.rejected,
+        "outside the filter": source.count - source.rejected - int(summary["rows"].sum()),
+        **{reason: int(count) for reason, count in summary.groupby(LEFT_OUT)["rows"].sum().items()},
+    }
     left_out = {reason: count for reason, count in left_out.items() if count}
-    rows = with_sound_weights(rows, used, config)
-    _require_mature(spark, config, run, labelled, latest)
+    _require_sound_weights(used, config)
+    if not settings.date:
+        require_mature_by_other_dates(engine, config, run)
+    elif latest and not settings.outcomes_complete:
+        decided = loans.where(lambda batch: pc.equal(batch[LEFT_OUT].fill_null(TOO_YOUNG), TOO_YOUNG))
+        require_mature(config, settings.date, bad_rate_by_date(decided, settings.weight_is_count), latest)
     sizes = np.zeros((len(PARTS), len(config.target.states)), dtype=np.int64)
     np.add.at(sizes, (used[HOLDOUT].to_numpy(int), used[LABEL].to_numpy(int)), used["rows"].to_numpy(int))
     _require_every_state(sizes, config, left_out)
     training = used[~used[HOLDOUT]]
-    if len(used) < len(summary):
-        rows = rows.where(F.col(LEFT_OUT).isNull())
+    rows = stored.where(in_use) if len(used) < len(summary) else stored
     return History(
         files=source.files,
-        rows=rows.drop(LEFT_OUT),
+        rows=rows,
         features=tuple(_feature(config, name) for name in config.feature_names),
         states=config.target.states,
         sizes=sizes,
         left_out=left_out,
         key_kind=source.key_kind,
         holdout_rule=split.rule,
-        training_dates=(training["first"].min(), training["last"].max()) if config.history.date else None,
-        fingerprint=f"{int(np.bitwise_xor.reduce(used['hash'].to_numpy(np.int64))) % (1 << 64):016x}",
+        training_dates=(training["first"].min(), training["last"].max()) if settings.date else None,
+        fingerprint=fingerprint_of(rows, config.feature_names),
         verdict=verdict,
-        weight_is_count=config.history.weight_is_count,
+        answers=source.schema.meaningful,
+        weight_is_count=settings.weight_is_count,
         accounts_repeat=split.repeats,
     )
 
@@ -139,40 +150,27 @@ def _feature(config: Config, name: str) -> Feature:
     )
 
 
-def _reason_to_leave_out(config: Config, latest: date | None) -> Column:
-    reason = F.when(F.col(LABEL).isNull(), "no outcome yet").when(F.col(WEIGHT) == 0, "zero weight")
-    if config.history.date:
-        reason = reason.when(F.col(DATE).isNull(), "no date")
-    if config.history.outcome_window:
-        judged = F.col(DATE) + F.expr(f"interval {config.history.outcome_window}")
-        reason = reason.when(judged > F.lit(config.history.observed_until or latest), _TOO_YOUNG)
-    return reason
+def _summarise(rows: Dataset) -> pd.DataFrame:
+    def with_faults(batch: pa.Table) -> pa.Table:
+        weights = batch[WEIGHT].to_numpy()
+        sound = (weights >= 0) & (weights <= 1e15)
+        fractions = np.where(np.where(sound, weights, 0) % 1 > 0, weights, 0)
+        return assigned(batch, {"unsound": (~sound).astype(np.int64), "fraction": fractions})
+
+    groups = [LEFT_OUT, HOLDOUT, LABEL]
+    figures = {"unsound": ("unsound", "sum"), "fraction": ("fraction", "max"), "first": (DATE, "min"), "last": (DATE, "max")}
+    return rows.select([*groups, DATE, WEIGHT]).then(with_faults).totals(groups, **figures).to_pandas()
 
 
-def _require_mature(
-    spark: SparkSession, config: Config, run: Run, rows: DataFrame, latest: date | None
-) -> None:
-    source = config.history
-    if not source.date:
-        require_mature_by_other_dates(spark, config, run)
-    elif latest and not source.outcomes_complete:
-        decided = rows.where(F.coalesce(LEFT_OUT, F.lit(_TOO_YOUNG)) == _TOO_YOUNG)
-        require_mature(config, source.date, bad_rate_by_date(decided, source.weight_is_count), latest)
-
-
-def _summarise(rows: DataFrame, features: list[str]) -> pd.DataFrame:
-    return (
-        rows.groupBy(LEFT_OUT, HOLDOUT, LABEL)
-        .agg(
-            F.count("*").alias("rows"),
-            F.count_if(~F.coalesce(F.col(WEIGHT).between(0, 1e15), F.lit(False))).alias("unsound_weights"),
-            F.sum(WEIGHT).alias("weight"),
-            F.min(DATE).alias("first"),
-            F.max(DATE).alias("last"),
-            F.bit_xor(row_hash(features)).alias("hash"),
+def _require_sound_weights(used: pd.DataFrame, config: Config) -> None:
+    name = config.history.weight
+    if unsound := used["unsound"].sum():
+        raise DataRefused(f"The weight {name!r} is missing, negative or infinite in {unsound:,} rows.")
+    if config.history.weight_is_count and (fraction := used["fraction"].max()) > 0:
+        raise DataRefused(
+            f"history.weight_is_count says that {name!r} counts loans, but it holds {fraction:g}. "
+            "Remove that setting if these are sampling or population weights."
         )
-        .toPandas()
-    )
 
 
 def _require_every_state(sizes: np.ndarray, config: Config, left_out: dict[str, int]) -> None:

@@ -1,5 +1,10 @@
 """Stop a history whose latest loans are too young to have defaulted."""
 
+import pyarrow as pa
+import pyarrow.compute as pc
+from jobs.engines.dataset import Dataset, assigned
+from jobs.engines.engine import Engine
+import numpy as np
 import json
 import logging
 import re
@@ -14,14 +19,15 @@ from jobs.config.portfolio import Config
 from jobs.errors import DataRefused
 from jobs.ingest.reader import read_rows
 from jobs.config.schema import schema_for
-from jobs.ingest.names import DATE, LABEL, WEIGHT, column
+from jobs.ingest.names import DATE, LABEL, WEIGHT
 from jobs.ingest.labels import with_label
-from jobs.training.selection import within_filter
+from jobs.training.loans import in_use, labelled_loans
 from jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
 # If `observed_until` says that even the latest loan was watched this long, and a whole window, it is believed.
 _OLD_ENOUGH_DAYS = 365
+_SUMS = ("loans", "goods", "bads", "good_squares", "bad_squares")
 _DATES_A_LOAN = re.compile(
     r"issu|orig|appl|approv|grant|disburs|fund|book|open|start|vintage|cohort|snapshot|observ|as.?of"
     r"|^(loan|contract|decision|report\w*)?.?(date|dt|month|period)$",
@@ -35,20 +41,16 @@ _DATES_SOMETHING_ELSE = re.compile(
 )
 
 
-def bad_rate_by_date(rows: DataFrame, weight_is_count: bool) -> BadRateByDate:
+def bad_rate_by_date(rows: Dataset, weight_is_count: bool) -> BadRateByDate:
     """`rows` has DATE, LABEL and WEIGHT."""
-    weight, bad = F.col(WEIGHT), (F.col(LABEL) > 0).cast("int")
-    square = weight if weight_is_count else weight * weight
-    sums = {
-        "loans": weight if weight_is_count else F.lit(1),
-        "goods": weight * (1 - bad),
-        "bads": weight * bad,
-        "good_squares": square * (1 - bad),
-        "bad_squares": square * bad,
-    }
-    table: pd.DataFrame = (
-        rows.groupBy(DATE).agg(*(F.sum(each).alias(name) for name, each in sums.items())).toPandas()
-    )
+
+    def terms(batch: pa.Table) -> pa.Table:
+        weight, bad = batch[WEIGHT].to_numpy(), batch[LABEL].to_numpy() > 0
+        loans, square = (weight, weight) if weight_is_count else (np.ones(len(batch)), weight * weight)
+        sums = (loans, weight * ~bad, weight * bad, square * ~bad, square * bad)
+        return pa.table([batch[DATE], *sums], [DATE, *_SUMS])
+
+    table = rows.then(terms).totals([DATE], **{name: (name, "sum") for name in _SUMS}).drop_columns("rows").to_pandas()
     # Whole seconds, since a placeholder such as 9999-12-31 does not fit in nanoseconds.
     dates = pd.DatetimeIndex(table.pop(DATE).to_numpy("datetime64[s]"))
     return BadRateByDate(table.set_axis(dates).sort_index())
@@ -104,7 +106,7 @@ def loan_date_candidates(config: Config) -> list[str]:
     return [name for name in possible if _DATES_A_LOAN.search(name)] or possible
 
 
-def require_mature_by_other_dates(spark: SparkSession, config: Config, run: Run) -> None:
+def require_mature_by_other_dates(engine: Engine, config: Config, run: Run) -> None:
     """For a config with no `history.date`. The dates are read apart, so that a faulty one rejects no loan."""
     source = config.history
     for name in [] if source.outcomes_complete else loan_date_candidates(config):
@@ -112,15 +114,10 @@ def require_mature_by_other_dates(spark: SparkSession, config: Config, run: Run)
         expressions = {"history.filter": source.filter}
         try:
             schema = schema_for(config, wanted, expressions)
-            rows = read_rows(spark, source.path, source.csv, schema, run.scratch, date=name).accepted
+            rows = read_rows(engine, source.path, source.csv, schema, run.scratch, date=name)
         except DataRefused as error:
             log.warning("The loans' ages could not be checked by %s: %s", name, error)
             continue
-        rows = rows.withColumns(
-            {DATE: column(name), WEIGHT: column(source.weight) if source.weight else F.lit(1.0)}
-        )
-        latest = rows.agg(F.max(DATE)).collect()[0][0]
-        rows = with_label(within_filter(rows, config), config.target.model_copy(update={"loss_rate": None}))
-        rows = rows.where(F.col(LABEL).isNotNull() & F.col(DATE).isNotNull() & (F.col(WEIGHT) > 0))
+        loans, latest = labelled_loans(rows, config, config.target.model_copy(update={"loss_rate": None}), name)
         if latest:
-            require_mature(config, name, bad_rate_by_date(rows, source.weight_is_count), latest)
+            require_mature(config, name, bad_rate_by_date(loans.where(in_use), source.weight_is_count), latest)

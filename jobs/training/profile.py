@@ -1,5 +1,15 @@
-"""WOE, IV, KS and AUC of every index, over all rows, in two scans."""
+"""WOE, IV, KS and AUC of every index, over all rows."""
 
+import pyarrow as pa
+import pyarrow.compute as pc
+from jobs.engines.engine import Engine
+from collections.abc import Iterator, Sequence
+from functools import partial, reduce
+from operator import add
+from credit_models.binning.bins import Bins
+from credit_models.binning.counts import Counts
+from credit_models.features import MAX_CATEGORIES
+from jobs.ingest.values import encoded_column
 import logging
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,8 +25,6 @@ from credit_models.features import Feature
 from credit_models.profiling import IndexProfile
 from jobs.config.modelling import SampleLimits
 from jobs.config.portfolio import Config
-from jobs.reports.studies import profile_page
-from jobs.spark.counting import count_bins
 from jobs.ingest.names import HOLDOUT, LABEL, WEIGHT
 from jobs.training.estimators import binning_rules
 from jobs.training.history import PARTS, History, load_history
@@ -61,21 +69,15 @@ def profile_history(history: History, config: Config) -> Profile:
     weights, unit = sample[WEIGHT].to_numpy(np.float64), 1.0
     if not history.weight_is_count:
         weights, unit = rescaled(weights, len(weights)), float(weights.mean())
-    cells = []
+    cells, found = [], _all_categories(history) if share < 1 else {}
     for declared in history.features:
-        feature = declared.with_vocabulary(sample[declared.name])
+        feature = declared.with_vocabulary(found.get(declared.name, sample[declared.name]))
         values = feature.encode(sample[feature.name])
         cells.append(fine_cells(feature, values, weights, rules[feature.name]))
-    train, holdout = count_bins(
-        history.rows,
-        cells,
-        part=HOLDOUT,
-        n_parts=len(PARTS),
-        label=LABEL,
-        n_classes=len(history.states),
-        weight=f"{WEIGHT} / {unit!r}D" if config.history.weight else None,
-        weight_is_count=history.weight_is_count,
-    )
+    rows = history.rows.select([HOLDOUT, LABEL, WEIGHT, *rules])
+    parts = rows.map(partial(_count, cells, len(history.states), unit, history.weight_is_count))
+    counts = reduce(_added, parts)
+    train, holdout = counts[:: len(PARTS)], counts[1 :: len(PARTS)]
     indices = {
         name: IndexProfile(seen, held, rules[name])
         for name, seen, held in zip(rules, train, holdout, strict=True)
@@ -83,9 +85,48 @@ def profile_history(history: History, config: Config) -> Profile:
     return Profile(indices, history.states)
 
 
-def profile_portfolio(spark: SparkSession, config: Config) -> tuple[Profile, Path | None]:
-    """The profile, and its report if that could be drawn."""
-    with Warehouse(config.warehouse).run("profile") as run:
-        profile = profile_history(load_history(spark, config, run), config)
+def _all_categories(history: History) -> dict[str, pd.Series]:
+    """Those of every training row, since a sample misses the rare ones."""
+    features = [each for each in history.features if each.categorical]
+
+    def distinct(batches: Iterator[pa.Table]) -> list[set[str]]:
+        found: list[set[str]] = [set() for _ in features]
+        for batch in (each.filter(pc.invert(each[HOLDOUT])) for each in batches):
+            for feature, values in zip(features, found, strict=True):
+                # Far past the limit there is no need to go on, as the vocabulary will be refused.
+                if len(values) < 10 * MAX_CATEGORIES:
+                    values.update(batch[feature.name].unique().to_pylist())
+        return found
+
+    parts = history.rows.select([HOLDOUT, *(each.name for each in features)]).map(distinct) if features else []
+    return {each.name: pd.Series(list(set().union(*own)), dtype=object) for each, *own in zip(features, *parts, strict=True)}
+
+
+def _count(
+    cells: Sequence[Bins], n_classes: int, unit: float, weight_is_count: bool, batches: Iterator[pa.Table]
+) -> list[Counts]:
+    """For each feature in turn, the counts of each part."""
+
+    def of_batch(batch: pa.Table) -> list[Counts]:
+        held, labels, weights = batch[HOLDOUT].to_numpy(), batch[LABEL].to_numpy(), batch[WEIGHT].to_numpy() / unit
+        parts = [(rows, labels[rows], weights[rows]) for rows in map(np.flatnonzero, (~held, held))]
+        return [
+            Counts.of(each, values[rows], label, weight, n_classes, weight if weight_is_count else None)
+            for each in cells
+            for values in [encoded_column(each.feature, batch[each.feature.name])]
+            for rows, label, weight in parts
+        ]
+
+    return reduce(_added, map(of_batch, batches))
+
+
+def _added(first: list[Counts], second: list[Counts]) -> list[Counts]:
+    return list(map(add, first, second))
+
+
+def profile_portfolio(engine: Engine, warehouse: Warehouse, config: Config) -> tuple[Profile, str]:
+    """The profile, and the run under which its tables are stored."""
+    with warehouse.run("profile") as run:
+        profile = profile_history(load_history(engine, config, run), config)
         profile.write(run)
-        return profile, profile_page(run, profile, config)
+        return profile, run.id

@@ -1,5 +1,7 @@
 """Train the challengers on today's history, and hold them against the champion."""
 
+from jobs.engines.engine import Engine
+from jobs.training.train import TrainingRun
 import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -24,24 +26,24 @@ _CHANCE_OF_A_FALSE_WIN = 0.025
 
 
 @dataclass(frozen=True)
-class Contest:
+class RetrainingRun:
     """`table` holds the run's rows of `challenges`, the champion's first."""
 
+    trainings: list[TrainingRun]
     table: pd.DataFrame
     conclusion: str
 
 
-def retrain_models(spark: SparkSession, config: Config, kinds: list[str] | None = None) -> Contest:
-    warehouse = Warehouse(config.warehouse)
+def retrain_models(engine: Engine, warehouse: Warehouse, config: Config, kinds: list[str] | None = None) -> RetrainingRun:
     kinds = kinds or config.retraining.challengers or [config.model]
     estimators = {kind: build_estimator(config, kind) for kind in kinds}
     with warehouse.run("retrain") as run:
-        data = load_training_data(spark, config, run)
-        fitted = [_train(config, run, data, kind, each) for kind, each in estimators.items()]
+        data = load_training_data(engine, config, run)
+        trainings = [_train(warehouse, config, run, data, kind, each) for kind, each in estimators.items()]
         # Today may be published already, and a backfill must go on reproducing it.
         tomorrow = datetime.now(UTC).astimezone(config.schedule.timezone).date() + timedelta(1)
         champion = warehouse.models.champion_on(tomorrow)
-        versions = [champion, *(each for each in fitted if each != champion)]
+        versions = [champion, *(each.version for each in trainings if each.version != champion)]
         table = pd.DataFrame(
             {
                 "model_version": [each.manifest.version for each in versions],
@@ -52,7 +54,7 @@ def retrain_models(spark: SparkSession, config: Config, kinds: list[str] | None 
         log.info("Comparing with %s", champion.manifest.version)
         winner, rule = None, config.retraining.promote
         try:
-            table = table.join(compare_on_unseen_rows(spark, config, run, data.history, versions))
+            table = table.join(compare_on_unseen_rows(engine, config, run, data.history, versions))
             winner = rule and winner_under(rule, table)
         except NotComparable as reason:
             log.warning("The challengers are registered, but cannot be compared fairly: %s.", reason)
@@ -68,17 +70,16 @@ def retrain_models(spark: SparkSession, config: Config, kinds: list[str] | None 
         table["promoted"] = table["model_version"] == winner
         run.write("challenges", table)
         run.facts.update(message=conclusion)
-    return Contest(table, conclusion)
+    return RetrainingRun(trainings, table, conclusion)
 
 
-def _train(
-    config: Config, parent: Run, data: TrainingData, kind: str, estimator: CreditModel
-) -> ModelVersion:
+def _train(warehouse: Warehouse, config: Config, parent: Run, data: TrainingData, kind: str, estimator: CreditModel
+) -> TrainingRun:
     """In a run of its own, as under `scorehouse train`, because a version's tables are found by its run."""
-    with Warehouse(config.warehouse).run("train") as run:
+    with warehouse.run("train") as run:
         run.facts.update({name: value for name, value in parent.facts.items() if name not in run.facts})
         data.profile.write(run)
-        return fit_and_register(config, run, data, kind, estimator).version
+        return fit_and_register(warehouse, config, run, data, kind, estimator)
 
 
 def winner_under(rule: PromotionRule, table: pd.DataFrame) -> str | None:

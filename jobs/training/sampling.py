@@ -1,5 +1,9 @@
 """Bring a bounded, reproducible sample of the history to the driver."""
 
+import pyarrow as pa
+import pyarrow.compute as pc
+from jobs.engines.dataset import Dataset, assigned
+from jobs.ingest.hashing import draw, xxhash64
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,8 +14,8 @@ from pyspark.sql import functions as F
 from credit_models.features import Feature, encode_frame
 from credit_models.training_set import TrainingSet
 from jobs.config.modelling import SampleLimits
-from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT, column
-from jobs.training.history import PARTS, History, draw
+from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
+from jobs.training.history import PARTS, History
 
 _HASH, _DRAW = "__hash", "__draw"
 _BYTES_PER_NUMBER, _BYTES_PER_CATEGORY = 8, 32
@@ -34,20 +38,15 @@ def lowest_hash_rows(
     history: History, part: str, names: Sequence[str], shares: np.ndarray, salt: str
 ) -> pd.DataFrame:
     """The given share of each class, in an order that does not depend on partitioning."""
-    share = F.get(F.lit(shares.tolist()), F.col(LABEL))
-    # The first test turns most rows away before their part and label are worked out.
-    chosen = history.rows.where(
-        (draw(salt) < float(shares.max())) & (F.col(HOLDOUT) == (part == "holdout")) & (draw(salt) < share)
-    )
-    narrow = chosen.select(
-        draw(salt).alias(_DRAW),
-        F.xxhash64(KEY).alias(_HASH),
-        DATE,
-        LABEL,
-        WEIGHT,
-        *map(column, dict.fromkeys(names)),
-    )
-    table = narrow.toArrow().sort_by([(_DRAW, "ascending"), (_HASH, "ascending"), (DATE, "ascending")])
+
+    def chosen(batch: pa.Table) -> pa.Table:
+        drawn = draw(batch[KEY], salt)
+        wanted = (batch[HOLDOUT].to_numpy() == (part == "holdout")) & (drawn < shares[batch[LABEL].to_numpy()])
+        rows = batch.filter(wanted)
+        return assigned(rows, {_DRAW: drawn[wanted], _HASH: xxhash64(rows[KEY]).view(np.int64)}).drop_columns(KEY)
+
+    table = history.rows.select([KEY, HOLDOUT, DATE, LABEL, WEIGHT, *names]).then(chosen).collect()
+    table = table.sort_by([(_DRAW, "ascending"), (_HASH, "ascending"), (DATE, "ascending")])
     return table.to_pandas(strings_to_categorical=True, date_as_object=False, split_blocks=True)
 
 

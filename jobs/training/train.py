@@ -1,5 +1,9 @@
 """Fit a model on the history, measure it on the holdout, and register it."""
 
+from jobs.engines.engine import Engine
+import math
+import pandas as pd
+from jobs.config.modelling import ExpectedLoss
 import logging
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -13,8 +17,6 @@ from credit_models.scoring.scorer import Scorer
 from credit_models.validation.disclosure import rare_codes
 from jobs.config.portfolio import Config
 from jobs.errors import DataRefused, UsageError
-from jobs.scoring.loss_terms import require_sound_constants
-from jobs.reports.model import model_report
 from jobs.config.schema import Schema, schema_for
 from jobs.ingest.names import quoted
 from jobs.training.data import TrainingData, load_training_data
@@ -35,29 +37,29 @@ _TRAINING_SETTINGS = {
 
 @dataclass(frozen=True)
 class TrainingRun:
-    """`report` is None if it was not drawn."""
+    """`tables` are the version's `model_*` tables."""
 
     version: ModelVersion
     data: TrainingData
-    report: Path | None = None
+    tables: dict[str, pd.DataFrame]
 
 
 def train_model(
-    spark: SparkSession, config: Config, kind: str | None = None, *, promote: bool = False
+    engine: Engine, warehouse: Warehouse, config: Config, kind: str | None = None, *, promote: bool = False
 ) -> TrainingRun:
-    warehouse, kind = Warehouse(config.warehouse), kind or config.model
+    kind = kind or config.model
     estimator = build_estimator(config, kind)
     _scoring_inputs(config, [])  # A mistake in `expected_loss` should not wait for the fit.
     with warehouse.run("train") as run:
-        data = load_training_data(spark, config, run)
-        training = fit_and_register(config, run, data, kind, estimator)
+        data = load_training_data(engine, config, run)
+        training = fit_and_register(warehouse, config, run, data, kind, estimator)
         if promote:
             warehouse.models.promote(training.version.manifest.version, date.today())
         return training
 
 
 def fit_and_register(
-    config: Config, run: Run, data: TrainingData, kind: str, estimator: CreditModel
+    warehouse: Warehouse, config: Config, run: Run, data: TrainingData, kind: str, estimator: CreditModel
 ) -> TrainingRun:
     log.info("Fitting %s on %s rows", kind, f"{len(data.train.data):,}")
     try:
@@ -81,18 +83,32 @@ def fit_and_register(
     log.info("Measuring %s", kind)
     manifest = _manifest(config, run, data, kind, scorer)
     tables = model_tables(config, data, manifest, scorer)
-    version = Warehouse(config.warehouse).models.register(manifest, scorer, run.scratch)
+    version = warehouse.models.register(manifest, scorer, run.scratch)
     run.facts.update(model_version=version.manifest.version)
     for name, rows in tables.items():
         run.write(name, rows.assign(model_version=version.manifest.version))
-    log.info("Drawing the report")
-    return TrainingRun(version, data, model_report(config, run, data, version, tables))
+    return TrainingRun(version, data, tables)
+
+
+def _require_sound_constants(settings: ExpectedLoss) -> None:
+    limits = {
+        "lgd": (1, "a share from 0 to 1, such as 0.45 for 45%"),
+        "exposure": (math.inf, "an amount of 0 or more"),
+    }
+    for name, term in settings:
+        try:
+            constant = float(term)
+        except ValueError:
+            continue
+        highest, wanted = limits[name]
+        if not (0 <= constant <= highest and math.isfinite(constant)):
+            raise UsageError(f"expected_loss.{name}: {term} is not {wanted}.")
 
 
 def _scoring_inputs(config: Config, features: list[str]) -> tuple[Schema, str | None]:
     """What scoring must read, and the expression for the loss if an account defaults."""
     if config.expected_loss:
-        require_sound_constants(config.expected_loss)
+        _require_sound_constants(config.expected_loss)
     terms = {
         f"expected_loss.{name}": quoted(term) if term in config.columns else term
         for name, term in (config.expected_loss or ())
@@ -104,6 +120,7 @@ def _manifest(config: Config, run: Run, data: TrainingData, kind: str, scorer: S
     names = [feature.name for feature in scorer.model.features_]
     inputs, loss_if_default = _scoring_inputs(config, names)
     history = data.history
+    answers = {name: words for name, words in history.answers.items() if name in inputs.types}
     parts = {
         name: each.data for name, each in (("train", data.train), ("holdout", data.holdout)) if len(each.data)
     }
@@ -115,7 +132,7 @@ def _manifest(config: Config, run: Run, data: TrainingData, kind: str, scorer: S
         created_at=datetime.now(UTC),
         run_id=run.id,
         states=history.states,
-        inputs=inputs,
+        inputs=inputs.model_copy(update={"meaningful": answers}),
         reasons={name: config.columns[name].reason or name for name in names},
         missing_reasons={name: text for name in names if (text := config.columns[name].missing_reason)},
         loss_if_default=loss_if_default,

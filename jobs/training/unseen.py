@@ -1,5 +1,11 @@
 """Which rows of today's history an earlier version was provably not fitted on."""
 
+import pyarrow as pa
+import pyarrow.compute as pc
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from jobs.ingest.values import Reading
 from datetime import date, timedelta
 
 from pyspark.sql import Column
@@ -9,15 +15,17 @@ from jobs.config.modelling import Holdout
 from jobs.config.portfolio import Config
 from jobs.config.schema import columns_in, name_key
 from jobs.ingest.names import DATE, HOLDOUT, KEY
-from jobs.training.history import History, row_hash
+from jobs.training.history import History, fingerprint_of
 from jobs.training.holdout import BY_HASH, FIRST_DATE, drawn_for, new_accounts_start
 from jobs.warehouse.manifest import Manifest
 
+Condition = Callable[[pa.Table], Any]
 
-def unseen_by(champion: Manifest, history: History, config: Config) -> dict[str, Column]:
+
+def unseen_by(champion: Manifest, history: History, config: Config) -> dict[str, Condition]:
     """Conditions, by their descriptions. The champion was fitted on no row of an account that meets any."""
     settings = champion.settings
-    found: dict[str, Column] = {}
+    found: dict[str, Condition] = {}
     if champion.training_dates and settings["history"].get("date") == config.history.date:
         found |= _later_accounts(champion, champion.training_dates[1], history, config)
 
@@ -36,30 +44,32 @@ def unseen_by(champion: Manifest, history: History, config: Config) -> dict[str,
         by_key_alone = same_key and read <= {"account_id", name_key(str(config.key))}
         # The rule also says what became of accounts with rows on both sides of the expression.
         if champion.holdout_rule == history.holdout_rule and (same_rows or by_key_alone):
-            found[held_out] = F.col(HOLDOUT)
+            found[held_out] = lambda batch: batch[HOLDOUT]
     elif BY_HASH in champion.holdout_rule and (same_key or same_rows):
-        found[held_out] = drawn_for(holdout)
+        found[held_out] = lambda batch: pa.array(drawn_for(holdout, batch))
     return found
 
 
-def _later_accounts(champion: Manifest, last: date, history: History, config: Config) -> dict[str, Column]:
+def _later_accounts(champion: Manifest, last: date, history: History, config: Config) -> dict[str, Condition]:
     if not history.accounts_repeat:
-        return {f"dated after {last}": F.col(DATE) > F.lit(last)}
+        return {f"dated after {last}": lambda batch: pc.greater(batch[DATE], last)}
     start = new_accounts_start(champion.holdout_rule) if champion.settings.get("key") == config.key else None
     last = start - timedelta(1) if start else last
     # In a history that no longer reaches back so far, an old account would pass for a new one.
     if not history.training_dates or history.training_dates[0] > last:
         return {}
-    return {f"of accounts first seen after {last}": F.col(FIRST_DATE) > F.lit(last)}
+    return {f"of accounts first seen after {last}": lambda batch: pc.greater(batch[FIRST_DATE], last)}
 
 
-def _appended_rows(champion: Manifest, history: History) -> Column | None:
+def _appended_rows(champion: Manifest, history: History) -> Condition | None:
     """The rows after the champion's history, if today's begins with exactly that one."""
-    number, count = F.col(KEY).try_cast("long"), sum(champion.rows.values())
+    count, features = sum(champion.rows.values()), [each.name for each in history.features]
     # Row numbers may start at 0 or at 1.
-    hashed, ends = row_hash(each.name for each in history.features), (count, count - 1)
-    (hashes,) = history.rows.agg(*(F.bit_xor(F.when(number <= end, hashed)) for end in ends)).collect()
-    for end, found in zip(ends, hashes, strict=True):
-        if found is not None and found % (1 << 64) == int(champion.data_fingerprint, 16):
-            return number > end
+    for end in (count, count - 1):
+        if fingerprint_of(history.rows.where(partial(_numbered, pc.less_equal, end)), features) == champion.data_fingerprint:
+            return partial(_numbered, pc.greater, end)
     return None
+
+
+def _numbered(compare: Callable[[pa.Array, int], pa.Array], end: int, batch: pa.Table) -> pa.Array:
+    return compare(Reading("numeric")(batch[KEY].combine_chunks())[0], end)

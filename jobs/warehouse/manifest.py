@@ -8,6 +8,12 @@ from pydantic import BaseModel
 from jobs.config.schema import Schema
 
 
+class Promotion(BaseModel, frozen=True):
+    version: str
+    effective: date
+    recorded_at: datetime
+
+
 class ScoreBaseline(BaseModel, frozen=True):
     """Training rows by score range (low, high], and by grade."""
 

@@ -239,6 +239,26 @@ RUN_TABLES = {
     ),
 }
 
+RUNS = pa.schema(
+    {
+        "job": _TEXT,
+        "as_of_date": pa.date32(),
+        "started_at": pa.timestamp("us", tz="UTC"),
+        "seconds": pa.float64(),
+        "outcome": _TEXT,
+        "message": _TEXT,
+        "model_version": _TEXT,
+        "input_path": _TEXT,
+        "input_fingerprint": _TEXT,
+        "config_fingerprint": _TEXT,
+        "key_kind": _TEXT,
+        "rows_in": _COUNT,
+        "rows_scored": _COUNT,
+        "rows_rejected": _COUNT,
+        "run_id": _TEXT,
+    }
+)
+
 
 def input_column(feature: str) -> str:
     """A feature's column in `inputs`: its own name, unless the table already uses that."""

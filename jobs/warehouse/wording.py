@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 from credit_models.scoring.wording import Wording
 from jobs.config.schema import columns_in, name_key
 
-if TYPE_CHECKING:
-    from jobs.warehouse.interface import ModelVersion
+from jobs.warehouse.interface import ModelVersion
 
 
-def wording_of(version: "ModelVersion") -> Wording:
+def wording_of(version: ModelVersion) -> Wording:
     manifest = version.manifest
     spelled = {name_key(name): name for name in manifest.inputs.types}
     derived_from: dict[str, list[str]] = {}

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from credit_models.errors import DataError
-from jobs import night
+from jobs.workflows.scoring import measure_drift, record_skip, score_and_monitor
+from jobs.scoring.admission import Drop
+from jobs.engines.engine import Engine
 from jobs.ingest.arrival import missing_part
 from jobs.config.portfolio import Config
 from jobs.scoring.restating import need_of
 from jobs.errors import DataRefused, UsageError
 from jobs.warehouse.interface import Warehouse
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 Outcome = Literal[
     "to score", "to restate", "published", "restated", "unchanged", "missing", "refused", "failed"
@@ -34,24 +33,23 @@ class Day:
 
 
 def plan_backfill(
-    config: Config, first: date, last: date, model_version: str | None = None, *, force: bool = False
+    warehouse: Warehouse, config: Config, first: date, last: date, model_version: str | None = None, *, force: bool = False
 ) -> Iterator[Day]:
-    """What each date needs, worked out when its turn comes. It changes nothing and needs no Spark."""
+    """What each date needs, worked out when its turn comes. It changes nothing."""
     if last < first:
         raise UsageError(f"--to {last} is before --from {first}.")
     if first < last and "{date}" not in str(config.portfolio.path):
         raise UsageError(
             "portfolio.path has no {date} in it, so every date would get the same file's scores."
         )
-    models = Warehouse(config.warehouse).models
     for offset in range((last - first).days + 1):
         as_of = first + timedelta(offset)
-        yield _plan(config, as_of, models.choose(as_of, model_version).manifest.version, force)
+        yield _plan(warehouse, config, as_of, warehouse.models.choose(as_of, model_version).manifest.version, force)
 
 
-def _plan(config: Config, as_of: date, version: str, force: bool) -> Day:
+def _plan(warehouse: Warehouse, config: Config, as_of: date, version: str, force: bool) -> Day:
     try:
-        need = need_of(config, as_of, version, force=force)
+        need = need_of(warehouse, config, as_of, version, force=force)
         if not need.to_score:
             return Day(as_of, need.scored_by or version, "unchanged", need.why)
         if need.path is None and (missing := missing_part(config, as_of)):
@@ -61,28 +59,21 @@ def _plan(config: Config, as_of: date, version: str, force: bool) -> Day:
     return Day(as_of, version, "to restate" if need.scored_by else "to score", need.why, need.path)
 
 
-def carry_out(
-    session: Callable[[], "SparkSession"], config: Config, day: Day, accept: str | None = None
-) -> Day:
-    """`session` is called only when there is work for Spark."""
+def backfill_day(engine: Engine, warehouse: Warehouse, config: Config, day: Day, accept: str | None = None) -> Day:
     if day.outcome in ("missing", "failed"):
-        with Warehouse(config.warehouse).run("score", day.as_of) as run:
+        with warehouse.run("score", day.as_of) as run:
             run.facts.update(outcome=day.outcome, message=day.detail)
         return day
     if day.outcome == "unchanged":
-        night.record_skip(config, day.as_of, day.model_version, day.detail)
-        if night.lacks_drift(config, day.as_of):
-            night.measure_drift(session(), config, day.as_of)
+        record_skip(warehouse, day.as_of, day.model_version, day.detail)
+        if warehouse.read_dated("drift", [day.as_of]).empty:
+            measure_drift(engine, warehouse, config, day.as_of)
         return day
-    spark = session()
     try:
-        scoring = night.publish_night(spark, config, day.as_of, day.path, day.model_version, accept)
+        scoring, drift = score_and_monitor(engine, warehouse, config, Drop(day.as_of, day.path, accept), day.model_version)
     except Exception as error:
         refused = isinstance(error, DataRefused | DataError)
         return replace(day, outcome="refused" if refused else "failed", detail=str(error)[:1000])
-    drift = night.measure_drift(spark, config, day.as_of)
-    if drift.empty:
-        night.refresh_after_change(config, day.as_of)
     alerts = ", ".join(drift.loc[drift["status"] == "alert", "feature"])
     notes = [
         day.detail * scoring.restated,

@@ -1,78 +1,77 @@
-"""One date from drop to drift."""
+"""The scoring sequence: gate, score, publish, tidy up and monitor."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from jobs.config.portfolio import Config
-from jobs.warehouse.local.layout import run_in
-from jobs.warehouse.local.retention import apply_retention
+from jobs.engines.engine import Engine
+from jobs.scoring.admission import Drop
+from jobs.scoring.restating import need_of
+from jobs.scoring.score import ScoringRun, score_portfolio
 from jobs.warehouse.interface import Warehouse
-from jobs.warehouse.tables import DATED_TABLES
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
-    from jobs.scoring.score import ScoringRun
+from jobs.workflows.monitoring import monitor_and_draw, refresh_monitoring
 
 log = logging.getLogger(__name__)
 
 
-def record_skip(config: Config, as_of: date, model_version: str, note: str) -> None:
-    with Warehouse(config.warehouse).run("score", as_of) as run:
-        message = f"Left as published: {note or 'its drop is unchanged'}."
-        run.facts.update(outcome="skipped", model_version=model_version, message=message)
-
-
-def publish_night(
-    spark: "SparkSession",
+def score_and_monitor(
+    engine: Engine,
+    warehouse: Warehouse,
     config: Config,
-    as_of: date,
-    path: Path | None,
-    model_version: str | None,
-    accept: str | None = None,
-) -> "ScoringRun":
-    from jobs.scoring.score import score_portfolio
-
-    scoring = score_portfolio(spark, config, as_of, path, model_version, accept)
-    with despite_failure(f"{as_of} is published, but tidying up failed"):
-        apply_retention(Warehouse(config.warehouse), config.retention)
-    return scoring
-
-
-def lacks_drift(config: Config, as_of: date) -> bool:
-    return run_in(Warehouse(config.warehouse).layout.partition("drift", as_of)) is None
-
-
-def measure_drift(spark: "SparkSession", config: Config, as_of: date) -> pd.DataFrame:
-    """The date's drift, or no rows if it could not be measured. The scores stand either way."""
-    with despite_failure(f"{as_of} is published, but `scorehouse monitor --date {as_of}` must be run again"):
-        from jobs.monitoring.monitor import monitor_date
-
-        return monitor_date(spark, config, as_of)
-    return no_drift()
+    drop: Drop,
+    model_version: str | None = None,
+    *,
+    monitor: bool = True,
+) -> tuple[ScoringRun, pd.DataFrame]:
+    """The run, and the date's rows of `drift` if that was measured."""
+    scoring = score_portfolio(engine, warehouse, config, drop, model_version)
+    with _despite_failure(f"{drop.as_of} is published, but tidying up failed"):
+        warehouse.apply_retention(config.retention)
+    if monitor:
+        measure_drift(engine, warehouse, config, drop.as_of)
+    else:
+        _refresh(warehouse, config, drop.as_of)
+    return scoring, warehouse.read_dated("drift", [drop.as_of])
 
 
-def refresh_after_change(config: Config, as_of: date) -> None:
-    """Bring up to date what was worked out from a date's earlier scores. Measuring drift does this too."""
-    with despite_failure(f"{as_of} is published, but the monitoring page is out of date"):
-        from jobs.monitoring.monitor import refresh_monitoring
+def leave_if_unchanged(warehouse: Warehouse, config: Config, drop: Drop, model_version: str | None) -> str | None:
+    """Why the date is left as it is published, or None if it is to be scored."""
+    version = warehouse.models.choose(drop.as_of, model_version).manifest.version
+    need = need_of(warehouse, config, drop.as_of, version, drop.path)
+    return record_skip(warehouse, drop.as_of, need.scored_by, need.why) if not need.to_score else None
 
-        refresh_monitoring(config)
+
+def record_skip(warehouse: Warehouse, as_of: date, model_version: str | None, note: str) -> str:
+    message = f"{as_of} is already published, and is left: {note or 'its drop is unchanged'}."
+    with warehouse.run("score", as_of) as run:
+        run.facts.update(outcome="skipped", model_version=model_version, message=message)
+    return message
 
 
-def no_drift() -> pd.DataFrame:
-    return DATED_TABLES["drift"].empty_table().to_pandas()
+def measure_drift(engine: Engine, warehouse: Warehouse, config: Config, as_of: date) -> None:
+    with _despite_failure(f"{as_of} is published, but `scorehouse monitor --date {as_of}` must be run again"):
+        monitor_and_draw(engine, warehouse, config, as_of)
+
+
+def roll_back(warehouse: Warehouse, config: Config, as_of: date) -> tuple[str, str]:
+    """Gives the runs withdrawn and restored."""
+    runs = warehouse.roll_back(as_of)
+    _refresh(warehouse, config, as_of)
+    return runs
+
+
+def _refresh(warehouse: Warehouse, config: Config, as_of: date) -> None:
+    with _despite_failure(f"{as_of} is published, but the monitoring page is out of date"):
+        refresh_monitoring(warehouse, config)
 
 
 @contextmanager
-def despite_failure(consequence: str) -> Iterator[None]:
-    """For what follows a publish: its failure is a warning, so that the night does not look unpublished."""
+def _despite_failure(consequence: str) -> Iterator[None]:
+    """For what follows a publish: its failure is a warning, so that the date does not look unpublished."""
     try:
         yield
     except Exception as error:

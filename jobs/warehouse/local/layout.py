@@ -30,6 +30,14 @@ class Layout:
     def reports(self) -> Path:
         return self.root / "reports"
 
+    def staged(self, run_id: str) -> Path:
+        """A folder for each table that the run is to publish."""
+        return self.staging / run_id / "tables"
+
+    def dates(self) -> list[date]:
+        folders = self.root.glob("scores/as_of_date=*")
+        return sorted(date.fromisoformat(folder.name.partition("=")[2]) for folder in folders)
+
     def lock(self, name: object) -> Path:
         return self.work / "locks" / f"{name}.lock"
 

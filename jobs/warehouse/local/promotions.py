@@ -1,5 +1,6 @@
 """The log of which version is champion from when."""
 
+from jobs.warehouse.manifest import Promotion
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
@@ -8,12 +9,6 @@ from pydantic import BaseModel, ValidationError
 
 from jobs.errors import ScorehouseError
 from jobs.warehouse.local import disk
-
-
-class Promotion(BaseModel, frozen=True):
-    version: str
-    effective: date
-    recorded_at: datetime
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from jobs.warehouse.local import disk
 from jobs.warehouse.local.checksums import CHECKSUMS, checksums_of, damaged, read_checked
 from jobs.warehouse.deadline import require_time_left
 from jobs.warehouse.local.layout import Layout
-from jobs.warehouse.manifest import Manifest
-from jobs.warehouse.local.promotions import Promotion, PromotionLog
-from jobs.warehouse.local.runs import all_recorded_facts
+from jobs.warehouse.manifest import Manifest, Promotion
+from jobs.warehouse.local.promotions import PromotionLog
+from jobs.warehouse.local.runs import run_records
 
 if TYPE_CHECKING:
     from credit_models.scoring.scorer import Scorer
@@ -125,7 +125,7 @@ class Registry:
 
     def _next_name(self) -> str:
         """Scores bear their version's name, so that of a deleted version is not used again."""
-        used = [*self.versions(), *(run["model_version"] or "v0" for run in all_recorded_facts(self.layout))]
+        used = [*self.versions(), *(run["model_version"] or "v0" for run in run_records(self.layout))]
         return f"v{1 + max((int(name[1:]) for name in used), default=0)}"
 
     def migrate(self) -> None:

@@ -16,22 +16,22 @@ from jobs.warehouse.local import disk
 from jobs.warehouse.local.layout import Layout, run_in
 from jobs.warehouse.local.publish import JOURNAL, versions_in
 from jobs.warehouse.local.runs import recorded_facts, start_of
-from jobs.warehouse.local.store import Warehouse
+from jobs.warehouse.local.registry import Registry
 from jobs.warehouse.tables import ROW_NUMBER
 
 
 def apply_retention(
-    warehouse: Warehouse, rule: Retention, now: datetime | None = None, *, thorough: bool = False
+    layout: Layout, rule: Retention, now: datetime | None = None, *, thorough: bool = False
 ) -> Counter[str]:
     """Gives the number removed, by kind. `thorough` also reads every date's rejects for values not to be kept."""
-    layout, now, removed = warehouse.layout, now or datetime.now(UTC), Counter[str]()
+    now, removed = now or datetime.now(UTC), Counter[str]()
     limited = thorough or rule.replaced_versions or rule.replaced_days or rule.inputs_days
-    for as_of in warehouse.dates() if limited else ():
+    for as_of in layout.dates() if limited else ():
         # A date that is being published is left for the next time, so that dates never wait for each other.
         with disk.locked(layout.lock(as_of), wait=thorough) as free:
             if free and not layout.pending(as_of).exists():
                 removed.update(_prune_shelves(layout, as_of, rule, now))
-                removed.update(_prune_values(warehouse, as_of, rule, now, thorough))
+                removed.update(_prune_values(layout, as_of, rule, now, thorough))
     for kind, files, days in (
         ("logs", layout.logs.glob("spark-*.log"), rule.log_days),
         ("partial files", layout.work.glob("*.partial"), 1),
@@ -55,10 +55,9 @@ def _prune_shelves(layout: Layout, as_of: date, rule: Retention, now: datetime) 
 
 
 def _prune_values(
-    warehouse: Warehouse, as_of: date, rule: Retention, now: datetime, thorough: bool
+    layout: Layout, as_of: date, rule: Retention, now: datetime, thorough: bool
 ) -> Iterator[str]:
     """What was read about each account: in the live tables, and in those replaced or withdrawn."""
-    layout = warehouse.layout
     shelved = [*versions_in(layout.replaced(as_of)), *versions_in(layout.withdrawn(as_of))]
     live = layout.partition("inputs", as_of), layout.partition("rejects", as_of)
     for inputs, rejects in [live, *((version / "inputs", version / "rejects") for version in shelved)]:
@@ -66,7 +65,7 @@ def _prune_values(
             continue
         expired = bool(rule.inputs_days and now - start_of(run_id) > timedelta(rule.inputs_days))
         if thorough or (expired and inputs.exists()):
-            read = None if expired else _columns_read(warehouse, run_id)
+            read = None if expired else _columns_read(layout, run_id)
             for file in rejects.glob("*.parquet"):
                 yield from ["rejected rows' values"] * _trim_rejects(file, read, layout.work)
         if expired and inputs.exists():
@@ -74,11 +73,11 @@ def _prune_values(
             yield "dates of inputs"
 
 
-def _columns_read(warehouse: Warehouse, run_id: str) -> set[str]:
-    version = recorded_facts(warehouse.layout, run_id).get("model_version")
-    if version not in warehouse.models.versions():
+def _columns_read(layout: Layout, run_id: str) -> set[str]:
+    version = recorded_facts(layout, run_id).get("model_version")
+    if version not in Registry(layout).versions():
         return set()
-    inputs = warehouse.models.load(version).manifest.inputs
+    inputs = Registry(layout).load(version).manifest.inputs
     return {name_key(name) for name in [*inputs.read, inputs.key or ""]}
 
 

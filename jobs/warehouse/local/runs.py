@@ -1,5 +1,10 @@
 """One attempt at a job: its id, its scratch folder and its row in the `runs` table."""
 
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from jobs.warehouse.interface import Batch
+from jobs.warehouse.local.parts import write_part
 import logging
 import secrets
 import shutil
@@ -19,30 +24,10 @@ from credit_models.errors import DataError
 from jobs.errors import DataRefused
 from jobs.warehouse.local import disk
 from jobs.warehouse.local.layout import Layout, file_name, run_in
-from jobs.warehouse.tables import RUN_TABLES
+from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
 
 log = logging.getLogger(__name__)
 _STAMP = "%Y%m%dT%H%M%S"
-_TIME = pa.timestamp("us", tz="UTC")
-RUNS = pa.schema(
-    {
-        "job": pa.string(),
-        "as_of_date": pa.date32(),
-        "started_at": _TIME,
-        "seconds": pa.float64(),
-        "outcome": pa.string(),
-        "message": pa.string(),
-        "model_version": pa.string(),
-        "input_path": pa.string(),
-        "input_fingerprint": pa.string(),
-        "config_fingerprint": pa.string(),
-        "key_kind": pa.string(),
-        "rows_in": pa.int64(),
-        "rows_scored": pa.int64(),
-        "rows_rejected": pa.int64(),
-        "run_id": pa.string(),
-    }
-)
 
 
 def parquet_bytes(rows: pd.DataFrame, schema: pa.Schema, run_id: str) -> bytes:
@@ -59,32 +44,40 @@ def parquet_bytes(rows: pd.DataFrame, schema: pa.Schema, run_id: str) -> bytes:
     return sink.getvalue().to_pybytes()
 
 
-@dataclass(frozen=True)
-class Run:
-    """A job adds to `facts` whatever columns of the `runs` table it learns."""
-
-    id: str
-    layout: Layout
-    facts: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def scratch(self) -> Path:
-        return self.layout.staging / self.id
+class LocalRun:
+    def __init__(self, run_id: str, layout: Layout, facts: dict[str, Any]) -> None:
+        self.id, self.layout, self.facts, self.scratch = run_id, layout, facts, layout.staging / run_id
 
     def write(self, table: str, rows: pd.DataFrame) -> None:
-        """Set this run's rows in one of the tables that have a file per run."""
         content = parquet_bytes(rows, RUNS if table == "runs" else RUN_TABLES[table], self.id)
         disk.write_whole(self.layout.root / table / file_name(self.id), content, self.scratch)
+
+    def stage(self, table: str, rows: pd.DataFrame) -> None:
+        self._staged(table, 0).write_bytes(parquet_bytes(rows, DATED_TABLES[table], self.id))
+
+    def part_writer(self, schemas: Mapping[str, pa.Schema]) -> Callable[[Iterable[Batch]], str]:
+        return partial(write_part, self.scratch, self.id, schemas)
+
+    def stage_parts(self, parts: Sequence[str]) -> dict[str, int]:
+        rows = Counter[str]()
+        for number, part in enumerate(parts):
+            for file in list((self.scratch / part).iterdir()):
+                rows[file.name] += pq.read_metadata(file.rename(self._staged(file.name, number))).num_rows
+        return rows
+
+    def _staged(self, table: str, number: int) -> Path:
+        (folder := self.layout.staged(self.id) / table).mkdir(parents=True, exist_ok=True)
+        return folder / file_name(self.id, number)
 
     def record(self) -> None:
         self.write("runs", pd.DataFrame([self.facts]))
 
 
 @contextmanager
-def recorded_run(layout: Layout, job: str, as_of: date | None) -> Iterator[Run]:
+def recorded_run(layout: Layout, job: str, as_of: date | None) -> Iterator[LocalRun]:
     """The row is written at the start too, and the run holds a lock for life, so that a killed one is found."""
     started = datetime.now(UTC)
-    run = Run(f"{started:{_STAMP}}_{secrets.token_hex(4)}", layout)
+    run = LocalRun(f"{started:{_STAMP}}_{secrets.token_hex(4)}", layout, {})
     run.facts.update(job=job, as_of_date=as_of, started_at=started, outcome="running")
     with disk.locked(layout.lock(run.id)):
         run.scratch.mkdir(parents=True)
@@ -103,12 +96,11 @@ def recorded_run(layout: Layout, job: str, as_of: date | None) -> Iterator[Run]:
 
 def recorded_facts(layout: Layout, run_id: str) -> dict[str, Any]:
     """A run's row, or nothing if it has none."""
-    path = layout.root / "runs" / file_name(run_id)
-    return dict(_row(path.read_bytes())) if path.exists() else {}
+    return next(iter(run_records(layout, run_id)), {})
 
 
-def all_recorded_facts(layout: Layout) -> list[dict[str, Any]]:
-    return [dict(_row(path.read_bytes())) for path in sorted(layout.root.glob("runs/*.parquet"))]
+def run_records(layout: Layout, run_id: str = "*") -> list[dict[str, Any]]:
+    return [dict(_row(path.read_bytes())) for path in sorted((layout.root / "runs").glob(file_name(run_id)))]
 
 
 # A backfill looks through all earlier runs for each date.
@@ -127,7 +119,7 @@ def close_abandoned_runs(layout: Layout) -> None:
         with disk.locked(layout.lock(scratch.name), wait=False) as abandoned:
             if not abandoned:
                 continue
-            run = Run(scratch.name, layout, recorded_facts(layout, scratch.name))
+            run = LocalRun(scratch.name, layout, recorded_facts(layout, scratch.name))
             if run.facts.get("outcome") == "running":
                 as_of = run.facts["as_of_date"]
                 published = as_of and run_in(layout.partition("scores", as_of)) == run.id
@@ -144,10 +136,10 @@ def _outcome_of(error: BaseException) -> str:
     return "failed" if isinstance(error, Exception) else "interrupted"
 
 
-def _close(run: Run) -> None:
+def _close(run: LocalRun) -> None:
     # The staged files go first: on a full disk, they hold the room that the record needs.
-    for folder in run.scratch.glob("*"):
-        shutil.rmtree(folder, ignore_errors=True)
+    for path in run.scratch.glob("*"):
+        shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
     try:
         if run.facts and run.scratch.exists():
             run.record()

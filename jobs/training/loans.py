@@ -1,0 +1,72 @@
+"""The history's loans with their dates, weights and labels, and why any is left out."""
+
+from collections.abc import Mapping
+from datetime import date
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jobs.config.data import Target
+from jobs.config.portfolio import Config
+from jobs.engines.dataset import Dataset, assigned
+from jobs.ingest.computed import with_condition
+from jobs.ingest.labels import with_label
+from jobs.ingest.names import DATE, LABEL, WEIGHT
+from jobs.ingest.reader import Rows
+
+# Why a row is not in use, or null.
+LEFT_OUT = "__left_out"
+TOO_YOUNG = "too young to judge"
+_KEPT = "__kept"
+
+
+def labelled_loans(
+    source: Rows, config: Config, target: Target, date_column: str | None
+) -> tuple[Dataset, date | None]:
+    """The rows that `history.filter` keeps, with DATE, WEIGHT, LABEL and LEFT_OUT; and the latest date of any row."""
+    settings, types = config.history, source.schema.types
+
+    def with_roles(batch: pa.Table) -> pa.Table:
+        dates = batch[date_column] if date_column else pa.nulls(len(batch), pa.date32())
+        return assigned(batch, {DATE: dates, WEIGHT: batch[settings.weight] if settings.weight else np.ones(len(batch))})
+
+    rows = source.accepted.then(with_roles)
+    latest = rows.totals([], latest=(DATE, "max"))["latest"][0].as_py() if date_column else None
+    if settings.filter:
+        rows = with_condition(rows, types, _KEPT, settings.filter, "history.filter").where(lambda batch: batch[_KEPT])
+    window = settings.outcome_window if latest else None
+    leave = partial(_with_left_out, bool(date_column), window, settings.observed_until or latest)
+    return with_label(rows, types, target).then(leave), latest
+
+
+def in_use(batch: pa.Table) -> pa.ChunkedArray:
+    return batch[LEFT_OUT].is_null()
+
+
+def leave_out(batch: pa.Table, reasons: Mapping[str, Any]) -> pa.Table:
+    """A row keeps the first reason that holds for it."""
+    earlier = [batch[LEFT_OUT]] if LEFT_OUT in batch.column_names else []
+    given = (pc.if_else(holds, reason, pa.scalar(None, pa.string())) for reason, holds in reasons.items())
+    return assigned(batch, {LEFT_OUT: pc.coalesce(*earlier, *given)})
+
+
+def _with_left_out(dated: bool, window: str | None, until: date | None, batch: pa.Table) -> pa.Table:
+    reasons = {"no outcome yet": batch[LABEL].is_null(), "zero weight": pc.equal(batch[WEIGHT], 0)}
+    if dated:
+        reasons["no date"] = batch[DATE].is_null()
+    if window:
+        reasons[TOO_YOUNG] = pa.array(_after(batch[DATE].to_numpy(), window) > np.datetime64(until))
+    return leave_out(batch, reasons)
+
+
+def _after(days: np.ndarray, window: str) -> np.ndarray:
+    """A month after the 31st is the next month's last day."""
+    count, unit = window.split()
+    if unit.startswith("day"):
+        return days + int(count)
+    months = days.astype("datetime64[M]")
+    later = months + int(count) * (12 if unit.startswith("year") else 1)
+    return np.minimum(later + (days - months), later + 1 - np.timedelta64(1, "D"))

@@ -1,0 +1,47 @@
+"""Monitor or back-test a date, and keep the pages that follow the portfolio current."""
+
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from jobs.config.portfolio import Config
+from jobs.engines.engine import Engine
+from jobs.monitoring.backtest import BacktestRun, backtest_date
+from jobs.monitoring.monitor import monitor_date
+from jobs.monitoring.staleness import ACROSS_DATES, mark_backtests, mark_migrations
+from jobs.reports.backtest import backtest_page
+from jobs.reports.monitoring import monitoring_page
+from jobs.warehouse.interface import Warehouse
+
+
+def monitor_and_draw(
+    engine: Engine, warehouse: Warehouse, config: Config, as_of: date
+) -> tuple[pd.DataFrame, Path | None]:
+    """The date's rows of `drift`, and the monitoring page."""
+    warehouse.published(as_of)
+    try:
+        drift = monitor_date(engine, warehouse, config, as_of)
+    finally:
+        # Whatever could not be measured must not go on looking current.
+        page = refresh_monitoring(warehouse, config)
+    return drift, page
+
+
+def backtest_and_draw(
+    engine: Engine, warehouse: Warehouse, config: Config, as_of: date, outcomes: Path
+) -> tuple[BacktestRun, Path | None]:
+    test = backtest_date(engine, warehouse, config, as_of, outcomes)
+    refresh_monitoring(warehouse, config)
+    return test, backtest_page(warehouse, config, as_of)
+
+
+def refresh_monitoring(warehouse: Warehouse, config: Config) -> Path | None:
+    """Mark stale facts and redraw the monitoring page. Gives its path if it could be drawn."""
+    with warehouse.locked(ACROSS_DATES):
+        runs = warehouse.published_runs(warehouse.dates())
+        mark_migrations(warehouse, runs)
+        backtests, changed = mark_backtests(warehouse, runs)
+        for as_of in changed:
+            backtest_page(warehouse, config, as_of)
+        return monitoring_page(warehouse, config, list(runs), backtests)
