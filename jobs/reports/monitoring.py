@@ -51,6 +51,12 @@ def monitoring_page(
         for test in tests[~tests["stale"]].tail(1).to_dict("records"):
             grades = facts.read_run(layout, "backtest_grades", test["run_id"])
             findings += backtest_findings(test, grades[grades["accounts"] >= smallest])
+        for delivery in (
+            facts.read_dated(layout, "deliveries", dates[-1:]).dropna(subset="accepted").itertuples()
+        ):
+            findings.append(
+                Finding("watch", f"{delivery.as_of_date} was published with --accept: {delivery.accepted}")
+            )
         findings += _chores(dates, summaries, links, tests)
         return page | {"findings": most_urgent_first(findings)}
 

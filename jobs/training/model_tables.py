@@ -16,6 +16,7 @@ from credit_models.validation.observations import Observations
 from credit_models.validation.significance import calibration_by
 from credit_models.validation.vintages import counts_by_vintage, vintage_sizes, vintage_table, vintages_of
 from jobs.config.portfolio import Config
+from jobs.drops.distributions import as_table, of_training_rows
 from jobs.spark.names import DATE
 from jobs.training.data import TrainingData
 from jobs.training.evaluation import observations_in, outcomes_on, population_weights, refusal
@@ -39,7 +40,7 @@ def model_tables(
 
     Some also have `loans`, the number observed, which is not stored. By it a page knows a group too small to show.
     """
-    learned = public_description(scorer, manifest.rare_categories)
+    learned, training = public_description(scorer, manifest.rare_categories), data.train.data
     return {
         "model_rows": _rows(data.history),
         "model_features": feature_roles(config, list(manifest.reasons), learned),
@@ -49,6 +50,7 @@ def model_tables(
         if config.history.date
         else pd.DataFrame(),
         "model_details": _cells(learned),
+        "model_distributions": as_table(of_training_rows(training, population_weights(scorer, training))),
     }
 
 

@@ -65,6 +65,22 @@ def test_crowding_into_one_grade_alerts_and_users_text_stays_text(model):
     assert "Migration has not been measured for 2026-01-02" in page.text
 
 
+def test_the_reason_for_accepting_the_latest_drop_is_shown(model):
+    for day, reason in ((1, "a <b>new</b> branch"), (2, None)):
+        delivery = {"deliveries": pd.DataFrame({"accepted": [reason]})}
+        publish(model, date(2026, 1, day), measured(model, 820, 180) | delivery)
+        text = Page(refresh_monitoring(model.config)).text
+        assert (
+            ("--accept" in text)
+            == (f"2026-01-0{day} was published with --accept: {reason}" in text)
+            == (day == 1)
+        )
+
+
+def test_the_training_rows_distribution_is_stored(model):
+    assert set(model.query("from model_distributions")["column_name"]) == {NAME}
+
+
 def test_an_empty_warehouse_has_a_page(tmp_path):
     assert "Nothing is published" in Page(refresh_monitoring(config_for(tmp_path, FRAME, LABELS))).text
 
