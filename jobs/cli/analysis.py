@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 import typer
 
 from jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
-from jobs.cli.running import read_config
 from jobs.errors import UsageError
 
 commands = typer.Typer()
@@ -18,11 +17,11 @@ def explain(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Show one account's score feature by feature, and what changed since the date before."""
-    config = read_config(config_file)
+    from jobs.cli.running import open_portfolio, working_on
     from jobs.cli.explanation import show_explanation
     from jobs.scoring.explain import explain_account
 
-    show_explanation(explain_account(config, account, as_of))
+    show_explanation(explain_account(open_portfolio(config_file)[0], account, as_of))
 
 
 @commands.command(rich_help_panel="Analyse")
@@ -37,12 +36,11 @@ def query(
     import duckdb
 
     from jobs.cli.results import print_csv, print_json, print_table
-    from jobs.warehouse.local.sql import connect, select
-    from jobs.warehouse.interface import Warehouse
+    from jobs.cli.running import open_portfolio
+    from jobs.warehouse.queries import select
 
-    layout = Warehouse(read_config(config_file).warehouse).layout
     try:
-        with connect(layout) as connection:
+        with open_portfolio(config_file)[0].connect() as connection:
             {"table": print_table, "csv": print_csv, "json": print_json}[form](select(connection, sql))
     except duckdb.Error as error:
         raise UsageError(str(error)) from error

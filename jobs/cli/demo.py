@@ -8,22 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.running import read_config, spark_for
 from jobs.cli.summaries import show_training, shown_path
 from jobs.cli.terminal import show, show_table
 
 if TYPE_CHECKING:
     from datetime import date
 
-    from jobs.config.portfolio import Config
+    from jobs.warehouse.interface import Warehouse
 
 commands = typer.Typer()
-# On few rows, the JVM's optimising compiler and its parallel collector cost more time than they save.
-_FEW_ROWS = 200_000
-_QUICK_START = {
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC",
-    "spark.sql.shuffle.partitions": "2",
-}
 _NIGHTS = """
     select as_of_date as date, accounts, mean_pd, approval_rate as approved,
         max(psi) filter (feature = 'score') as score_psi,
@@ -44,34 +37,34 @@ def demo(
     ] = 20_000,
 ) -> None:
     """Make a synthetic portfolio, then train, score five nights, monitor and back-test."""
-    from jobs.monitoring.backtest import backtest_date
-    from jobs.config.operations import SparkSettings
+    from jobs.cli.running import working_on
     from jobs.demo.folder import OUTCOMES_NAME, set_aside_earlier_demo, write_demo
     from jobs.demo.nights import NIGHTS
-    from jobs.monitoring.monitor import monitor_date
-    from jobs.scoring.score import score_portfolio
+    from jobs.reports.model import model_report
+    from jobs.scoring.admission import Drop
     from jobs.training.train import train_model
+    from jobs.workflows.monitoring import backtest_and_draw
+    from jobs.workflows.scoring import score_and_monitor
 
     program = _program()
     if aside := set_aside_earlier_demo(folder):
         show(f"The earlier demo is now in {aside}.")
     config_file = write_demo(folder, rows)
-    config = read_config(config_file)
-    spark_settings = SparkSettings(settings=_QUICK_START if rows <= _FEW_ROWS else {})
-    with spark_for(config.model_copy(update={"spark": spark_settings})) as spark:
-        training = train_model(spark, config)
+    with working_on(config_file) as (engine, warehouse, config):
+        training = train_model(engine, warehouse, config)
+        report = model_report(warehouse, config, training)
         for night in NIGHTS:
-            score_portfolio(spark, config, night)
-            monitor_date(spark, config, night)
-        test = backtest_date(spark, config, NIGHTS[0], folder / OUTCOMES_NAME).summary
-    show_training(training, config)
+            score_and_monitor(engine, warehouse, config, Drop(night))
+        backtest, last_page = backtest_and_draw(engine, warehouse, config, NIGHTS[0], folder / OUTCOMES_NAME)
+    show_training(warehouse, config, training, report)
+    test = backtest.summary
     show(
         f"Back-test of {NIGHTS[0]}: AUC {test['auc']:.3f}; bad rate {test['bad_rate']:.1%} against a mean PD of "
         f"{test['mean_pd']:.1%} ({test['calibration_status']})."
     )
-    riskiest = _show_published(config, NIGHTS[-1])
+    riskiest = _show_published(warehouse, NIGHTS[-1])
     show("\nOpen in a browser:", "bold")
-    for page in sorted(config.warehouse.glob("reports/*.html"), reverse=True):
+    for page in sorted(last_page.parent.glob("*.html") if last_page else (), reverse=True):
         show(f"  {shown_path(page)}")
     show("\nTry next:", "bold")
     for arguments in (
@@ -83,12 +76,9 @@ def demo(
         show("  " + shlex.join([program, *arguments, "-c", str(config_file)]))
 
 
-def _show_published(config: "Config", latest: "date") -> str:
+def _show_published(warehouse: "Warehouse", latest: "date") -> str:
     """Gives an account of the worst grade."""
-    from jobs.warehouse.local.sql import connect
-    from jobs.warehouse.interface import Warehouse
-
-    tables = connect(Warehouse(config.warehouse).layout)
+    tables = warehouse.connect()
     show_table(
         tables.execute(_NIGHTS).df(date_as_object=True), "Five nights, with a downturn in the last two"
     )

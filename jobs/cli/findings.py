@@ -64,7 +64,6 @@ def show_comparison(comparison: "ComparisonRun", config: "Config") -> None:
     show("\n* A yardstick, which cannot be registered. Cost is per applicant.")
     show(f"\n{best} has the best AUC.", "bold")
     show(f"Within noise of it: {', '.join(close) or 'none'}.")
-    show_report(comparison.report)
 
 
 def _show_columns(table: "pd.DataFrame", headings: dict[str, str], title: str) -> None:
@@ -90,7 +89,6 @@ def show_screening(run: "ScreeningRun", config: "Config") -> None:
     )
     show("\nA is the mean hit rate of the states, A_j is A without an index, d_j = A - A_j,")
     show("and a spread is the standard deviation over the folds.")
-    show_report(run.report)
     _show_performance(f"With all {len(indices)} indices", screening.with_all, config.target.states)
     if screening.empty:
         show_warning(

@@ -6,7 +6,6 @@ import typer
 
 from jobs.cli.findings import show_comparison, show_report, show_screening
 from jobs.cli.options import DEFAULT_CONFIG, ConfigFile
-from jobs.cli.running import read_config, spark_for
 from jobs.cli.summaries import show_training
 from jobs.cli.terminal import show, show_table
 
@@ -17,11 +16,13 @@ Folds = Annotated[int, typer.Option(min=2, help="Folds of the cross-validation."
 @commands.command(rich_help_panel="Build models")
 def profile(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure the WOE, IV, KS and AUC of every index over all rows."""
-    config = read_config(config_file)
+    from jobs.cli.running import open_portfolio, working_on
+    from jobs.reports.studies import profile_page
     from jobs.training.profile import profile_portfolio
 
-    with spark_for(config) as spark:
-        measured, report = profile_portfolio(spark, config)
+    with working_on(config_file) as (engine, warehouse, config):
+        measured, run_id = profile_portfolio(engine, warehouse, config)
+        report = profile_page(warehouse, config, run_id, measured)
     figures = measured.tables["profile"]
     by_part = figures[figures["outcome"] == "bad"].set_index(["part", "feature"])
     table = by_part.loc["train", ["missing_share", "iv", "ks", "auc", "auc_bound", "binned_auc"]]
@@ -40,12 +41,14 @@ def train(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Validate and profile the history, then fit, measure and register a model."""
-    config = read_config(config_file)
+    from jobs.cli.running import open_portfolio, working_on
+    from jobs.reports.model import model_report
     from jobs.training.train import train_model
 
-    with spark_for(config) as spark:
-        training = train_model(spark, config, model, promote=promote)
-    show_training(training, config)
+    with working_on(config_file) as (engine, warehouse, config):
+        training = train_model(engine, warehouse, config, model, promote=promote)
+        report = model_report(warehouse, config, training)
+    show_training(warehouse, config, training, report)
 
 
 @commands.command(rich_help_panel="Build models")
@@ -59,12 +62,15 @@ def compare(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Cross-validate model kinds beside five standard classifiers."""
-    config = read_config(config_file)
+    from jobs.cli.running import open_portfolio, working_on
+    from jobs.reports.studies import compare_page
     from jobs.training.compare import compare_kinds
 
-    with spark_for(config) as spark:
-        comparison = compare_kinds(spark, config, model or (), folds=folds, repeats=repeats)
+    with working_on(config_file) as (engine, warehouse, config):
+        comparison = compare_kinds(engine, warehouse, config, model or (), folds=folds, repeats=repeats)
+        report = compare_page(warehouse, comparison.run_id)
     show_comparison(comparison, config)
+    show_report(report)
 
 
 @commands.command(rich_help_panel="Build models")
@@ -76,9 +82,12 @@ def screen(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Leave out each index in turn, and keep those that are missed."""
-    config = read_config(config_file)
+    from jobs.cli.running import open_portfolio, working_on
+    from jobs.reports.studies import screen_page
     from jobs.training.screen import screen_indices
 
-    with spark_for(config) as spark:
-        screening = screen_indices(spark, config, folds=folds, backward=backward)
+    with working_on(config_file) as (engine, warehouse, config):
+        screening = screen_indices(engine, warehouse, config, folds=folds, backward=backward)
+        report = screen_page(warehouse, config, screening.run_id)
     show_screening(screening, config)
+    show_report(report)

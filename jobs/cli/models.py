@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from jobs.cli.options import DEFAULT_CONFIG, ConfigFile, date_option
-from jobs.cli.running import read_config
 from jobs.cli.summaries import show_manifest
 from jobs.cli.terminal import show, show_table, show_warning
 from jobs.errors import UsageError
@@ -18,16 +17,16 @@ from jobs.errors import UsageError
 if TYPE_CHECKING:
     from jobs.config.portfolio import Config
     from jobs.expressions.dialects import Dialect
-    from jobs.warehouse.local.registry import ModelVersion, Promotion, Registry
-    from jobs.warehouse.interface import Warehouse
+    from jobs.warehouse.interface import ModelVersion, Warehouse
+    from jobs.warehouse.manifest import Promotion
 
 commands = typer.Typer(help="List, show, promote and export model versions.", no_args_is_help=True)
 
 
-def _registry(config_file: Path) -> "Registry":
-    from jobs.warehouse.interface import Warehouse
+def _open(config_file: Path) -> tuple["Warehouse", "Config"]:
+    from jobs.cli.running import open_portfolio
 
-    return Warehouse(read_config(config_file).warehouse).models
+    return open_portfolio(config_file)
 
 
 @commands.command("list")
@@ -35,7 +34,7 @@ def list_versions(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """List the versions and promotions."""
     import pandas as pd
 
-    registry = _registry(config_file)
+    registry = _open(config_file)[0].models
     if not registry.versions():
         show("There is no model yet. Run `scorehouse train`.")
         return
@@ -65,7 +64,7 @@ def show_version(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Show a version's figures and what it learned."""
-    chosen = _registry(config_file).choose(date.today(), version)
+    chosen = _open(config_file)[0].models.choose(date.today(), version)
     show_manifest(chosen.manifest)
     for title, table in chosen.scorer.describe().items():
         show_table(table, title)
@@ -78,9 +77,7 @@ def promote(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Make a version champion from a date on."""
-    from jobs.warehouse.interface import Warehouse
-
-    warehouse = Warehouse(read_config(config_file).warehouse)
+    warehouse, _ = _open(config_file)
     registry = warehouse.models
     promotion = registry.promote(version, effective or date.today())
     show(f"{promotion.version} is champion from {promotion.effective}. Published dates stay as they are.")
@@ -100,11 +97,10 @@ def promote(
 
 def _outdated_spans(warehouse: "Warehouse", promotion: "Promotion") -> list[tuple[date, date]]:
     """The runs of published dates that are now this version's, but that another scored."""
-    from jobs.warehouse.published import PublishedRun
 
     def outdated(as_of: date) -> bool:
         champion = warehouse.models.champion_on(as_of).manifest.version
-        return champion == promotion.version != PublishedRun.on(warehouse, as_of).model_version
+        return champion == promotion.version != warehouse.published(as_of).model_version
 
     dates = [each for each in warehouse.dates() if each >= promotion.effective]
     spans = (list(span) for is_outdated, span in groupby(dates, outdated) if is_outdated)
@@ -131,13 +127,14 @@ def export(
     """Export a scorecard as a table of points, or as one SELECT over a table named portfolio."""
     from jobs.export.points import points_csv, points_xlsx
 
-    chosen = _registry(config_file).choose(date.today(), version)
+    warehouse, config = _open(config_file)
+    chosen = warehouse.models.choose(date.today(), version)
     suffix = output.suffix.lower()[1:] if output else ""
     wanted = form or ("sql" if dialect else suffix if suffix in ("xlsx", "sql") else "csv")
     if wanted != "sql" and (dialect or key):
         raise UsageError("--dialect and --id go with `--format sql`.")
     if wanted == "sql":
-        content = _sql(read_config(config_file), chosen, dialect or "duckdb", key).encode()
+        content = _sql(warehouse, config, chosen, dialect or "duckdb", key).encode()
     else:
         content = points_xlsx(chosen) if wanted == "xlsx" else points_csv(chosen).encode()
     if output is None and wanted == "xlsx":
@@ -151,14 +148,13 @@ def export(
         show(f"Wrote {output}.")
 
 
-def _sql(config: "Config", version: "ModelVersion", dialect: "Dialect", key: str | None) -> str:
+def _sql(warehouse: "Warehouse", config: "Config", version: "ModelVersion", dialect: "Dialect", key: str | None) -> str:
     from jobs.export.sql import scorecard_sql
     from jobs.export.table import Source
-    from jobs.warehouse.local.layout import Layout
-    from jobs.warehouse.local.runs import recorded_facts
+    from jobs.warehouse.interface import run_record
 
     manifest = version.manifest
-    unnamed = recorded_facts(Layout(config.warehouse), manifest.run_id).get("key_kind") == "unnamed"
+    unnamed = run_record(warehouse, manifest.run_id).get("key_kind") == "unnamed"
     source = Source(key or manifest.inputs.key, unnamed, config.portfolio.csv)
     sql = scorecard_sql(version, dialect, source)
     if source.key is None:

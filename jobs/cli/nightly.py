@@ -7,7 +7,6 @@ import typer
 
 from jobs.cli import restating, retraining
 from jobs.cli.options import DEFAULT_CONFIG, Acceptance, AsOf, ConfigFile, InputFile, VersionName, date_option
-from jobs.cli.running import read_config, spark_for
 from jobs.cli.terminal import show, show_verdict, show_warning
 
 if TYPE_CHECKING:
@@ -27,11 +26,11 @@ def validate(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Run the suite on the history, or on a drop."""
-    config = read_config(config_file)
+    from jobs.cli.running import open_portfolio, working_on
     from jobs.workflows.validation import validate_data
 
-    with spark_for(config) as spark:
-        verdict = validate_data(spark, config, as_of, drop)
+    with working_on(config_file) as (engine, warehouse, config):
+        verdict = validate_data(engine, warehouse, config, as_of, drop)
     show_verdict(verdict)
     show(f"Passed: {len(verdict.checks)} checks, {len(verdict.warnings)} with warnings.")
 
@@ -39,7 +38,7 @@ def validate(
 @commands.command(rich_help_panel="Score")
 def score(
     as_of: AsOf,
-    drop: InputFile = None,
+    path: InputFile = None,
     model_version: VersionName = None,
     skip_unchanged: Annotated[
         bool,
@@ -50,23 +49,16 @@ def score(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Validate, score, publish and monitor one date."""
-    config = read_config(config_file)
-    from jobs import night
-    from jobs.scoring.restating import need_of
-    from jobs.warehouse.interface import Warehouse
+    from jobs.cli.running import open_portfolio, working_on
+    from jobs.scoring.admission import Drop
+    from jobs.workflows.scoring import leave_if_unchanged, score_and_monitor
 
-    if skip_unchanged:
-        version = Warehouse(config.warehouse).models.choose(as_of, model_version)
-        need = need_of(config, as_of, version.manifest.version, drop)
-        if need.scored_by and not need.to_score:
-            night.record_skip(config, as_of, need.scored_by, need.why)
-            show(f"{as_of} is already published, and is left: {need.why or 'its drop is unchanged'}.")
+    drop = Drop(as_of, path, accept)
+    with working_on(config_file) as (engine, warehouse, config):
+        if skip_unchanged and (note := leave_if_unchanged(warehouse, config, drop, model_version)):
+            show(note)
             return
-    with spark_for(config) as spark:
-        scoring = night.publish_night(spark, config, as_of, drop, model_version, accept)
-        drift = night.measure_drift(spark, config, as_of) if monitor else night.no_drift()
-        if drift.empty:
-            night.refresh_after_change(config, as_of)
+        scoring, drift = score_and_monitor(engine, warehouse, config, drop, model_version, monitor=monitor)
     show_scoring(scoring, drift)
 
 

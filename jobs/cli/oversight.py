@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
-from jobs.cli.running import read_config, spark_for
 from jobs.cli.summaries import shown_path
 from jobs.cli.terminal import show, show_table, show_warning
 
@@ -20,24 +19,19 @@ commands = typer.Typer()
 @commands.command(rich_help_panel="Analyse")
 def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure a published date's drift and migration, and redraw the monitoring page."""
-    config = read_config(config_file)
-    from jobs.monitoring.monitor import monitor_date
-    from jobs.reports.monitoring import monitoring_path
-    from jobs.warehouse.local.facts import read_dated
-    from jobs.warehouse.interface import Warehouse
+    from jobs.cli.running import open_portfolio, working_on
+    from jobs.workflows.monitoring import monitor_and_draw
 
-    warehouse = Warehouse(config.warehouse)
-    warehouse.published_run(as_of)  # A wrong date should not wait for Spark.
-    with spark_for(config) as spark:
-        drift = monitor_date(spark, config, as_of)
+    with working_on(config_file) as (engine, warehouse, config):
+        drift, page = monitor_and_draw(engine, warehouse, config, as_of)
     show_table(drift[["feature", "psi", "status"]], f"Stability of {as_of} against training")
-    for link in read_dated(warehouse.layout, "migration_summary", [as_of]).to_dict("records"):
+    for link in warehouse.read_dated("migration_summary", [as_of]).to_dict("records"):
         counts = ("upgraded", "unchanged", "downgraded", "opened", "closed")
         if moves := [f"{link[name]:,.0f} {name}" for name in counts if link[name] >= 0]:
             show(f"\nSince {link['from_date']}: {', '.join(moves)}.")
         if link["note"]:
             show(f"\nMigration since {link['from_date']}: {link['note']}")
-    if (page := monitoring_path(warehouse.layout)).exists():
+    if page:
         show(f"Page: {shown_path(page)}")
 
 
@@ -50,14 +44,14 @@ def backtest(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Test a date's scores against later outcomes."""
-    config = read_config(config_file)
-    from jobs.monitoring.backtest import backtest_date
-    from jobs.warehouse.interface import Warehouse
+    from jobs.cli.running import open_portfolio, working_on
+    from jobs.workflows.monitoring import backtest_and_draw
 
-    Warehouse(config.warehouse).published_run(as_of)
-    with spark_for(config) as spark:
-        result = backtest_date(spark, config, as_of, outcomes)
+    with working_on(config_file) as (engine, warehouse, config):
+        result, page = backtest_and_draw(engine, warehouse, config, as_of, outcomes)
     _show_backtest(result, config)
+    if page:
+        show(f"\nReport: {shown_path(page)}")
 
 
 def _show_backtest(result: "BacktestRun", config: "Config") -> None:
@@ -96,5 +90,3 @@ def _show_backtest(result: "BacktestRun", config: "Config") -> None:
     for caution in cautions(test, config):
         if caution.text != period:
             show_warning(caution.text)
-    if result.report:
-        show(f"\nReport: {shown_path(result.report)}")

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.options import DEFAULT_CONFIG, Acceptance, AsOf, ConfigFile, VersionName, date_option
-from jobs.cli.running import read_config, spark_for
 from jobs.cli.terminal import progress, show
 from jobs.errors import DataRefused, ScorehouseError
 
@@ -30,14 +29,13 @@ def backfill(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Score the dates in a range that are not published, or whose drop has changed."""
-    config = read_config(config_file)
-    from jobs.workflows.backfill import carry_out, plan_backfill
+    from jobs.cli.running import open_portfolio, working_on
+    from jobs.workflows.backfill import backfill_day, plan_backfill
 
     days: list[Day] = []
-    with ExitStack() as stack:
-        session = cache(lambda: stack.enter_context(spark_for(config)))
-        for planned in plan_backfill(config, first, last, model_version, force=force):
-            day = planned if dry_run else carry_out(session, config, planned, accept)
+    with working_on(config_file) as (engine, warehouse, config):
+        for planned in plan_backfill(warehouse, config, first, last, model_version, force=force):
+            day = planned if dry_run else backfill_day(engine, warehouse, config, planned, accept)
             days.append(day)
             place = f"[{len(days)}/{(last - first).days + 1}]"
             show(f"{place} {day.as_of}  {day.model_version}  {day.outcome:10}  {day.detail}".rstrip())
@@ -58,22 +56,19 @@ def backfill(
 @commands.command(rich_help_panel="Score")
 def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Restore what a date's last publish replaced."""
-    config = read_config(config_file)
-    from jobs.night import refresh_after_change
-    from jobs.warehouse.interface import Warehouse
+    from jobs.cli.running import open_portfolio, working_on
+    from jobs.workflows.scoring import roll_back
 
-    withdrawn, restored = Warehouse(config.warehouse).roll_back(as_of)
-    show(f"{as_of} is back to run {restored}, in place of run {withdrawn}.")
     with progress():
-        refresh_after_change(config, as_of)
+        withdrawn, restored = roll_back(*open_portfolio(config_file), as_of)
+    show(f"{as_of} is back to run {restored}, in place of run {withdrawn}.")
 
 
 @commands.command(rich_help_panel="Score")
 def clean(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Apply the retention rule now, to every date and its rejects."""
-    config = read_config(config_file)
-    from jobs.warehouse.local.retention import apply_retention
-    from jobs.warehouse.interface import Warehouse
+    from jobs.cli.running import open_portfolio, working_on
 
-    removed = apply_retention(Warehouse(config.warehouse), config.retention, thorough=True)
+    warehouse, config = open_portfolio(config_file)
+    removed = warehouse.apply_retention(config.retention, thorough=True)
     show(f"Removed {', '.join(f'{kind}: {count}' for kind, count in removed.items()) or 'nothing'}.")

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from jobs.cli.options import DEFAULT_CONFIG, ConfigFile
-from jobs.cli.running import read_config, spark_for
 from jobs.cli.terminal import show, show_table
 
 commands = typer.Typer()
@@ -20,11 +19,14 @@ def retrain(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Train challengers, and compare them with the champion on rows that none was fitted on."""
-    config = read_config(config_file)
+    from jobs.cli.running import open_portfolio, working_on
+    from jobs.reports.model import model_report
     from jobs.training.retrain import retrain_models
 
-    with spark_for(config) as spark:
-        contest = retrain_models(spark, config, model)
-    shown = contest.table.drop(columns=["compared_on", "promoted"]).dropna(axis="columns", how="all")
-    show_table(shown, f"Compared on: {contest.table['compared_on'].iloc[0]}")
-    show(f"\n{contest.conclusion}")
+    with working_on(config_file) as (engine, warehouse, config):
+        retraining = retrain_models(engine, warehouse, config, model)
+        for training in retraining.trainings:
+            model_report(warehouse, config, training)
+    shown = retraining.table.drop(columns=["compared_on", "promoted"]).dropna(axis="columns", how="all")
+    show_table(shown, f"Compared on: {retraining.table['compared_on'].iloc[0]}")
+    show(f"\n{retraining.conclusion}")

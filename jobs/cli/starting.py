@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.options import DEFAULT_CONFIG, ConfigFile
-from jobs.cli.running import spark_logging_to
-from jobs.cli.terminal import show, show_table, show_warning
+from jobs.cli.terminal import progress, show, show_table, show_warning
 from jobs.errors import DataRefused, UsageError
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ commands = typer.Typer()
 @commands.command(rich_help_panel="Start")
 def init(
     file: Annotated[
-        Path, typer.Argument(help="Past loans with their outcomes: CSV, XLSX, Parquet or a folder of them.")
+        Path, typer.Argument(help="Past loans with their outcomes: CSV, Excel, Parquet, SAS or a folder of them.")
     ],
     target: Annotated[str, typer.Option(help="The column that holds the outcome.")],
     bad: Annotated[list[str], typer.Option(help="A value of the target that means default. May repeat.")],
@@ -42,19 +41,15 @@ def init(
 ) -> None:
     """Write a config and a validation suite for a file of past loans."""
     from jobs.config.operations import SparkSettings
-    from jobs.onboarding.init import Wishes, init_portfolio
+    from jobs.engines.choice import open_engine
+    from jobs.onboarding.init import InitOptions, init_portfolio
 
     outcomes = {"good": good or [], "undecided": undecided or [], "bad": bad}
-    wishes = Wishes(target, outcomes, key, date, exclude or (), _csv_settings(csv or []))
-    logs = Path(tempfile.mkdtemp(prefix="scorehouse-"))
-    try:
-        with spark_logging_to(logs, SparkSettings()) as spark:
-            proposal = init_portfolio(spark, file, config_file, wishes)
-    except (DataRefused, UsageError) as error:
-        shutil.rmtree(logs)
-        # There is no config yet, so name the option that stands for the key.
-        raise type(error)(re.sub(r"`csv\.(\w+)`", r"`--csv \1=...`", str(error))) from error
-    shutil.rmtree(logs)
+    options = InitOptions(target, outcomes, key, date, exclude or (), _csv_settings(csv or []))
+    config_file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".scorehouse-", dir=config_file.absolute().parent) as name, progress():
+        with open_engine("auto", SparkSettings(), Path(name), Path(tempfile.gettempdir())) as engine:
+            proposal = init_portfolio(engine, file, config_file, options, Path(name))
     _show_proposal(proposal)
     show(f"\nWrote {config_file} and suite.json beside it. Look them over, then run `scorehouse train`.")
 
@@ -62,7 +57,7 @@ def init(
 def _csv_settings(pairs: list[str]) -> "CsvSettings":
     from pydantic import ValidationError
 
-    from jobs.config.data import CsvSettings
+    from jobs.onboarding.init import CsvOptions
     from jobs.config.section import problems_in
 
     given = {
@@ -70,7 +65,7 @@ def _csv_settings(pairs: list[str]) -> "CsvSettings":
         for key, _, value in (each.partition("=") for each in pairs)
     }
     try:
-        return CsvSettings.model_validate(given)
+        return CsvOptions.model_validate(given)
     except ValidationError as error:
         raise UsageError(f"--csv: {problems_in(error)}") from error
 

@@ -9,6 +9,7 @@ from jobs.cli.terminal import show, show_table, show_verdict, show_warning
 if TYPE_CHECKING:
     from jobs.config.portfolio import Config
     from jobs.training.train import TrainingRun
+    from jobs.warehouse.interface import Warehouse
     from jobs.warehouse.manifest import Manifest
 
 _FIGURES = {
@@ -56,21 +57,19 @@ def show_manifest(manifest: "Manifest") -> None:
         show_warning(f"Grade {grade} holds over half of the applicants. Fit `grades` to this portfolio.")
 
 
-def show_training(training: "TrainingRun", config: "Config") -> None:
+def show_training(warehouse: "Warehouse", config: "Config", training: "TrainingRun", report: Path | None) -> None:
     from jobs.reports.findings import calibration_findings
     from jobs.training.model_tables import measured_part
-    from jobs.warehouse.local.facts import read_run
-    from jobs.warehouse.interface import Warehouse
 
-    manifest, warehouse = training.version.manifest, Warehouse(config.warehouse)
+    manifest = training.version.manifest
     show_verdict(training.data.history.verdict)
     show_manifest(manifest)
-    calibration = read_run(warehouse.layout, "model_calibration", manifest.run_id)
+    calibration = training.tables["model_calibration"]
     measured = manifest.metrics[measured_part(training.data)]
     for finding in calibration_findings(measured, calibration, config.backtest):
         show_warning(f"Calibration {finding.status}. {finding.text}")
-    if training.report:
-        show(f"Report: {shown_path(training.report)}")
+    if report:
+        show(f"Report: {shown_path(report)}")
     version = manifest.version
     champion = warehouse.models.champion_on(date.today()).manifest.version
     if champion == version:

@@ -77,20 +77,30 @@ def _cell(value: object, whole: bool) -> str:
 
 @contextmanager
 def progress() -> Iterator[None]:
-    """Show the steps that jobs log: beside a spinner in a terminal, and as lines elsewhere."""
+    """Show the steps that jobs log: beside a bar of their tasks in a terminal, and as lines elsewhere."""
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    bar = Progress(*columns, console=_err, transient=True, redirect_stdout=_out.is_terminal, disable=not _err.is_terminal)
 
     class Steps(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
+            message = record.getMessage().translate(_CONTROLS)
             if record.levelno >= logging.WARNING:
-                show_warning(record.getMessage())
-            elif _err.is_terminal:
-                status.update(Text(record.getMessage()))
+                show_warning(message)
+            elif tasks := getattr(record, "progress", None):
+                for step in bar.task_ids:
+                    bar.update(step, completed=tasks[0], total=tasks[1])
+            elif _err.is_terminal and not getattr(record, "lasting", False):
+                for step in bar.task_ids:
+                    bar.remove_task(step)
+                bar.add_task(message, total=None)
             else:
-                _err.print(record.getMessage(), soft_wrap=True)
+                _err.print(message, soft_wrap=True)
 
-    logger, handler = logging.getLogger("jobs"), Steps()
+    logger, handler = logging.getLogger(__name__.rpartition(".cli")[0]), Steps()
     logger.setLevel(logging.INFO)
-    with _err.status("Starting") as status:
+    with bar:
         logger.addHandler(handler)
         try:
             yield

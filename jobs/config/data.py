@@ -146,6 +146,8 @@ class Column(Section):
     max_bins: int | None = Field(None, ge=1, le=30)
     trend: Trend | None = None
     force: bool = False
+    strip: str = ""
+    unreadable: Literal["rejected", "missing"] = "rejected"
     missing: Literal["worst", "neutral"] | None = None
     reason: str | None = None
     missing_reason: str | None = None

@@ -49,6 +49,7 @@ class Schema(BaseModel, frozen=True):
     """`types` covers read and derived columns. `derived` is in the order of computing.
 
     `meaningful` lists, by column, values that are not missing however they look, such as an outcome `-`.
+    `strip` has the characters to take off a column's values, and in a `lenient` one what cannot be read is missing.
     """
 
     key: str | None
@@ -56,6 +57,8 @@ class Schema(BaseModel, frozen=True):
     derived: dict[str, str]
     missing_values: list[str]
     meaningful: dict[str, list[str]] = {}
+    strip: dict[str, str] = {}
+    lenient: list[str] = []
 
     def missing_in(self, name: str | None) -> list[str]:
         meaningful = {value.strip().lower() for value in self.meaningful.get(name or "", ())}
@@ -114,10 +117,13 @@ def schema_for(config: Config, names: Iterable[str], expressions: Mapping[str, s
     target = config.target
     outcomes = [*target.good, *target.bad, *target.low, *target.high]
     meaningful = {name: outcomes for name in types if name_key(name) == name_key(target.column)}
+    read = {name: config.columns[name] for name in types if name in config.columns and name not in derived}
     return Schema(
         key=config.key,
         types=types,
         derived=derived,
         missing_values=config.missing_values,
         meaningful=meaningful,
+        strip={name: column.strip for name, column in read.items() if column.strip},
+        lenient=[name for name, column in read.items() if column.unreadable == "missing"],
     )

@@ -32,6 +32,7 @@ DATE_FORMATS = {
     "%Y/%m/%d": "yyyy/M/d",
     "%Y.%m.%d": "yyyy.M.d",
     "%Y-%m": "yyyy-M",
+    "%m/%Y": "M/yyyy",
     "%d/%m/%Y": "d/M/yyyy",
     "%m/%d/%Y": "M/d/yyyy",
     "%d.%m.%Y": "d.M.yyyy",

@@ -26,6 +26,7 @@ class Typing:
     columns: Mapping[str, tuple[int, Reading]]
     names: list[str]
     key_is_named: bool
+    lenient: list[str]
 
     @classmethod
     def of(cls, table: RawTable, schema: Schema) -> Self:
@@ -44,8 +45,8 @@ class Typing:
             columns[KEY] = positions.get(schema.key or "", 0), Reading("text", schema.missing_in(None))
         for name, kind in schema.read.items():
             pattern = date_format(name) if kind == "date" else None
-            columns[name] = positions[name], Reading(kind, schema.missing_in(name), decimal, pattern)
-        return cls(columns, table.names, bool(schema.key))
+            columns[name] = positions[name], Reading(kind, schema.missing_in(name), decimal, pattern, schema.strip.get(name, ""))
+        return cls(columns, table.names, bool(schema.key), schema.lenient)
 
     @property
     def positions(self) -> list[int]:
@@ -60,7 +61,7 @@ class Typing:
             if name == KEY and self.key_is_named:
                 faults["missing key"] = typed[KEY].is_null()
                 faults["missing key: a row of totals"] = pc.is_in(pc.ascii_lower(typed[KEY]), pa.array(TOTALS))
-            elif reading.type in _NOUNS:
+            elif reading.type in _NOUNS and name not in self.lenient:
                 faults[f"{name} is not {_NOUNS[reading.type]}"] = unreadable
         malformed = raw[MALFORMED].to_numpy()
         marks = {cause: np.asarray(rows) & ~malformed for cause, rows in faults.items() if rows.true_count}

@@ -28,12 +28,13 @@ _NO_TEXT = pa.scalar(None, pa.string())
 
 @dataclass(frozen=True)
 class Reading:
-    """How one column is read. `missing` holds the spellings of missing."""
+    """How one column is read. `missing` holds the spellings of missing, and `strip` characters to take off its ends."""
 
     type: ColumnType
     missing: Sequence[str] = ()
     decimal: str = "."
     date_format: str | None = None
+    strip: str = ""
 
     def __call__(self, stored: pa.Array) -> tuple[pa.Array, pa.Array]:
         """The values as doubles, dates or text, with booleans as 'true' and 'false'; and which were unreadable."""
@@ -42,7 +43,7 @@ class Reading:
             return values, pc.and_(pc.is_null(values), pc.is_valid(stored))
         if self.type == "text":
             return self._from_text(stored)
-        if self.type == "numeric" and (plain := self._plain_numbers(stored)) is not None:
+        if self.type == "numeric" and not self.strip and (plain := self._plain_numbers(stored)) is not None:
             return plain, pa.repeat(False, len(plain))
         distinct = stored.dictionary_encode()
         values, unreadable = (each.take(distinct.indices) for each in self._from_text(distinct.dictionary))
@@ -59,7 +60,7 @@ class Reading:
         return None
 
     def _from_text(self, written: pa.Array) -> tuple[pa.Array, pa.Array]:
-        present = tidied(written)
+        present = pc.utf8_trim(tidied(written), SPACES + self.strip) if self.strip else tidied(written)
         spellings = pa.array(["", *(word.strip().lower() for word in self.missing)])
         present = pc.if_else(pc.is_in(pc.utf8_lower(present), spellings), _NO_TEXT, present)
         values = self._typed(present)

@@ -1,5 +1,6 @@
 """Write a config and a suite for a history file."""
 
+from jobs.engines.engine import Engine
 import json
 import logging
 import os
@@ -18,10 +19,10 @@ from expectations.draft import draft_suite
 from jobs.config.data import FEATURE_TYPES, CsvSettings
 from jobs.errors import DataRefused, UsageError
 from jobs.onboarding import roles
-from jobs.onboarding.inspection import Inspection, inspect_history
+from jobs.onboarding.inspection import Inspection, count_repeats, inspect_history
 from jobs.onboarding.outcomes import outcome_notes, place_outcomes
 from jobs.onboarding.proposal import Proposal, ProposedColumn
-from jobs.onboarding.survey import ColumnSurvey, suspected_special_codes
+from jobs.onboarding.survey import ColumnSurvey, may_be_dates, suspected_special_codes
 from jobs.ingest.formats.files import InputFiles
 
 log = logging.getLogger(__name__)
@@ -29,8 +30,18 @@ log = logging.getLogger(__name__)
 _NEARLY_DISTINCT = 0.98
 
 
+class CsvOptions(CsvSettings):
+    """There is no config yet, so messages name the options that stand for its keys."""
+
+    def setting(self, name: str) -> str:
+        return f"`--csv {name}=...`, which the config keeps as {super().setting(name)}"
+
+    def headless_advice(self, columns: int) -> str:
+        return f"name columns by position, as in --target column{columns}"
+
+
 @dataclass(frozen=True)
-class Wishes:
+class InitOptions:
     """What the user said about the file. `outcomes` lists target values as bad, good or undecided."""
 
     target: str
@@ -38,23 +49,23 @@ class Wishes:
     key: str | None = None
     date: str | None = None
     exclude: Sequence[str] = ()
-    csv: CsvSettings = field(default_factory=CsvSettings)
+    csv: CsvSettings = field(default_factory=CsvOptions)
 
 
-def init_portfolio(spark: SparkSession, history: Path, config_path: Path, wishes: Wishes) -> Proposal:
+def init_portfolio(engine: Engine, history: Path, config_path: Path, options: InitOptions, scratch: Path) -> Proposal:
     suite_path = config_path.with_name("suite.json")
     for path in (config_path, suite_path):
         if path.exists():
             raise UsageError(f"{path} already exists. Move it away, or run `init` in another folder.")
     files = InputFiles.at(history)
-    config_path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".scorehouse-", dir=config_path.absolute().parent) as scratch:
-        log.info("Surveying %s", history.name)
-        others = [*filter(None, [wishes.key, wishes.date]), *wishes.exclude]
-        outcomes = [value for values in wishes.outcomes.values() for value in values]
-        found = inspect_history(spark, files, wishes.csv, wishes.target, outcomes, others, Path(scratch))
+    log.info("Surveying %s", history.name)
+    others = [*filter(None, [options.key, options.date]), *options.exclude]
+    outcomes = [value for values in options.outcomes.values() for value in values]
+    found = inspect_history(engine, files, options.csv, options.target, outcomes, others, scratch)
     path_in_config = str(history) if history.is_absolute() else os.path.relpath(history, config_path.parent)
-    proposal = _propose(path_in_config, found, wishes)
+    proposal = _propose(path_in_config, found, options)
+    if proposal.key and (repeats := count_repeats(engine, history, found.csv, proposal.key, proposal.date, scratch)):
+        proposal.notes.append(_repeats_note(proposal, repeats))
 
     features = [each.name for each in proposal.columns if each.role == "feature"]
     if not features:
@@ -75,22 +86,22 @@ def init_portfolio(spark: SparkSession, history: Path, config_path: Path, wishes
     return proposal
 
 
-def _propose(history: str, found: Inspection, wishes: Wishes) -> Proposal:
-    target = found.spelled[wishes.target]
+def _propose(history: str, found: Inspection, options: InitOptions) -> Proposal:
+    target = found.spelled[options.target]
     keylike = _key_candidates(found, target)
     distinct = [name for name in keylike if found.columns[name].distinct_share >= _NEARLY_DISTINCT]
-    key = found.spelled[wishes.key] if wishes.key else next(iter(distinct), None)
-    date = found.spelled.get(wishes.date or "")
+    key = found.spelled[options.key] if options.key else next(iter(distinct), None)
+    date = found.spelled.get(options.date or "")
     given = {target: "target", key: "key", date: "date"}
-    asked = [found.spelled[name] for name in wishes.exclude]
+    asked = [found.spelled[name] for name in options.exclude]
     columns = []
     for name, survey in found.columns.items():
         role, why = (given[name], "") if name in given else _role(name, found, name in asked)
         numeric = role == "feature" and name in found.numbers
         codes = suspected_special_codes(found.numbers[name].to_numpy()) if numeric else []
         columns.append(ProposedColumn(name, survey.type, survey.missing_share, role, why, codes))
-    outcomes = place_outcomes(target, found.target_counts, wishes.outcomes)
-    notes = outcome_notes(found.target_counts, outcomes, wishes.outcomes["bad"])
+    outcomes = place_outcomes(target, found.target_counts, options.outcomes)
+    notes = outcome_notes(found.target_counts, outcomes, options.outcomes["bad"])
     for each in columns:
         if each.role in ("feature", "protected") and each.name in found.numbers:
             notes += _number_notes(each.name, found)
@@ -116,15 +127,32 @@ def _propose(history: str, found: Inspection, wishes: Wishes) -> Proposal:
     )
 
 
+def _repeats_note(proposal: Proposal, repeats: int) -> str:
+    identity = " and ".join(map(repr, filter(None, [proposal.key, proposal.date])))
+    several = "" if proposal.date else " If accounts have a row for each of several dates, name that column with --date."
+    return (
+        f"{repeats:,} rows repeat the {identity} of another, and every copy will be rejected."
+        f"{_over_the_limit(repeats / proposal.rows)} Keep one row of each in the file.{several}"
+    )
+
+
+def _over_the_limit(share: float) -> str:
+    return " That is over the 1% that the suite allows, so `train` will stop." if share > 0.01 else ""
+
+
 def _number_notes(name: str, found: Inspection) -> list[str]:
     notes = []
     if len(unreadable := found.unreadable[name]):
         examples = ", ".join(map(repr, unreadable.value_counts().index[:3]))
-        share = len(unreadable) / len(found.numbers)
-        stop = " That is over the 1% that the suite allows, so `train` will stop." if share > 0.01 else ""
+        readable = found.numbers[name].count()
+        remedies = ["`unreadable: missing` to take them as missing", "the type `category`"]
+        stray = "".join(sorted(set(unreadable.str.replace(r"[\d.,+-]", "", regex=True).str.cat())))
+        if 0 < len(stray) <= 3 and unreadable.str.strip(stray).str.fullmatch(r"[+-]?\d[\d.,]*").all():
+            remedies.insert(0, f"`strip: {json.dumps(stray, ensure_ascii=False)}` to repair them")
         notes.append(
-            f"{name!r} holds values that are not numbers, such as {examples}. Their rows will be rejected, "
-            f"unless you list them under `missing_values` or make the column a category.{stop}"
+            f"Of the values of {name!r}, {readable / (readable + len(unreadable)):.1%} are numbers. The others, such as "
+            f"{examples}, will have their rows rejected.{_over_the_limit(len(unreadable) / len(found.numbers))} "
+            f"Under `columns`, give it {', or '.join(remedies)}."
         )
     if np.isinf(found.numbers[name]).any():
         notes.append(
@@ -162,6 +190,12 @@ def _is_keylike(name: str, survey: ColumnSurvey) -> bool:
     return survey.serial or roles.looks_like_key(name)
 
 
+def _is_date(name: str, found: Inspection) -> bool:
+    """A name alone does not make numbers a date: `delay_from_due_date` counts days."""
+    by_name = roles.looks_like_date(name) and (name not in found.numbers or may_be_dates(found.numbers[name]))
+    return by_name or found.columns[name].type == "date"
+
+
 def _role(name: str, found: Inspection, asked: bool) -> tuple[str, str]:
     survey, hidden_age = found.columns[name], reveals_age(name) or looks_like_age(name)
     reasons = [
@@ -171,7 +205,7 @@ def _role(name: str, found: Inspection, asked: bool) -> tuple[str, str]:
         (roles.looks_like_outcome(name), "excluded", "its name suggests that it records the outcome"),
         (_is_keylike(name, survey), "excluded", "it looks like a key"),
         (roles.looks_like_postcode(name), "excluded", "a postcode can stand in for a protected attribute"),
-        (survey.type == "date" or roles.looks_like_date(name), "excluded", "a date"),
+        (_is_date(name, found), "excluded", "a date"),
         (survey.type not in FEATURE_TYPES, "excluded", "free text or a key"),
         (
             hidden_age and not _holds_ages(name, found),

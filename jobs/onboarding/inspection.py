@@ -1,26 +1,29 @@
-"""Gather, on Spark, what a new history file holds."""
+"""Gather what a new history file holds."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import reduce
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+import pyarrow as pa
 
-from jobs.config.data import MISSING_VALUES, ColumnType, CsvSettings
-from jobs.errors import DataRefused, UsageError
-from jobs.onboarding.survey import ColumnSurvey, present_values, survey_column
-from jobs.ingest.formats.files import InputFiles
-from jobs.ingest.notation import find_decimal
-from jobs.ingest.formats.raw import MALFORMED, RawTable
-from jobs.ingest.reader import open_tables
+from jobs.config.data import MISSING_VALUES, CsvSettings
 from jobs.config.schema import Schema, name_key
-from jobs.sources.typed import typed_rows
-from jobs.ingest.names import column
+from jobs.engines.dataset import shares_of
+from jobs.engines.engine import Engine
+from jobs.errors import DataRefused, UsageError
+from jobs.ingest.formats.files import InputFiles
+from jobs.ingest.formats.opening import open_tables
+from jobs.ingest.formats.raw import MALFORMED, MissingColumns, Piece
 from jobs.ingest.labels import target_values
+from jobs.ingest.notation import find_decimal
+from jobs.ingest.reader import read_rows
+from jobs.ingest.typed import REPEATED_KEY
+from jobs.ingest.values import Reading, as_text, plain
+from jobs.onboarding.survey import ColumnSurvey, present_values, survey_column
 
 _SURVEY_VALUES, _FEWEST_SURVEY_ROWS = 2_000_000, 5_000
 
@@ -43,7 +46,7 @@ class Inspection:
 
 
 def inspect_history(
-    spark: SparkSession,
+    engine: Engine,
     files: InputFiles,
     csv: CsvSettings,
     target: str,
@@ -52,61 +55,55 @@ def inspect_history(
     scratch: Path,
 ) -> Inspection:
     asked = [target, *others]
-    tables = open_tables(spark, files, csv, asked, scratch)
-    if re.fullmatch(r"column\d+", target) and name_key(target) not in map(name_key, tables[0].names):
-        names = [f"column{place}" for place in range(1, len(tables[0].names) + 1)]
-        csv = csv.model_copy(update={"names": names})
-        tables = open_tables(spark, files, csv, asked, scratch)
-    first = tables[0]
+    first = open_tables(engine, files, csv, asked, scratch)[0]
+    if re.fullmatch(r"column\d+", target) and name_key(target) not in map(name_key, first.names):
+        csv = csv.model_copy(update={"names": [f"column{place + 1}" for place in range(len(first.names))]})
+        first = open_tables(engine, files, csv, asked, scratch)[0]
     try:
         spelled = {name: first.names[place] for name, place in first.positions(asked).items()}
-    except DataRefused as error:
-        by_position = f"name columns by position, as in --target column{len(first.names)}"
-        raise UsageError(str(error).replace("list its columns under `csv.names`", by_position)) from error
+    except MissingColumns as error:
+        raise UsageError(str(error)) from error
+    target = spelled[target]
+    schema = _schema(None, {target: "category"}).model_copy(update={"meaningful": {target: outcomes}})
+    rows = read_rows(engine, files.path, csv, schema, scratch)
 
-    sizes = [table.frame.count() for table in tables]
-    some = replace(first, frame=_spread_sample(first, sizes[0]))
-    named = first.names[first.has_unnamed_first_column :]
-    places = first.positions([name for name in named if name_key(name)])
-    written: pd.DataFrame = some.frame.selectExpr(
-        *(f"string(c{place})" for place in places.values())
-    ).toPandas()
-    if written.empty:
-        rows = f"none of its rows has the header's {len(first.names)} fields" if sizes[0] else "it is empty"
-        raise DataRefused(f"{first.label} has no data: {rows}.")
-    written.columns = list(places)
-    columns = {name: survey_column(written[name], sum(sizes)) for name in places}
+    places = first.positions([name for name in first.names[first.has_unnamed_first_column :] if name_key(name)])
+    share = max(_SURVEY_VALUES // len(first.names), _FEWEST_SURVEY_ROWS) / rows.count
+    work = shares_of(list(enumerate(first.pieces)), engine)
+    parts = [part for own in engine.map(partial(_sample, list(places.values()), share), work) for part in own]
+    if not sum(map(len, parts)):
+        raise DataRefused(f"{first.label} has no data: none of its rows has the header's {len(first.names)} fields.")
+    stored = dict(zip(places, map(plain, pa.concat_tables(parts).columns), strict=True))
+    written = {name: as_text(values).to_pandas() for name, values in stored.items()}
+    columns = {name: survey_column(values, rows.count) for name, values in written.items()}
 
     numeric = [name for name, survey in columns.items() if survey.type == "numeric"]
-    numbers = _typed([some], dict.fromkeys(numeric, "numeric")).toPandas() if numeric else pd.DataFrame()
+    sources = [source for name in numeric if (source := f"c{places[name]}") in first.head]
+    decimal = find_decimal(first.label, first.head, sources, first.csv)
+    read = Reading("numeric", MISSING_VALUES, decimal)
+    numbers = pd.DataFrame({name: read(stored[name])[0].to_pandas() for name in numeric})
     unreadable = {name: present_values(written[name][numbers[name].isna()]) for name in numeric}
-    counts = target_values(
-        _typed(tables, {spelled[target]: "category"}, outcomes), spelled[target], blank_counts="" in outcomes
-    )
-    found = {}
-    if first.csv.delimiter:
-        decimal = find_decimal(first.label, first.head, [f"c{places[name]}" for name in numeric], first.csv)
-        found = {"delimiter": first.csv.delimiter, "decimal": decimal or "."}
-    return Inspection(sum(sizes), spelled, columns, numbers, unreadable, counts, csv, found)
+    counts = target_values(rows.all, target, blank_counts="" in outcomes)
+    found = {"delimiter": first.csv.delimiter, "decimal": decimal or "."} if first.csv.delimiter else {}
+    return Inspection(rows.count, spelled, columns, numbers, unreadable, counts, csv, found)
 
 
-def _spread_sample(table: RawTable, rows: int) -> DataFrame:
+def count_repeats(engine: Engine, path: Path, csv: CsvSettings, key: str, date: str | None, scratch: Path) -> int:
+    """The rows that share their key, and their date if there is one, with another."""
+    rows = read_rows(engine, path, csv, _schema(key, {date: "text"} if date else {}), scratch, date=date)
+    return sum(count for cause, count in rows.rejected_by_cause.items() if cause.startswith(REPEATED_KEY))
+
+
+def _schema(key: str | None, types: dict[str, str]) -> Schema:
+    return Schema.model_validate({"key": key, "types": types, "derived": {}, "missing_values": MISSING_VALUES})
+
+
+def _sample(positions: list[int], share: float, work: Sequence[tuple[int, Piece]]) -> list[pa.Table]:
     """Rows from all through the file, since files are often sorted by date or outcome."""
-    step = max(1, round(rows / max(_SURVEY_VALUES // len(table.names), _FEWEST_SURVEY_ROWS)))
-    fields = [f"string(c{place})" for place in range(len(table.names))]
-    return table.frame.where(F.col(MALFORMED).isNull()).where(f"xxhash64({', '.join(fields)}) % {step} = 0")
-
-
-def _typed(
-    tables: Sequence[RawTable], types: Mapping[str, ColumnType], meaningful: Sequence[str] = ()
-) -> DataFrame:
-    schema = Schema(
-        key=None,
-        types=dict(types),
-        derived={},
-        missing_values=list(MISSING_VALUES),
-        meaningful={name: list(meaningful) for name in types},
-    )
-    return reduce(
-        DataFrame.union, (typed_rows(table, schema).select(*map(column, types)) for table in tables)
-    )
+    names = [f"c{position}" for position in positions]
+    return [
+        raw.select(names).filter((random.random(len(raw)) < share) & ~raw[MALFORMED].to_numpy())
+        for number, piece in work
+        for random in [np.random.default_rng(number)]
+        for raw in piece.read(positions)
+    ]

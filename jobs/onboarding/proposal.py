@@ -46,9 +46,7 @@ class Proposal:
 
     def to_yaml(self) -> str:
         listed = [each for each in self.columns if each.role not in ("key", "date", "target")]
-        for_drops: dict[str, object] = {
-            name: self.csv[name] for name in ("names", "decimal", "date_format") if name in self.csv
-        }
+        for_drops = dict(self.csv)
         if "names" in for_drops:
             for_drops["may_lack"] = self.target
         found = (

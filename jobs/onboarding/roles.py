@@ -29,7 +29,7 @@ _PROTECTED = rf"\b({'|'.join(_BASES.values())})\b"
 _OUTCOME = (
     r"\b(recover\w*|settle\w*|charge[d]? ?off|writ(e|ten) ?off|total (pymnt|payments?|rec|received|paid|repaid)"
     r"|(payments?|amount|principal|interest) (received|repaid)|last (pymnt|credit pull|fico)|next pymnt"
-    r"|out prncp|hardship|loss|lgd|default date)\b"
+    r"|out prncp|hardship|deferr(al|ed)|deferment|forbear\w*|payment plan|restructur\w*|loss|lgd|default date)\b"
 )
 
 

@@ -12,15 +12,16 @@ from jobs.ingest.notation import reads_as_number
 from credit_models.features import FALSE_WORDS, TRUE_WORDS
 
 # A few unreadable values are mistakes to reject, not a sign of another type.
-_MOST = 0.95
+_MOST, _MOST_NUMBERS = 0.95, 0.8
 _MAX_CATEGORIES = 1_000
 _FEWEST_FOR_SERIAL = 100
-_SHORT_SCALE = 30
+_SHORT_SCALE, _MOST_LEVELS = 30, 4
 _NEGATIVE_CODE = re.compile(r"-([1-9]|9+[6-9])")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # Looser than what can be read, so that a date in an odd format is still never taken for a feature.
 _DATE = (
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?|(19|20)\d\d-?(0[1-9]|1[0-2])([0-3]\d)?"
+    r"|(0?[1-9]|1[0-2])[-/]?(19|20)\d\d"
     rf"|(\d\d?[- ]?)?{_MONTH}[- ]?(\d\d?,? )?\d\d(\d\d)?)([ T:]\d.*)?"
 )
 _HIGH_CODE = re.compile(r"9+[6-9]")
@@ -77,19 +78,26 @@ def _type_of(counts: pd.Series) -> ColumnType:
         return "text"
     distinct = counts.index.to_series()
 
-    def mostly(readable: pd.Series) -> bool:
-        return bool(counts[readable].sum() >= _MOST * counts.sum())
+    def mostly(readable: pd.Series, share: float = _MOST) -> bool:
+        return bool(counts[readable].sum() >= share * counts.sum())
 
     if mostly(distinct.str.fullmatch(_DATE, case=False)):
         return "date"
-    if mostly(reads_as_number(distinct)):
-        # In a short scale, a value such as 4+ that keeps coming back is a level, not a mistake.
-        return "category" if len(counts) <= _SHORT_SCALE and (_not_numbers(counts) > 2).any() else "numeric"
+    if mostly(reads_as_number(distinct), _MOST_NUMBERS):
+        # In a short scale, a value such as 4+ that keeps coming back is a level. Many such values are a slip.
+        levels = _not_numbers(counts)
+        is_scale = len(counts) <= _SHORT_SCALE and (levels > 2).any() and len(levels) <= _MOST_LEVELS
+        return "category" if is_scale else "numeric"
     if distinct.str.lower().isin([*TRUE_WORDS, *FALSE_WORDS]).all():
         spelled_out = distinct.str.len().max() > 1
         if spelled_out or set(distinct.str.lower()) in ({"t", "f"}, {"y", "n"}):
             return "boolean"
     return "text" if len(counts) > min(_MAX_CATEGORIES, max(20, counts.sum() / 2)) else "category"
+
+
+def may_be_dates(numbers: pd.Series) -> bool:
+    """Years, and the day numbers of spreadsheets and SAS, are all far from the zero where counts start."""
+    return not (numbers.abs() < 1000).mean() > 1 - _MOST
 
 
 def suspected_special_codes(values: np.ndarray) -> list[float]:

@@ -7,11 +7,10 @@ import pandas as pd
 from credit_models.validation.disclosure import public_labels, rare_codes
 from jobs.reports.cells import withheld
 
-if TYPE_CHECKING:
-    from jobs.training.profile import Profile
+from jobs.training.profile import Profile
 
 
-def index_content(profile: "Profile", smallest: int) -> dict[str, Any]:
+def index_content(profile: Profile, smallest: int) -> dict[str, Any]:
     """`indices` has a row for each, highest IV first, and `bins` a table for each."""
     figures, by_bin = profile.tables["profile"], profile.tables["profile_bins"]
     indices = _with_holdout(figures, ["feature"], ["iv", "binned_auc"]).sort_values(

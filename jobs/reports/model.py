@@ -1,5 +1,6 @@
 """The report by which a modeller defends a version."""
 
+import logging
 from jobs.warehouse.interface import Run, Warehouse
 from jobs.training.train import TrainingRun
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ from jobs.training.model_tables import measured_part
 from jobs.warehouse.interface import ModelVersion
 from jobs.warehouse.interface import Run
 
+log = logging.getLogger(__name__)
 _APPROVAL_RATES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0)
 _MOST_IN_HEAT_MAP, _STRONGEST_PAIRS = 30, 10
 # With fewer, an AUC is uncertain by about 0.05 either way.
@@ -33,6 +35,7 @@ _OVERFIT_P = 0.025
 def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) -> Path | None:
     """Draw the page that shows a version's `model_*` tables."""
     version, data, tables = training.version, training.data, training.tables
+    log.info("Drawing the report")
 
     def content() -> dict[str, Any]:
         manifest, smallest = version.manifest, config.reports.smallest_group

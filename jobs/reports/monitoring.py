@@ -47,7 +47,7 @@ def monitoring_page(
             grades = warehouse.read_runs("backtest_grades", test["run_id"])
             findings += backtest_findings(test, grades[grades["accounts"] >= smallest])
         for delivery in (
-            facts.read_dated(layout, "deliveries", dates[-1:]).dropna(subset="accepted").itertuples()
+            warehouse.read_dated("deliveries", dates[-1:]).dropna(subset="accepted").itertuples()
         ):
             findings.append(
                 Finding("watch", f"{delivery.as_of_date} was published with --accept: {delivery.accepted}")

@@ -1,59 +1,31 @@
 """The pages of `profile`, `compare` and `screen`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import pandas as pd
 
 from jobs.config.portfolio import Config
+from jobs.reports.indices import index_content
 from jobs.reports.page import publish_page
-from jobs.warehouse.interface import Run
-
-if TYPE_CHECKING:
-    from credit_models.fuzzy.screening import Performance, Screening
-    from jobs.training.profile import Profile
-
-_STATES = {2: ("good", "bad"), 3: ("good", "low", "high")}
+from jobs.training.profile import Profile
+from jobs.warehouse.interface import Warehouse
 
 
-def profile_page(run: Run, profile: "Profile", config: Config) -> Path | None:
-    from jobs.reports.indices import index_content
-
-    return publish_page(
-        run.layout,
-        "profile",
-        "profile",
-        lambda: {"run_id": run.id, "config": config, **index_content(profile, config.reports.smallest_group)},
-    )
+def profile_page(warehouse: Warehouse, config: Config, run_id: str, profile: Profile) -> Path | None:
+    page = {"run_id": run_id, "config": config}
+    return publish_page(warehouse, "profile", "profile", lambda: page | index_content(profile, config.reports.smallest_group))
 
 
-def compare_page(run: Run, league: pd.DataFrame) -> Path | None:
+def compare_page(warehouse: Warehouse, run_id: str) -> Path | None:
+    league = warehouse.read_runs("comparisons", run_id)
     failed = league["failure"] != ""
-    content = {"run_id": run.id, "league": league[~failed], "failures": league[failed]}
-    return publish_page(run.layout, "compare", "compare", lambda: content)
+    content = {"run_id": run_id, "league": league[~failed], "failures": league[failed]}
+    return publish_page(warehouse, "compare", "compare", lambda: content)
 
 
-def screen_page(run: Run, screening: "Screening") -> Path | None:
-    """Also writes `screenings` and `screening_summary`."""
-    summary = pd.DataFrame(
-        [
-            _performance("all", len(screening.indices), screening.with_all),
-            _performance("kept", len(screening.kept), screening.with_kept),
-        ]
-    )
-    run.write("screenings", screening.indices)
-    run.write("screening_summary", summary)
+def screen_page(warehouse: Warehouse, config: Config, run_id: str) -> Path | None:
     content = {
-        "run_id": run.id,
-        "indices": screening.indices.sort_values("difference", ascending=False, kind="stable"),
-        "summary": summary,
-        "states": _STATES[len(screening.with_all.hit_rates)],
+        "run_id": run_id,
+        "indices": warehouse.read_runs("screenings", run_id).sort_values("difference", ascending=False, kind="stable"),
+        "summary": warehouse.read_runs("screening_summary", run_id),
+        "states": config.target.states,
     }
-    return publish_page(run.layout, "screen", "screen", lambda: content)
-
-
-def _performance(indices: str, features: int, performance: "Performance") -> dict[str, object]:
-    figures = dict(vars(performance))
-    rates = figures.pop("hit_rates")
-    by_state = {f"hit_rate_{state}": rate for state, rate in zip(_STATES[len(rates)], rates, strict=True)}
-    return {"indices": indices, "features": features, **figures, **by_state}
+    return publish_page(warehouse, "screen", "screen", lambda: content)

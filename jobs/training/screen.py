@@ -1,5 +1,7 @@
 """Find the indices that fuzzy Bayes classifies worse without."""
 
+from jobs.engines.engine import Engine
+import pandas as pd
 import io
 import logging
 from dataclasses import dataclass
@@ -15,7 +17,6 @@ from credit_models.fuzzy.screening import Screening, screen
 from expectations.verdict import Verdict
 from jobs.config.modelling import Preparation
 from jobs.config.portfolio import Config
-from jobs.reports.studies import screen_page
 from jobs.training.data import load_training_data
 from jobs.training.estimators import build_estimator
 from jobs.warehouse.interface import Warehouse
@@ -29,21 +30,32 @@ class ScreeningRun:
     rows: int
     folds: int
     verdict: Verdict
-    report: Path | None
+    run_id: str
 
 
 def screen_indices(
-    spark: SparkSession, config: Config, *, folds: int = 5, backward: bool = False
+    engine: Engine, warehouse: Warehouse, config: Config, *, folds: int = 5, backward: bool = False
 ) -> ScreeningRun:
     """Screen the training rows as they came, without `preparation`. The holdout takes no part."""
     unprepared = config.model_copy(update={"preparation": Preparation()})
     model = cast(FuzzyBayes, build_estimator(unprepared, "fuzzy_bayes"))
-    with Warehouse(config.warehouse).run("screen") as run:
-        data = load_training_data(spark, config, run)
+    with warehouse.run("screen") as run:
+        data = load_training_data(engine, config, run)
         rows = data.train.data
         log.info("Screening %d indices on %s rows", len(rows.features), f"{len(rows):,}")
         screening = screen(rows, model, folds=folds, backward=backward, groups=index_groups(config))
-        return ScreeningRun(screening, len(rows), folds, data.history.verdict, screen_page(run, screening))
+        run.write("screenings", screening.indices)
+        run.write("screening_summary", summary_table(screening, config.target.states))
+        return ScreeningRun(screening, len(rows), folds, data.history.verdict, run.id)
+
+
+def summary_table(screening: Screening, states: tuple[str, ...]) -> pd.DataFrame:
+    sets = (("all", screening.indices, screening.with_all), ("kept", screening.kept, screening.with_kept))
+    return pd.DataFrame(
+        {"indices": name, "features": len(members), **vars(performance)}
+        | {f"hit_rate_{state}": rate for state, rate in zip(states, performance.hit_rates, strict=True)}
+        for name, members, performance in sets
+    )
 
 
 def index_groups(config: Config) -> dict[str, str]:
