@@ -22,9 +22,9 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from dags.submit import ScorehouseOperator
 from dags.timetable import WholeDaysTimetable
-from jobs.ingest.arrival import reason_to_wait
 from jobs.config.operations import Schedule
 from jobs.config.portfolio import Config
+from jobs.ingest.arrival import reason_to_wait
 
 log = logging.getLogger(__name__)
 _POKE_SECONDS = 60

@@ -15,8 +15,8 @@ from airflow.sdk.exceptions import AirflowException, AirflowFailException, Airfl
 
 import jobs.submit
 from jobs.config.operations import SparkSettings
-from jobs.errors import DataRefused, UsageError
 from jobs.engines.launch import launch_environment, master_for
+from jobs.errors import DataRefused, UsageError
 from jobs.warehouse.deadline import DEADLINE_VARIABLE
 
 _APPLICATION = str(Path(jobs.submit.__file__).with_name("__main__.py"))

@@ -35,11 +35,20 @@ class ShownColumns:
             form = _LOW if kwargs.get("max_value") is None else _HIGH
         for argument in set(COLUMN_ARGUMENTS) & set(kwargs):
             given = kwargs[argument]
-            kwargs[argument] = self._alias(given, form) if isinstance(given, str) else [self._alias(each, form) for each in given]
+            kwargs[argument] = (
+                self._alias(given, form)
+                if isinstance(given, str)
+                else [self._alias(each, form) for each in given]
+            )
         if condition := condition_of(expectation):
             self.conditions[name := f"condition_{len(self.conditions)}"] = self._sql(condition)
             kwargs.pop("condition_parser", None)
-            kwargs["row_condition"] = {"type": "comparison", "column": {"name": name}, "operator": "==", "parameter": 1}
+            kwargs["row_condition"] = {
+                "type": "comparison",
+                "column": {"name": name},
+                "operator": "==",
+                "parameter": 1,
+            }
         return {**expectation, "kwargs": kwargs}
 
     def of(self, batch: pa.Table) -> dict[str, pa.ChunkedArray]:

@@ -1,9 +1,8 @@
 """Have Great Expectations judge counts, rows and headers."""
 
-import math
-from collections.abc import Mapping
 import logging
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,13 +15,12 @@ from great_expectations.data_context.types.base import (
 )
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.expectations.metadata_types import FailureSeverity
-from pyspark.sql import DataFrame
 
 from expectations.columns import COLUMN_ARGUMENTS, Expectation, is_about_header, subjects_of
 from expectations.draft import REJECTION
-from expectations.tallies import EXAMPLES, Tally
 from expectations.suite import SuiteError
-from expectations.verdict import Check, CheckError, Verdict
+from expectations.tallies import EXAMPLES, Tally
+from expectations.verdict import Check, CheckError
 
 _SUMMARY = {"result_format": "SUMMARY", "partial_unexpected_count": 0}
 _EXAMPLE_LIST = "partial_unexpected_list"
@@ -43,33 +41,61 @@ def judge_tallies(expectations: Sequence[Expectation], tallies: Sequence[Tally])
         return []
     for each in expectations:
         _build(each, 0)
-    figures = pd.DataFrame(map(_figure, expectations, tallies), columns=["low", "figure", "high"], dtype=float)
+    figures = pd.DataFrame(
+        map(_figure, expectations, tallies), columns=["low", "figure", "high"], dtype=float
+    )
     kind, sides = "expect_column_pair_values_a_to_be_greater_than_b", (("figure", "low"), ("high", "figure"))
     within = [{"type": kind, "kwargs": {"column_A": a, "column_B": b, "or_equal": True}} for a, b in sides]
     results = _validate(figures, within, {"result_format": "COMPLETE"})
     failed = {place for each in results if not each.success for place in each.result["unexpected_index_list"]}
     checks = []
     for place, (each, tally) in enumerate(zip(expectations, tallies, strict=True)):
-        counts = {"unexpected_count": tally.unexpected, "element_count": tally.rows, _EXAMPLE_LIST: tally.examples}
-        checks.append(_check(each, place not in failed, counts if "column" in each["kwargs"] else {"observed_value": tally.rows}))
+        counts = {
+            "unexpected_count": tally.unexpected,
+            "element_count": tally.rows,
+            _EXAMPLE_LIST: tally.examples,
+        }
+        checks.append(
+            _check(
+                each,
+                place not in failed,
+                counts if "column" in each["kwargs"] else {"observed_value": tally.rows},
+            )
+        )
     return checks
 
 
 def _figure(expectation: Expectation, tally: Tally) -> tuple[float, float, float]:
     given = {name: value for name, value in expectation["kwargs"].items() if value is not None}
     if "column" in given:
-        return given.get("mostly", 1), (tally.judged - tally.unexpected) / tally.judged if tally.judged else 1, 1
-    return given.get("min_value", given.get("value", 0)), tally.rows, given.get("max_value", given.get("value", math.inf))
+        return (
+            given.get("mostly", 1),
+            (tally.judged - tally.unexpected) / tally.judged if tally.judged else 1,
+            1,
+        )
+    return (
+        given.get("min_value", given.get("value", 0)),
+        tally.rows,
+        given.get("max_value", given.get("value", math.inf)),
+    )
 
 
 def judge_rows(frame: Any, expectations: Sequence[Expectation], fitted: Sequence[Expectation]) -> list[Check]:
     """`frame` is of pandas or of Spark, and `fitted` are the expectations under its names."""
     results = _validate(frame, fitted)
     # On Spark, examples cost a job per expectation, so only failures are run again to fetch them.
-    failed = [place for place, each in enumerate(results) if not each.success and each.result.get("unexpected_count")]
-    again = _validate(frame, [fitted[place] for place in failed], {**_SUMMARY, "partial_unexpected_count": 20})
+    failed = [
+        place
+        for place, each in enumerate(results)
+        if not each.success and each.result.get("unexpected_count")
+    ]
+    again = _validate(
+        frame, [fitted[place] for place in failed], {**_SUMMARY, "partial_unexpected_count": 20}
+    )
     with_examples = dict(zip(failed, again, strict=True))
-    return [_judged(each, with_examples.get(place, results[place])) for place, each in enumerate(expectations)]
+    return [
+        _judged(each, with_examples.get(place, results[place])) for place, each in enumerate(expectations)
+    ]
 
 
 def judge_header(headers: Sequence[Header], expectation: Expectation) -> Check:
@@ -90,7 +116,9 @@ def _on_header(header: Header, expectation: Expectation) -> Any:
     return max(results, key=lambda result: result.success)
 
 
-def _validate(frame: Any, expectations: Sequence[Expectation], result_format: Mapping[str, Any] = _SUMMARY) -> list[Any]:
+def _validate(
+    frame: Any, expectations: Sequence[Expectation], result_format: Mapping[str, Any] = _SUMMARY
+) -> list[Any]:
     if not expectations:
         return []
     logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
@@ -106,7 +134,11 @@ def _validate(frame: Any, expectations: Sequence[Expectation], result_format: Ma
     # Set directly, since adding one by one would drop an expectation that equals an earlier one.
     suite.expectations = [_build(each, position) for position, each in enumerate(expectations)]
     sources = context.data_sources
-    source = sources.add_pandas("rows") if isinstance(frame, pd.DataFrame) else sources.add_spark("rows", persist=False)
+    source = (
+        sources.add_pandas("rows")
+        if isinstance(frame, pd.DataFrame)
+        else sources.add_spark("rows", persist=False)
+    )
     asset = source.add_dataframe_asset("rows")
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
     outcome = batch.validate(suite, result_format=dict(result_format))
@@ -142,7 +174,9 @@ def _judged(expectation: Expectation, outcome: Any) -> Check:
     return _check(expectation, bool(outcome.success), outcome.result, _errors(outcome.exception_info))
 
 
-def _check(expectation: Expectation, success: bool, result: Mapping[str, Any], errors: Sequence[str] = ()) -> Check:
+def _check(
+    expectation: Expectation, success: bool, result: Mapping[str, Any], errors: Sequence[str] = ()
+) -> Check:
     """Only expectations of `critical` severity, which is GX's default, block."""
     kwargs, unexpected = expectation["kwargs"], result.get("unexpected_count")
     blocking = (expectation.get("severity") or "critical").lower() == "critical"

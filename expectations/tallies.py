@@ -48,7 +48,9 @@ def tally(expectations: Sequence[Expectation], batches: Iterable[pa.Table]) -> l
     totals = [Tally()] * len(expectations)
     for batch in batches:
         columns = dict(zip(map(str.lower, batch.column_names), batch.columns, strict=True))
-        totals = [total + _of(each, columns, len(batch)) for total, each in zip(totals, expectations, strict=True)]
+        totals = [
+            total + _of(each, columns, len(batch)) for total, each in zip(totals, expectations, strict=True)
+        ]
     return totals
 
 
@@ -69,4 +71,6 @@ def _of(expectation: Expectation, columns: Mapping[str, pa.ChunkedArray], rows: 
             pc.greater(values, float("inf" if high is None else high)),
         )
     unexpected = values.filter(breaks).drop_null()
-    return Tally(rows, rows - values.null_count, len(unexpected), tuple(unexpected.unique()[:EXAMPLES].to_pylist()))
+    return Tally(
+        rows, rows - values.null_count, len(unexpected), tuple(unexpected.unique()[:EXAMPLES].to_pylist())
+    )

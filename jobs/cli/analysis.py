@@ -17,8 +17,8 @@ def explain(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Show one account's score feature by feature, and what changed since the date before."""
-    from jobs.cli.running import open_portfolio, working_on
     from jobs.cli.explanation import show_explanation
+    from jobs.cli.running import open_portfolio
     from jobs.scoring.explain import explain_account
 
     show_explanation(explain_account(open_portfolio(config_file)[0], account, as_of))

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from credit_models.fuzzy.screening import Performance
-    from jobs.training.compare import ComparisonRun
     from jobs.config.portfolio import Config
+    from jobs.training.compare import ComparisonRun
     from jobs.training.screen import ScreeningRun
 
 _DECISIONS = {

@@ -16,7 +16,7 @@ Folds = Annotated[int, typer.Option(min=2, help="Folds of the cross-validation."
 @commands.command(rich_help_panel="Build models")
 def profile(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure the WOE, IV, KS and AUC of every index over all rows."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import working_on
     from jobs.reports.studies import profile_page
     from jobs.training.profile import profile_portfolio
 
@@ -41,7 +41,7 @@ def train(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Validate and profile the history, then fit, measure and register a model."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import working_on
     from jobs.reports.model import model_report
     from jobs.training.train import train_model
 
@@ -62,7 +62,7 @@ def compare(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Cross-validate model kinds beside five standard classifiers."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import working_on
     from jobs.reports.studies import compare_page
     from jobs.training.compare import compare_kinds
 
@@ -82,7 +82,7 @@ def screen(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Leave out each index in turn, and keep those that are missed."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import working_on
     from jobs.reports.studies import screen_page
     from jobs.training.screen import screen_indices
 

@@ -148,7 +148,9 @@ def export(
         show(f"Wrote {output}.")
 
 
-def _sql(warehouse: "Warehouse", config: "Config", version: "ModelVersion", dialect: "Dialect", key: str | None) -> str:
+def _sql(
+    warehouse: "Warehouse", config: "Config", version: "ModelVersion", dialect: "Dialect", key: str | None
+) -> str:
     from jobs.export.sql import scorecard_sql
     from jobs.export.table import Source
     from jobs.warehouse.interface import run_record

@@ -26,7 +26,7 @@ def validate(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Run the suite on the history, or on a drop."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import working_on
     from jobs.workflows.validation import validate_data
 
     with working_on(config_file) as (engine, warehouse, config):
@@ -49,7 +49,7 @@ def score(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Validate, score, publish and monitor one date."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import working_on
     from jobs.scoring.admission import Drop
     from jobs.workflows.scoring import leave_if_unchanged, score_and_monitor
 

@@ -10,8 +10,8 @@ from jobs.cli.summaries import shown_path
 from jobs.cli.terminal import show, show_table, show_warning
 
 if TYPE_CHECKING:
-    from jobs.monitoring.backtest import BacktestRun
     from jobs.config.portfolio import Config
+    from jobs.monitoring.backtest import BacktestRun
 
 commands = typer.Typer()
 
@@ -19,7 +19,7 @@ commands = typer.Typer()
 @commands.command(rich_help_panel="Analyse")
 def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure a published date's drift and migration, and redraw the monitoring page."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import working_on
     from jobs.workflows.monitoring import monitor_and_draw
 
     with working_on(config_file) as (engine, warehouse, config):
@@ -44,7 +44,7 @@ def backtest(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Test a date's scores against later outcomes."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import working_on
     from jobs.workflows.monitoring import backtest_and_draw
 
     with working_on(config_file) as (engine, warehouse, config):

@@ -1,9 +1,7 @@
 """Commands that change what was published for past dates."""
 
 from collections import Counter
-from contextlib import ExitStack
 from datetime import date
-from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -29,7 +27,7 @@ def backfill(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Score the dates in a range that are not published, or whose drop has changed."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import working_on
     from jobs.workflows.backfill import backfill_day, plan_backfill
 
     days: list[Day] = []
@@ -56,7 +54,7 @@ def backfill(
 @commands.command(rich_help_panel="Score")
 def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Restore what a date's last publish replaced."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import open_portfolio
     from jobs.workflows.scoring import roll_back
 
     with progress():
@@ -67,7 +65,7 @@ def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
 @commands.command(rich_help_panel="Score")
 def clean(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Apply the retention rule now, to every date and its rejects."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import open_portfolio
 
     warehouse, config = open_portfolio(config_file)
     removed = warehouse.apply_retention(config.retention, thorough=True)

@@ -19,7 +19,7 @@ def retrain(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Train challengers, and compare them with the champion on rows that none was fitted on."""
-    from jobs.cli.running import open_portfolio, working_on
+    from jobs.cli.running import working_on
     from jobs.reports.model import model_report
     from jobs.training.retrain import retrain_models
 

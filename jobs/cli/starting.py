@@ -1,7 +1,5 @@
 """The command that starts a portfolio."""
 
-import re
-import shutil
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +8,7 @@ import typer
 
 from jobs.cli.options import DEFAULT_CONFIG, ConfigFile
 from jobs.cli.terminal import progress, show, show_table, show_warning
-from jobs.errors import DataRefused, UsageError
+from jobs.errors import UsageError
 
 if TYPE_CHECKING:
     from jobs.config.data import CsvSettings
@@ -22,7 +20,8 @@ commands = typer.Typer()
 @commands.command(rich_help_panel="Start")
 def init(
     file: Annotated[
-        Path, typer.Argument(help="Past loans with their outcomes: CSV, Excel, Parquet, SAS or a folder of them.")
+        Path,
+        typer.Argument(help="Past loans with their outcomes: CSV, Excel, Parquet, SAS or a folder of them."),
     ],
     target: Annotated[str, typer.Option(help="The column that holds the outcome.")],
     bad: Annotated[list[str], typer.Option(help="A value of the target that means default. May repeat.")],
@@ -47,7 +46,10 @@ def init(
     outcomes = {"good": good or [], "undecided": undecided or [], "bad": bad}
     options = InitOptions(target, outcomes, key, date, exclude or (), _csv_settings(csv or []))
     config_file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".scorehouse-", dir=config_file.absolute().parent) as name, progress():
+    with (
+        tempfile.TemporaryDirectory(prefix=".scorehouse-", dir=config_file.absolute().parent) as name,
+        progress(),
+    ):
         with open_engine("auto", SparkSettings(), Path(name), Path(tempfile.gettempdir())) as engine:
             proposal = init_portfolio(engine, file, config_file, options, Path(name))
     _show_proposal(proposal)
@@ -57,8 +59,8 @@ def init(
 def _csv_settings(pairs: list[str]) -> "CsvSettings":
     from pydantic import ValidationError
 
-    from jobs.onboarding.init import CsvOptions
     from jobs.config.section import problems_in
+    from jobs.onboarding.init import CsvOptions
 
     given = {
         key: value.split(",") if key == "names" else value

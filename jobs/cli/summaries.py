@@ -57,7 +57,9 @@ def show_manifest(manifest: "Manifest") -> None:
         show_warning(f"Grade {grade} holds over half of the applicants. Fit `grades` to this portfolio.")
 
 
-def show_training(warehouse: "Warehouse", config: "Config", training: "TrainingRun", report: Path | None) -> None:
+def show_training(
+    warehouse: "Warehouse", config: "Config", training: "TrainingRun", report: Path | None
+) -> None:
     from jobs.reports.findings import calibration_findings
     from jobs.training.model_tables import measured_part
 

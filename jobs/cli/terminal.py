@@ -78,10 +78,25 @@ def _cell(value: object, whole: bool) -> str:
 @contextmanager
 def progress() -> Iterator[None]:
     """Show the steps that jobs log: beside a bar of their tasks in a terminal, and as lines elsewhere."""
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import (
+        BarColumn,
+        Progress,
+        SpinnerColumn,
+        TaskProgressColumn,
+        TextColumn,
+        TimeElapsedColumn,
+    )
 
-    columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    bar = Progress(*columns, console=_err, transient=True, redirect_stdout=_out.is_terminal, disable=not _err.is_terminal)
+    columns = (
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    bar = Progress(
+        *columns, console=_err, transient=True, redirect_stdout=_out.is_terminal, disable=not _err.is_terminal
+    )
 
     class Steps(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:

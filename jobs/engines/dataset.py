@@ -77,7 +77,9 @@ class Dataset:
 
     def derive(self, sql: str, **others: Self) -> Self:
         """The same for a large result, in no set order."""
-        return type(self)(self.engine, self.engine.store(sql, self._tables(others), self.scratch), self.scratch)
+        return type(self)(
+            self.engine, self.engine.store(sql, self._tables(others), self.scratch), self.scratch
+        )
 
     def _tables(self, others: Mapping[str, Self]) -> dict[str, Sequence[Path]]:
         tables = {"t": self, **others}
@@ -102,7 +104,9 @@ def write_batches(folder: Path, batches: Iterable[pa.Table]) -> Path:
     with ExitStack() as stack:
         for batch in batches:
             writer = writer or stack.enter_context(
-                pq.ParquetWriter(path, batch.schema, compression="none", use_dictionary=False, write_statistics=False)
+                pq.ParquetWriter(
+                    path, batch.schema, compression="none", use_dictionary=False, write_statistics=False
+                )
             )
             writer.write_table(batch)
     return path
@@ -112,7 +116,9 @@ def _array(values: Any) -> pa.Array | pa.ChunkedArray:
     return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
 
 
-def _batches(files: Sequence[Path], columns: Sequence[str] | None, steps: Sequence[Step]) -> Iterator[pa.Table]:
+def _batches(
+    files: Sequence[Path], columns: Sequence[str] | None, steps: Sequence[Step]
+) -> Iterator[pa.Table]:
     for path in files:
         with pq.ParquetFile(path, pre_buffer=False) as file:
             names = columns or file.schema_arrow.names

@@ -39,7 +39,9 @@ def spark_engine(settings: SparkSettings, shared: Path, logs: Path) -> Iterator[
         with log_file.open("a", encoding="utf-8") as log:
             log.write(report)
         lines = [line for line in report.splitlines() if line.strip() and not line[0].isspace()]
-        raise ScorehouseError(f"Spark failed: {(lines or [report])[-1][:500]}\nIts log is {log_file}.") from error
+        raise ScorehouseError(
+            f"Spark failed: {(lines or [report])[-1][:500]}\nIts log is {log_file}."
+        ) from error
 
 
 class SparkEngine:
@@ -54,7 +56,10 @@ class SparkEngine:
         if not items:
             return []
         context = self._spark.sparkContext
-        work, done = context.broadcast(cloudpickle.dumps((task, items))), context.accumulator(0, _Done(len(items)))
+        work, done = (
+            context.broadcast(cloudpickle.dumps((task, items))),
+            context.accumulator(0, _Done(len(items))),
+        )
 
         def run(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
             own_task, own_items = pickle.loads(work.value)

@@ -1,7 +1,6 @@
 """Spark settings that change only speed. The config and spark-submit override them all."""
 
 import os
-import sys
 
 AT_START = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from jobs.errors import UsageError
 from jobs.export import reading
-from jobs.expressions.dialects import fail, string
 from jobs.export.steps import Steps
+from jobs.expressions.dialects import fail, string
 from jobs.ingest.notation import DATE_FORMATS, TIME_OF_DAY
 
 _MONTHS = (

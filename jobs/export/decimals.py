@@ -6,8 +6,8 @@ A drop need not be written as the history was, so nothing that was found in trai
 from collections.abc import Sequence
 
 from jobs.export import reading
-from jobs.expressions.dialects import fail
 from jobs.export.steps import Steps
+from jobs.expressions.dialects import fail
 
 _REMEDY = "set portfolio.csv.decimal in the config and export again."
 

@@ -7,10 +7,10 @@ float32 0.1 into the 0.1 that the cuts were learned on.
 from collections.abc import Collection, Iterable
 from functools import cache
 
+from credit_models.features import FALSE_WORDS, TRUE_WORDS
 from jobs.config.data import ColumnType
 from jobs.expressions.dialects import string, strings
 from jobs.ingest.notation import NUMBER_PATTERNS, NUMBER_REWRITES
-from credit_models.features import FALSE_WORDS, TRUE_WORDS
 
 _SPACES = " \t\u00a0"
 _PLAIN_NUMBER = r"^[+-]?(\d+[.]?\d*|[.]\d+)([eE][+-]?\d+)?$"

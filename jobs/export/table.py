@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from credit_models.features import Feature
+from credit_models.features import FALSE_WORDS, TRUE_WORDS, Feature
 from jobs.config.data import ColumnType, CsvSettings
+from jobs.config.schema import Schema, columns_in, name_key
 from jobs.errors import UsageError
 from jobs.export import dates, reading
 from jobs.export.decimals import find_decimal_mark
-from jobs.expressions.translation import translate
-from jobs.expressions.dialects import double, identifier
 from jobs.export.steps import Steps
+from jobs.expressions.dialects import double, identifier
 from jobs.expressions.terms import NUMBERS, Kind, Term, Untranslatable
-from jobs.config.schema import Schema, columns_in, name_key
-from credit_models.features import FALSE_WORDS, TRUE_WORDS
+from jobs.expressions.translation import translate
 
 KEY = "__key"
 _KINDS: dict[ColumnType, Kind] = {

@@ -51,11 +51,15 @@ class Comparison:
     accepted: str | None = None
 
 
-def read_for_gate(engine: Engine, config: Config, run: Run, arrival: Arrival) -> tuple[Rows, list[Expectation]]:
+def read_for_gate(
+    engine: Engine, config: Config, run: Run, arrival: Arrival
+) -> tuple[Rows, list[Expectation]]:
     """The rows, with the columns that the suite reads too; and the expectations that concern them."""
     run.facts.update(input_path=str(arrival.path))
     with _blamed_on(config.suite):
-        suite = for_run(load_suite(config.suite), "drops" if arrival.as_of else "history", arrival.model_columns)
+        suite = for_run(
+            load_suite(config.suite), "drops" if arrival.as_of else "history", arrival.model_columns
+        )
     declared = {name: column.type for name, column in config.columns.items()} | arrival.schema.types
     checked = types_to_read(suite, {name.lower(): kind for name, kind in declared.items()})
     schema = arrival.schema.including(cast(Types, checked))
@@ -63,7 +67,13 @@ def read_for_gate(engine: Engine, config: Config, run: Run, arrival: Arrival) ->
     log.info("Reading %s", arrival.path.name)
     try:
         rows = read_rows(
-            engine, arrival.path, arrival.csv, schema, run.scratch, date=arrival.date_column, find_answers=find_answers
+            engine,
+            arrival.path,
+            arrival.csv,
+            schema,
+            run.scratch,
+            date=arrival.date_column,
+            find_answers=find_answers,
         )
     except DataRefused as error:
         _record(run, arrival, [Check("file_is_readable", None, True, False, None, str(error))])
@@ -86,7 +96,9 @@ def judge(
         return verdict
     if comparison.accepted:
         return replace(verdict, accepted=comparison.accepted)
-    remedies = [f'publish it with `scorehouse score --date {arrival.as_of} --accept "why"`'] if arrival.as_of else []
+    remedies = (
+        [f'publish it with `scorehouse score --date {arrival.as_of} --accept "why"`'] if arrival.as_of else []
+    )
     remedies += [f"edit the check in {config.suite}"] if by_suite.blockers else []
     rejections = [f"{count:,} rejected: {cause}" for cause, count in list(rows.rejected_by_cause.items())[:5]]
     raise DataRefused(

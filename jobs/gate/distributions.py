@@ -1,10 +1,5 @@
 """The distribution of each column that the gate watches: in a drop, on a published date, and in training."""
 
-from jobs.engines.engine import Engine
-from jobs.engines.dataset import Dataset, assigned
-from jobs.warehouse.interface import Run, Warehouse
-from jobs.ingest.hashing import draw
-from jobs.ingest.names import KEY
 from collections.abc import Mapping, Sequence
 from datetime import date
 
@@ -14,8 +9,11 @@ import pandas as pd
 from credit_models.features import Feature
 from credit_models.integrity.distribution import Distribution
 from credit_models.training_set import TrainingSet
-from jobs.warehouse.interface import ModelVersion
-from jobs.warehouse.interface import Warehouse
+from jobs.engines.dataset import Dataset
+from jobs.engines.engine import Engine
+from jobs.ingest.hashing import draw
+from jobs.ingest.names import KEY
+from jobs.warehouse.interface import ModelVersion, Run, Warehouse
 from jobs.warehouse.tables import input_column
 
 # Enough to fix a share to half a point, and to miss a flag that one account in a thousand has.
@@ -67,7 +65,9 @@ def in_training(warehouse: Warehouse, version: ModelVersion) -> Distributions:
 def of_sample(rows: Dataset, count: int, columns: Sequence[Feature]) -> Distributions:
     """Of accounts drawn by hash of the key, which are the same from night to night. Nothing if there are none."""
     share = _SAMPLE_ROWS / max(count, 1)
-    chosen = rows.select([KEY, *(each.name for each in columns)]).where(lambda batch: draw(batch[KEY], "gate") < share)
+    chosen = rows.select([KEY, *(each.name for each in columns)]).where(
+        lambda batch: draw(batch[KEY], "gate") < share
+    )
     sample = chosen.collect().to_pandas()
     return {
         each.name: Distribution.of(each, sample[each.name])
@@ -76,7 +76,9 @@ def of_sample(rows: Dataset, count: int, columns: Sequence[Feature]) -> Distribu
     }
 
 
-def on_date(engine: Engine, warehouse: Warehouse, run: Run, as_of: date, columns: Sequence[Feature]) -> Distributions:
+def on_date(
+    engine: Engine, warehouse: Warehouse, run: Run, as_of: date, columns: Sequence[Feature]
+) -> Distributions:
     """A date of format 1 has only its inputs, while those are kept."""
     if len(stored := warehouse.read_dated("distributions", [as_of])):
         return _from_table(stored)
@@ -86,4 +88,6 @@ def on_date(engine: Engine, warehouse: Warehouse, run: Run, as_of: date, columns
     had = warehouse.models.load(published.model_version).manifest.reasons
     kept = [each for each in columns if each.name in had]
     names = {"account_id": KEY} | {input_column(each.name): each.name for each in kept}
-    return of_sample(Dataset(engine, published.files["inputs"], run.scratch).renamed(names), published.accounts, kept)
+    return of_sample(
+        Dataset(engine, published.files["inputs"], run.scratch).renamed(names), published.accounts, kept
+    )

@@ -1,7 +1,6 @@
 """Run a suite on rows, on any engine."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -40,7 +39,9 @@ def run_suite(rows: Rows, suite: list[Expectation], target: str) -> list[Check]:
 def _on_rows(data: Dataset, types: Mapping[str, str], expectations: list[Expectation]) -> list[Check]:
     shown = ShownColumns(types)
     fitted = list(map(shown.fitted, expectations))
-    for kind in (each["type"] for each in expectations if each["type"].endswith(("_of_type", "_in_type_list"))):
+    for kind in (
+        each["type"] for each in expectations if each["type"].endswith(("_of_type", "_in_type_list"))
+    ):
         data.engine.require_spark(f"The suite's {kind} names Spark's types")
     data = data.then(lambda batch: pa.table({KEY: batch[KEY], **shown.of(batch)}))
     for name, sql in shown.conditions.items():

@@ -76,7 +76,9 @@ def _computed(
         rows = rows.derive(f"select *, ({expression}\n) as {_VALUE} from t")
     except QueryError as error:
         raise UsageError(f"{setting}: Spark cannot compute {expression!r}. {error}") from error
-    return rows.then(lambda batch: assigned(batch, {name: read(batch[_VALUE].combine_chunks())}).drop_columns(_VALUE))
+    return rows.then(
+        lambda batch: assigned(batch, {name: read(batch[_VALUE].combine_chunks())}).drop_columns(_VALUE)
+    )
 
 
 def _evaluated(

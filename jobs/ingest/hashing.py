@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 _P1, _P2, _P3, _P4, _P5 = np.array(
-    [0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5], np.uint64
+    [0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5],
+    np.uint64,
 )
 _SEED = np.array([42], np.uint64)
 
@@ -24,7 +25,9 @@ def xxhash64(*columns: pa.ChunkedArray, seed: np.ndarray = _SEED) -> np.ndarray:
             hashes[rows] = _of_texts(values, hashes[rows])
         else:
             # Adding zero turns -0.0 into 0.0.
-            plain = values.to_numpy() + 0.0 if values.type == pa.float64() else values.cast(pa.int32()).to_numpy()
+            plain = (
+                values.to_numpy() + 0.0 if values.type == pa.float64() else values.cast(pa.int32()).to_numpy()
+            )
             hashes[rows] = _of_bytes(plain.view(np.uint8).reshape(len(values), -1), hashes[rows])
     return hashes
 

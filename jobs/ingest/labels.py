@@ -1,22 +1,19 @@
 """Label each loan from its target value."""
 
+from collections import Counter
+from collections.abc import Sized
+
 import pyarrow as pa
 import pyarrow.compute as pc
-from jobs.engines.dataset import Dataset, assigned
-from collections.abc import Sized
-from jobs.ingest.computed import Types, with_value
-from jobs.ingest.values import as_text
-from collections import Counter
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-
-from credit_models.features import category_key
+from credit_models.features import FALSE_WORDS, TRUE_WORDS, category_key
 from jobs.config.data import Target
+from jobs.engines.dataset import Dataset, assigned
 from jobs.errors import DataRefused
-from credit_models.features import FALSE_WORDS, TRUE_WORDS
+from jobs.ingest.computed import Types, with_value
 from jobs.ingest.names import LABEL
 from jobs.ingest.outcome_words import may_be_bad
+from jobs.ingest.values import as_text
 
 MAX_TARGET_VALUES = 100
 _LOSS = "__loss"
@@ -30,7 +27,9 @@ def _written(batch: pa.Table, name: str, blank_counts: bool) -> pa.Array:
 def _spellings(rows: Dataset, name: str, blank_counts: bool) -> dict[str, int]:
     def require_few(values: Sized) -> None:
         if len(values) > MAX_TARGET_VALUES:
-            raise DataRefused(f"The target {name!r} has over {MAX_TARGET_VALUES} values, so it cannot be an outcome.")
+            raise DataRefused(
+                f"The target {name!r} has over {MAX_TARGET_VALUES} values, so it cannot be an outcome."
+            )
 
     def written(batch: pa.Table) -> pa.Table:
         values = _written(batch, name, blank_counts).drop_null()
@@ -88,7 +87,9 @@ def with_label(rows: Dataset, types: Types, target: Target) -> Dataset:
     labels = {each: state for each in spellings for state in range(3) if category_key(each) in keys[state]}
 
     def labelled(batch: pa.Table) -> pa.Table:
-        places = pc.index_in(_written(batch, target.column, blank_counts), pa.array(labels.keys(), pa.string()))
+        places = pc.index_in(
+            _written(batch, target.column, blank_counts), pa.array(labels.keys(), pa.string())
+        )
         return assigned(batch, {LABEL: pa.array(labels.values(), pa.int32()).take(places)})
 
     rows = rows.then(labelled)
@@ -99,7 +100,9 @@ def _split_by_loss(rows: Dataset, types: Types, loss_rate: str, cut: float) -> D
     rows = with_value(rows, types, _LOSS, loss_rate, "target.loss_rate")
     unknown = rows.where(lambda batch: pc.and_(pc.equal(batch[LABEL], 1), batch[_LOSS].is_null()))
     if count := unknown.count():
-        raise DataRefused(f"target.loss_rate is missing for {count:,} defaults, so they are neither low nor high.")
+        raise DataRefused(
+            f"target.loss_rate is missing for {count:,} defaults, so they are neither low nor high."
+        )
 
     def split(batch: pa.Table) -> pa.Table:
         high = pc.and_(pc.equal(batch[LABEL], 1), pc.greater(batch[_LOSS], cut)).fill_null(False)

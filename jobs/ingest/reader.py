@@ -1,6 +1,5 @@
 """Read a file or folder against a schema. Every row comes out either accepted or rejected."""
 
-from jobs.warehouse.tables import ROW_NUMBER
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -26,6 +25,7 @@ from jobs.ingest.formats.opening import open_tables
 from jobs.ingest.formats.raw import Piece, RawTable
 from jobs.ingest.names import CAUSE, KEY, PIECE, PLACE, RAW, quoted
 from jobs.ingest.typed import Typing
+from jobs.warehouse.tables import ROW_NUMBER
 
 # Only a named key identifies a person across files.
 KeyKind = Literal["named", "unnamed", "position"]
@@ -100,7 +100,9 @@ def read_rows(
     if find_answers and (revised := with_answers(schema, tally.blanks)) != schema:
         schema, tally = revised, read(revised)
 
-    key_kind: KeyKind = "named" if schema.key else "unnamed" if tally.keyed == sum(tally.sizes) else "position"
+    key_kind: KeyKind = (
+        "named" if schema.key else "unnamed" if tally.keyed == sum(tally.sizes) else "position"
+    )
     rows, identity = Dataset(engine, tally.files, scratch), [KEY, *([date] if date and schema.key else [])]
     # A date that is derived is part of the identity too.
     identified = _derived(rows, schema) if date in schema.derived else rows
@@ -146,7 +148,9 @@ def _read(
 ) -> _Tally:
     typings = [Typing.of(table, schema) for table in tables]
     work = [(number, piece, typings[table]) for number, (piece, table) in enumerate(pieces)]
-    return sum(engine.map(partial(_read_pieces, scratch, find_blanks, repeated), shares_of(work, engine)), _Tally())
+    return sum(
+        engine.map(partial(_read_pieces, scratch, find_blanks, repeated), shares_of(work, engine)), _Tally()
+    )
 
 
 def _read_pieces(
@@ -178,7 +182,9 @@ def _counted(values: pa.ChunkedArray) -> list[list[object]]:
 def _places_in(repeated: Sequence[Path], piece: int) -> np.ndarray:
     if not repeated:
         return np.empty(0)
-    return ds.dataset(list(map(str, repeated))).to_table([PLACE], filter=ds.field(PIECE) == piece)[0].to_numpy()
+    return (
+        ds.dataset(list(map(str, repeated))).to_table([PLACE], filter=ds.field(PIECE) == piece)[0].to_numpy()
+    )
 
 
 def _repeated(rows: Dataset, identity: Sequence[str]) -> Dataset | None:
@@ -193,7 +199,9 @@ def _repeated(rows: Dataset, identity: Sequence[str]) -> Dataset | None:
 
 def _derived(rows: Dataset, schema: Schema) -> Dataset:
     for name, expression in schema.derived.items():
-        rows = with_value(rows, schema.types, name, expression, f"columns.{name}.expression", schema.types[name])
+        rows = with_value(
+            rows, schema.types, name, expression, f"columns.{name}.expression", schema.types[name]
+        )
     return rows
 
 
@@ -212,4 +220,8 @@ def _rejects(rows: Dataset, sources: list[Path], starts: np.ndarray) -> Dataset:
         columns = {"account_id": batch[KEY], "source_file": names.take(batch[PIECE]), "cause": batch[CAUSE]}
         return pa.table({**columns, "raw": raw})
 
-    return rows.select([KEY, CAUSE, RAW, PIECE, PLACE]).where(lambda batch: batch[CAUSE].is_valid()).then(described)
+    return (
+        rows.select([KEY, CAUSE, RAW, PIECE, PLACE])
+        .where(lambda batch: batch[CAUSE].is_valid())
+        .then(described)
+    )

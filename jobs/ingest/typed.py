@@ -45,7 +45,10 @@ class Typing:
             columns[KEY] = positions.get(schema.key or "", 0), Reading("text", schema.missing_in(None))
         for name, kind in schema.read.items():
             pattern = date_format(name) if kind == "date" else None
-            columns[name] = positions[name], Reading(kind, schema.missing_in(name), decimal, pattern, schema.strip.get(name, ""))
+            columns[name] = (
+                positions[name],
+                Reading(kind, schema.missing_in(name), decimal, pattern, schema.strip.get(name, "")),
+            )
         return cls(columns, table.names, bool(schema.key), schema.lenient)
 
     @property
@@ -60,7 +63,9 @@ class Typing:
             typed[name], unreadable = reading(stored[position])
             if name == KEY and self.key_is_named:
                 faults["missing key"] = typed[KEY].is_null()
-                faults["missing key: a row of totals"] = pc.is_in(pc.ascii_lower(typed[KEY]), pa.array(TOTALS))
+                faults["missing key: a row of totals"] = pc.is_in(
+                    pc.ascii_lower(typed[KEY]), pa.array(TOTALS)
+                )
             elif reading.type in _NOUNS and name not in self.lenient:
                 faults[f"{name} is not {_NOUNS[reading.type]}"] = unreadable
         malformed = raw[MALFORMED].to_numpy()

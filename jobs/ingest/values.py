@@ -1,6 +1,5 @@
 """Read a column's values as their type. Each reading gives null for a value that it cannot read."""
 
-import numpy as np
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -11,6 +10,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -87,13 +87,15 @@ def plain(stored: pa.Array | pa.ChunkedArray) -> pa.Array:
     kind = values.type
     if kind in (pa.float16(), pa.float32()):
         # Through text, float32 0.1 becomes the 0.1 that a CSV file of the same data holds.
-        written = pa.array(values.to_numpy(zero_copy_only=False).astype(str)) if kind == pa.float16() else values
+        written = (
+            pa.array(values.to_numpy(zero_copy_only=False).astype(str)) if kind == pa.float16() else values
+        )
         values = written.cast(pa.string()).cast(pa.float64())
     if values.type == pa.float64():
         return pc.if_else(pc.is_nan(values), None, values)
     if pa.types.is_timestamp(kind):
         return pc.local_timestamp(values)
-    if pa.types.is_primitive(kind) and not pa.types.is_null(kind) or pa.types.is_decimal(kind):
+    if (pa.types.is_primitive(kind) and not pa.types.is_null(kind)) or pa.types.is_decimal(kind):
         return values
     with suppress(pa.ArrowException):
         if not isinstance(kind, pa.BaseExtensionType):
@@ -114,7 +116,9 @@ def encoded(features: Sequence[Feature], batch: pa.Table) -> np.ndarray:
 def tidied(written: pa.Array) -> pa.Array:
     """With one spelling of spaces and accents, and no spaces at its ends."""
     if not pc.all(pc.string_is_ascii(written), min_count=0).as_py():
-        written = _each(written, lambda text: unicodedata.normalize("NFC", text).replace("\u00a0", " "), pa.string())
+        written = _each(
+            written, lambda text: unicodedata.normalize("NFC", text).replace("\u00a0", " "), pa.string()
+        )
     return pc.ascii_trim(written, " \t")
 
 
@@ -173,10 +177,25 @@ def _dates(values: pa.Array, date_format: str | None) -> pa.Array:
         return values.cast(pa.date32(), safe=False)
     written = pc.replace_substring_regex(as_text(values), TIME_OF_DAY, "")
     patterns = [*([_date_pattern(date_format)] if date_format else []), _ISO]
-    return _each(written, lambda text: next(filter(None, (_day(text, each) for each in patterns)), None), pa.date32())
+    return _each(
+        written, lambda text: next(filter(None, (_day(text, each) for each in patterns)), None), pa.date32()
+    )
 
 
-_MONTHS = "january february march april may june july august september october november december".split()
+_MONTHS = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
 _MONTH_NUMBERS = {name[:size]: number for number, name in enumerate(_MONTHS, start=1) for size in (3, 9)}
 _FIELDS = {
     "d": r"(?P<d>\d\d?)",
@@ -194,12 +213,16 @@ _ISO = re.compile(r"(?P<y>\d{4})-(?P<M>\d\d?)-(?P<d>\d\d?)([ T].*)?", re.ASCII)
 @cache
 def _date_pattern(date_format: str) -> re.Pattern[str]:
     parts = re.findall(r"d+|M+|y+|.", date_format.replace("'", ""))
-    return re.compile("".join(_FIELDS.get(part) or re.escape(part) for part in parts), re.ASCII | re.IGNORECASE)
+    return re.compile(
+        "".join(_FIELDS.get(part) or re.escape(part) for part in parts), re.ASCII | re.IGNORECASE
+    )
 
 
 def _day(text: str, pattern: re.Pattern[str]) -> date | None:
     if found := pattern.fullmatch(text):
         year, month, day = found["y"], found["M"].lower(), found.groupdict().get("d", 1)
         with suppress(ValueError):
-            return date(int(year) + 2000 * (len(year) == 2), _MONTH_NUMBERS.get(month) or int(month), int(day))
+            return date(
+                int(year) + 2000 * (len(year) == 2), _MONTH_NUMBERS.get(month) or int(month), int(day)
+            )
     return None

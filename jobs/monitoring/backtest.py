@@ -1,7 +1,5 @@
 """A date's scores against what later happened."""
 
-from jobs.engines.engine import Engine
-from jobs.engines.dataset import Dataset, assigned
 import logging
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -10,8 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
 from credit_models.binning.statistics import ordered_ks, tied
 from credit_models.metrics import auc_with_error
@@ -24,15 +20,16 @@ from credit_models.validation.significance import (
 )
 from jobs.config.oversight import Backtesting
 from jobs.config.portfolio import Config
-from jobs.errors import DataRefused, UsageError
-from jobs.monitoring.identity import why_not_joinable
-from jobs.ingest.reader import Rows, read_rows
 from jobs.config.schema import schema_for
-from jobs.ingest.names import KEY, LABEL
+from jobs.engines.dataset import Dataset
+from jobs.engines.engine import Engine
+from jobs.errors import DataRefused, UsageError
 from jobs.ingest.labels import with_label
+from jobs.ingest.names import KEY, LABEL
+from jobs.ingest.reader import Rows, read_rows
+from jobs.monitoring.identity import why_not_joinable
+from jobs.warehouse.interface import Run, Warehouse
 from jobs.warehouse.manifest import Manifest
-from jobs.warehouse.interface import Run
-from jobs.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
 # PDs are ranked in steps of log-odds this fine, which bounds what comes to the driver.
@@ -47,7 +44,9 @@ class BacktestRun:
     grades: pd.DataFrame
 
 
-def backtest_date(engine: Engine, warehouse: Warehouse, config: Config, as_of: date, path: Path) -> BacktestRun:
+def backtest_date(
+    engine: Engine, warehouse: Warehouse, config: Config, as_of: date, path: Path
+) -> BacktestRun:
     """`path` holds the key and the target column, with a row for goods as well as bads."""
     published = warehouse.published(as_of)
     with warehouse.run("backtest", as_of) as run:

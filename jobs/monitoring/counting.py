@@ -18,7 +18,9 @@ _CELL = ["score", "grade", "decision"]
 
 def count_scores(scores: Dataset) -> pd.DataFrame:
     """All that is needed of the scores, in a few thousand rows at most."""
-    cells = scores.select([*_CELL, "pd", "expected_loss"]).totals(_CELL, pd=("pd", "sum"), loss=("expected_loss", "sum"))
+    cells = scores.select([*_CELL, "pd", "expected_loss"]).totals(
+        _CELL, pd=("pd", "sum"), loss=("expected_loss", "sum")
+    )
     return cells.to_pandas().rename(columns={"rows": "accounts"})
 
 
@@ -26,7 +28,9 @@ def count_inputs(inputs: Dataset, version: ModelVersion) -> dict[str, np.ndarray
     """Accounts by training bin, under each feature's name in `drift`."""
     bins = [counts.bins for counts in version.scorer.baseline]
     parts = inputs.select(input_column(each.feature.name) for each in bins).map(partial(_by_bin, bins))
-    return {drift_name(each.feature.name): np.sum(own, axis=0) for each, *own in zip(bins, *parts, strict=True)}
+    return {
+        drift_name(each.feature.name): np.sum(own, axis=0) for each, *own in zip(bins, *parts, strict=True)
+    }
 
 
 def _by_bin(bins: Sequence[Bins], batches: Iterator[pa.Table]) -> list[np.ndarray]:

@@ -11,8 +11,8 @@ from credit_models.stability import as_rows, herfindahl, stability_noise, stabil
 from credit_models.validation.disclosure import public_labels
 from credit_models.validation.vintages import training_rows
 from jobs.config.oversight import Monitoring
-from jobs.warehouse.manifest import Manifest
 from jobs.warehouse.interface import ModelVersion
+from jobs.warehouse.manifest import Manifest
 from jobs.warehouse.tables import SCORE, drift_name
 
 

@@ -1,16 +1,14 @@
 """How accounts moved between grades since the nearest earlier date."""
 
-from jobs.engines.engine import Engine
-from pathlib import Path
 from datetime import date
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pyspark.sql import SparkSession
 
+from jobs.engines.engine import Engine
 from jobs.monitoring.identity import why_not_joinable
-from jobs.warehouse.interface import PublishedRun
-from jobs.warehouse.interface import Warehouse
+from jobs.warehouse.interface import PublishedRun, Warehouse
 
 # An opened or closed account has no grade on one side.
 _MOVES = """
@@ -36,7 +34,9 @@ def migration_tables(
                 "migration": pd.DataFrame(),
                 "migration_summary": pd.DataFrame([{**link, "note": reason}]),
             }
-    moves = engine.query(_MOVES, {"was": before.files["scores"], "now": after.files["scores"]}, scratch).to_pandas()
+    moves = engine.query(
+        _MOVES, {"was": before.files["scores"], "now": after.files["scores"]}, scratch
+    ).to_pandas()
     summary = summarise_moves(moves, warehouse, before.model_version, after.model_version)
     return {"migration": moves.assign(**link), "migration_summary": pd.DataFrame([{**link, **summary}])}
 

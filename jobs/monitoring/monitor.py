@@ -28,7 +28,9 @@ def monitor_date(engine: Engine, warehouse: Warehouse, config: Config, as_of: da
         run.facts.update(model_version=published.model_version)
         log.info("Measuring drift")
         version = warehouse.models.load(published.model_version)
-        scores, inputs = (Dataset(engine, published.files[table], run.scratch) for table in ("scores", "inputs"))
+        scores, inputs = (
+            Dataset(engine, published.files[table], run.scratch) for table in ("scores", "inputs")
+        )
         by_feature = count_inputs(inputs, version) if inputs.files else _counted_earlier(warehouse, as_of)
         tables = drift_tables(version, count_scores(scores), by_feature, config.monitoring)
         if not _attach(warehouse, published, tables):

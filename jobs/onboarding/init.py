@@ -1,29 +1,27 @@
 """Write a config and a suite for a history file."""
 
-from jobs.engines.engine import Engine
 import json
 import logging
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from pyspark.sql import SparkSession
 
 from credit_models.age import looks_like_age, require_ages, reveals_age
 from credit_models.errors import DataError
 from credit_models.features import Feature
 from expectations.draft import draft_suite
 from jobs.config.data import FEATURE_TYPES, CsvSettings
+from jobs.engines.engine import Engine
 from jobs.errors import DataRefused, UsageError
+from jobs.ingest.formats.files import InputFiles
 from jobs.onboarding import roles
 from jobs.onboarding.inspection import Inspection, count_repeats, inspect_history
 from jobs.onboarding.outcomes import outcome_notes, place_outcomes
 from jobs.onboarding.proposal import Proposal, ProposedColumn
 from jobs.onboarding.survey import ColumnSurvey, may_be_dates, suspected_special_codes
-from jobs.ingest.formats.files import InputFiles
 
 log = logging.getLogger(__name__)
 # A few repeated keys are mistakes for the gate to find. Many mean that accounts have several rows.
@@ -52,7 +50,9 @@ class InitOptions:
     csv: CsvSettings = field(default_factory=CsvOptions)
 
 
-def init_portfolio(engine: Engine, history: Path, config_path: Path, options: InitOptions, scratch: Path) -> Proposal:
+def init_portfolio(
+    engine: Engine, history: Path, config_path: Path, options: InitOptions, scratch: Path
+) -> Proposal:
     suite_path = config_path.with_name("suite.json")
     for path in (config_path, suite_path):
         if path.exists():
@@ -64,7 +64,9 @@ def init_portfolio(engine: Engine, history: Path, config_path: Path, options: In
     found = inspect_history(engine, files, options.csv, options.target, outcomes, others, scratch)
     path_in_config = str(history) if history.is_absolute() else os.path.relpath(history, config_path.parent)
     proposal = _propose(path_in_config, found, options)
-    if proposal.key and (repeats := count_repeats(engine, history, found.csv, proposal.key, proposal.date, scratch)):
+    if proposal.key and (
+        repeats := count_repeats(engine, history, found.csv, proposal.key, proposal.date, scratch)
+    ):
         proposal.notes.append(_repeats_note(proposal, repeats))
 
     features = [each.name for each in proposal.columns if each.role == "feature"]
@@ -129,7 +131,11 @@ def _propose(history: str, found: Inspection, options: InitOptions) -> Proposal:
 
 def _repeats_note(proposal: Proposal, repeats: int) -> str:
     identity = " and ".join(map(repr, filter(None, [proposal.key, proposal.date])))
-    several = "" if proposal.date else " If accounts have a row for each of several dates, name that column with --date."
+    several = (
+        ""
+        if proposal.date
+        else " If accounts have a row for each of several dates, name that column with --date."
+    )
     return (
         f"{repeats:,} rows repeat the {identity} of another, and every copy will be rejected."
         f"{_over_the_limit(repeats / proposal.rows)} Keep one row of each in the file.{several}"

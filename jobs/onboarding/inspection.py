@@ -67,12 +67,16 @@ def inspect_history(
     schema = _schema(None, {target: "category"}).model_copy(update={"meaningful": {target: outcomes}})
     rows = read_rows(engine, files.path, csv, schema, scratch)
 
-    places = first.positions([name for name in first.names[first.has_unnamed_first_column :] if name_key(name)])
+    places = first.positions(
+        [name for name in first.names[first.has_unnamed_first_column :] if name_key(name)]
+    )
     share = max(_SURVEY_VALUES // len(first.names), _FEWEST_SURVEY_ROWS) / rows.count
     work = shares_of(list(enumerate(first.pieces)), engine)
     parts = [part for own in engine.map(partial(_sample, list(places.values()), share), work) for part in own]
     if not sum(map(len, parts)):
-        raise DataRefused(f"{first.label} has no data: none of its rows has the header's {len(first.names)} fields.")
+        raise DataRefused(
+            f"{first.label} has no data: none of its rows has the header's {len(first.names)} fields."
+        )
     stored = dict(zip(places, map(plain, pa.concat_tables(parts).columns), strict=True))
     written = {name: as_text(values).to_pandas() for name, values in stored.items()}
     columns = {name: survey_column(values, rows.count) for name, values in written.items()}
@@ -88,14 +92,18 @@ def inspect_history(
     return Inspection(rows.count, spelled, columns, numbers, unreadable, counts, csv, found)
 
 
-def count_repeats(engine: Engine, path: Path, csv: CsvSettings, key: str, date: str | None, scratch: Path) -> int:
+def count_repeats(
+    engine: Engine, path: Path, csv: CsvSettings, key: str, date: str | None, scratch: Path
+) -> int:
     """The rows that share their key, and their date if there is one, with another."""
     rows = read_rows(engine, path, csv, _schema(key, {date: "text"} if date else {}), scratch, date=date)
     return sum(count for cause, count in rows.rejected_by_cause.items() if cause.startswith(REPEATED_KEY))
 
 
 def _schema(key: str | None, types: dict[str, str]) -> Schema:
-    return Schema.model_validate({"key": key, "types": types, "derived": {}, "missing_values": MISSING_VALUES})
+    return Schema.model_validate(
+        {"key": key, "types": types, "derived": {}, "missing_values": MISSING_VALUES}
+    )
 
 
 def _sample(positions: list[int], share: float, work: Sequence[tuple[int, Piece]]) -> list[pa.Table]:

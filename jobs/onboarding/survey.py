@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from credit_models.features import category_key, category_label
+from credit_models.features import FALSE_WORDS, TRUE_WORDS, category_key, category_label
 from jobs.config.data import MISSING_VALUES, ColumnType
 from jobs.ingest.notation import reads_as_number
-from credit_models.features import FALSE_WORDS, TRUE_WORDS
 
 # A few unreadable values are mistakes to reject, not a sign of another type.
 _MOST, _MOST_NUMBERS = 0.95, 0.8

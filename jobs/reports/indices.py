@@ -1,12 +1,11 @@
 """The section on single indices, which the profile and the model report share."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from credit_models.validation.disclosure import public_labels, rare_codes
 from jobs.reports.cells import withheld
-
 from jobs.training.profile import Profile
 
 

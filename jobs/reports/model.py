@@ -1,8 +1,6 @@
 """The report by which a modeller defends a version."""
 
 import logging
-from jobs.warehouse.interface import Run, Warehouse
-from jobs.training.train import TrainingRun
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -21,8 +19,8 @@ from jobs.reports.learned import learned_content
 from jobs.reports.page import publish_page
 from jobs.training.data import TrainingData
 from jobs.training.model_tables import measured_part
-from jobs.warehouse.interface import ModelVersion
-from jobs.warehouse.interface import Run
+from jobs.training.train import TrainingRun
+from jobs.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
 _APPROVAL_RATES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0)

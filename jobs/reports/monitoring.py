@@ -13,7 +13,6 @@ from jobs.reports.cells import with_short_cuts, withheld, written
 from jobs.reports.findings import Finding, most_urgent_first
 from jobs.reports.page import publish_page
 from jobs.warehouse.interface import Warehouse
-from jobs.warehouse.interface import Warehouse
 from jobs.warehouse.tables import SCORE
 
 _PAGE = "monitoring"
@@ -46,9 +45,7 @@ def monitoring_page(
         for test in tests[~tests["stale"]].tail(1).to_dict("records"):
             grades = warehouse.read_runs("backtest_grades", test["run_id"])
             findings += backtest_findings(test, grades[grades["accounts"] >= smallest])
-        for delivery in (
-            warehouse.read_dated("deliveries", dates[-1:]).dropna(subset="accepted").itertuples()
-        ):
+        for delivery in warehouse.read_dated("deliveries", dates[-1:]).dropna(subset="accepted").itertuples():
             findings.append(
                 Finding("watch", f"{delivery.as_of_date} was published with --accept: {delivery.accepted}")
             )
@@ -84,8 +81,7 @@ def _trends(warehouse: Warehouse, summaries: pd.DataFrame, links: pd.DataFrame) 
 
 def _latest(warehouse: Warehouse, as_of: date, drift: pd.DataFrame, links: pd.DataFrame) -> dict[str, Any]:
     bins, moves, mix = (
-        warehouse.read_dated(table, [as_of])
-        for table in ("drift_bins", "migration", "grade_mix")
+        warehouse.read_dated(table, [as_of]) for table in ("drift_bins", "migration", "grade_mix")
     )
     bins = bins[(bins["share"] > 0) | (bins["training_share"] > 0)]
     now = drift[drift["as_of_date"] == as_of].sort_values("psi", ascending=False, kind="stable")

@@ -11,7 +11,9 @@ from jobs.warehouse.interface import Warehouse
 
 def profile_page(warehouse: Warehouse, config: Config, run_id: str, profile: Profile) -> Path | None:
     page = {"run_id": run_id, "config": config}
-    return publish_page(warehouse, "profile", "profile", lambda: page | index_content(profile, config.reports.smallest_group))
+    return publish_page(
+        warehouse, "profile", "profile", lambda: page | index_content(profile, config.reports.smallest_group)
+    )
 
 
 def compare_page(warehouse: Warehouse, run_id: str) -> Path | None:
@@ -24,7 +26,9 @@ def compare_page(warehouse: Warehouse, run_id: str) -> Path | None:
 def screen_page(warehouse: Warehouse, config: Config, run_id: str) -> Path | None:
     content = {
         "run_id": run_id,
-        "indices": warehouse.read_runs("screenings", run_id).sort_values("difference", ascending=False, kind="stable"),
+        "indices": warehouse.read_runs("screenings", run_id).sort_values(
+            "difference", ascending=False, kind="stable"
+        ),
         "summary": warehouse.read_runs("screening_summary", run_id),
         "states": config.target.states,
     }

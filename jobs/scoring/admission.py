@@ -40,12 +40,16 @@ def admit_drop(
     if drop.path is None and (missing := missing_marker(config, as_of)):
         raise DataRefused(f"{missing} The drop is not complete until the sender has written it.")
     features = [feature.name for feature in version.scorer.model.features_]
-    arrival = Arrival(drop.path or own_path, config.portfolio.csv, version.manifest.inputs, features, as_of=as_of)
+    arrival = Arrival(
+        drop.path or own_path, config.portfolio.csv, version.manifest.inputs, features, as_of=as_of
+    )
     rows, suite = read_for_gate(engine, config, run, arrival)
     comparison, accepted_before = _compare(engine, warehouse, config, run, version, drop, rows)
     verdict = judge(config, run, arrival, rows, suite, comparison)
     if rows.rejected == rows.count:
-        raise DataRefused(f"Every row of {rows.files.path} was rejected: {next(iter(rows.rejected_by_cause))}.")
+        raise DataRefused(
+            f"Every row of {rows.files.path} was rejected: {next(iter(rows.rejected_by_cause))}."
+        )
     if verdict.accepted:
         run.facts.update(message=f"Accepted: {verdict.accepted}")
     delivery = {
@@ -58,7 +62,13 @@ def admit_drop(
 
 
 def _compare(
-    engine: Engine, warehouse: Warehouse, config: Config, run: Run, version: ModelVersion, drop: Drop, rows: Rows
+    engine: Engine,
+    warehouse: Warehouse,
+    config: Config,
+    run: Run,
+    version: ModelVersion,
+    drop: Drop,
+    rows: Rows,
 ) -> tuple[Comparison, str | None]:
     """The drop beside those published, and the reason for which this very file was accepted for this date."""
     as_of, columns = drop.as_of, distributions.watched_columns(version)
@@ -103,4 +113,6 @@ def _control_count(config: Config, as_of: date) -> int | None:
     try:
         return int(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise DataRefused(f"The control count {path} must exist and hold one whole number: {error}") from error
+        raise DataRefused(
+            f"The control count {path} must exist and hold one whole number: {error}"
+        ) from error

@@ -26,7 +26,9 @@ def stage_scores(rows: Dataset, version: ModelVersion, run: Run) -> int:
     manifest, features = version.manifest, version.scorer.model.features_
     for name, term in loss_terms(manifest).items():
         rows = with_value(rows, manifest.inputs.types, f"__{name}", term, f"expected_loss.{name}")
-    stored = ((input_column(each.name), pa.string() if each.categorical else pa.float64()) for each in features)
+    stored = (
+        (input_column(each.name), pa.string() if each.categorical else pa.float64()) for each in features
+    )
     write = run.part_writer(
         {"scores": DATED_TABLES["scores"], "inputs": pa.schema([*DATED_TABLES["inputs"], *stored])}
     )
@@ -62,7 +64,10 @@ class _ScoreBatch:
             "score": outcomes.score,
             "grade": _labelled(outcomes.grade, list(scorer.policy.grades)),
             "decision": _labelled(outcomes.decision, scorer.policy.actions),
-            **{f"reason_{rank}": _labelled(each, self.wording.texts) for rank, each in enumerate(reasons.T, start=1)},
+            **{
+                f"reason_{rank}": _labelled(each, self.wording.texts)
+                for rank, each in enumerate(reasons.T, start=1)
+            },
             "flags": flags,
             "expected_loss": loss,
             "p_low": p_low,

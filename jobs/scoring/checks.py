@@ -7,10 +7,10 @@ from credit_models.features import Feature
 from credit_models.integrity.breakage import find_breakage
 from credit_models.integrity.distribution import Distribution
 from expectations.verdict import Check
-from jobs.scoring.delivery import Delivery
+from jobs.config.schema import Schema, columns_in
 from jobs.gate.distributions import Distributions
 from jobs.ingest.reader import Rows
-from jobs.config.schema import Schema, columns_in
+from jobs.scoring.delivery import Delivery
 from jobs.warehouse.interface import Warehouse
 
 

@@ -8,8 +8,7 @@ from typing import Any
 from jobs.config.data import dated
 from jobs.config.portfolio import Config
 from jobs.ingest.formats.files import InputFiles
-from jobs.warehouse.interface import run_record
-from jobs.warehouse.interface import Warehouse
+from jobs.warehouse.interface import Warehouse, run_record
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,9 @@ from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.reasons import NO_REASON, REASON_COUNT
 from credit_models.scoring.scorer import Scorer
-from jobs.config.portfolio import Config
-from jobs.errors import UsageError
 from jobs.config.schema import name_key
-from jobs.warehouse.interface import ModelVersion
-from jobs.warehouse.interface import run_record
-from jobs.warehouse.interface import Warehouse
+from jobs.errors import UsageError
+from jobs.warehouse.interface import ModelVersion, Warehouse, run_record
 from jobs.warehouse.tables import input_column
 from jobs.warehouse.wording import wording_of
 

@@ -1,13 +1,10 @@
 """The LGD and the exposure behind an expected loss, as Spark SQL."""
 
-import math
 from itertools import accumulate
 
 import sqlglot
 from sqlglot import TokenType, exp
 
-from jobs.config.modelling import ExpectedLoss
-from jobs.errors import UsageError
 from jobs.config.schema import name_key
 from jobs.warehouse.manifest import Manifest
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from jobs.config.data import dated
 from jobs.config.portfolio import Config
-from jobs.scoring.delivery import Delivery, published_deliveries
 from jobs.errors import ScorehouseError
 from jobs.ingest.formats.files import InputFiles
+from jobs.scoring.delivery import Delivery, published_deliveries
 from jobs.warehouse.interface import Warehouse
 
 
@@ -38,7 +38,14 @@ def config_fingerprint(config: Config, as_of: date) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def need_of(warehouse: Warehouse, config: Config, as_of: date, version: str, path: Path | None = None, *, force: bool = False
+def need_of(
+    warehouse: Warehouse,
+    config: Config,
+    as_of: date,
+    version: str,
+    path: Path | None = None,
+    *,
+    force: bool = False,
 ) -> Need:
     """`path` is a file that the operator has named for the date."""
     before = next(iter(published_deliveries(warehouse, config, [as_of])), None)

@@ -3,7 +3,6 @@
 import logging
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
@@ -61,6 +60,8 @@ def _stage_rejects(rows: Rows, run: Run) -> int:
     if not rows.rejected:
         return run.stage_parts([write([])])["rejects"]
     parts = rows.rejects.map(
-        lambda batches: write({"rejects": dict(zip(each.column_names, each.columns, strict=True))} for each in batches)
+        lambda batches: write(
+            {"rejects": dict(zip(each.column_names, each.columns, strict=True))} for each in batches
+        )
     )
     return run.stage_parts(parts)["rejects"]

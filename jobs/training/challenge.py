@@ -1,33 +1,28 @@
 """Measure a champion and its challengers on the same rows, which none of them was fitted on."""
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from jobs.engines.dataset import Dataset, assigned
-from jobs.engines.engine import Engine
-from jobs.ingest.hashing import draw, xxhash64
 from collections.abc import Sequence
 from functools import reduce
-from operator import or_
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+import pyarrow.compute as pc
 
 from credit_models.comparison.paired import auc_gain
 from credit_models.features import encode_columns
 from credit_models.metrics import ranking_metrics
 from credit_models.validation.observations import Observations
 from jobs.config.portfolio import Config
-from jobs.errors import DataRefused
-from jobs.training.unseen import unseen_by
-from jobs.ingest.reader import read_rows
 from jobs.config.schema import schema_for
+from jobs.engines.dataset import Dataset, assigned
+from jobs.engines.engine import Engine
+from jobs.errors import DataRefused
+from jobs.ingest.hashing import draw, xxhash64
 from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
+from jobs.ingest.reader import read_rows
 from jobs.training.history import History
 from jobs.training.sampling import row_limit
-from jobs.warehouse.interface import ModelVersion
-from jobs.warehouse.interface import Run
+from jobs.training.unseen import unseen_by
+from jobs.warehouse.interface import ModelVersion, Run
 
 _BATCH = 65_536
 _ACCOUNT = "__account"
@@ -109,7 +104,9 @@ def _collect(
     if history.sizes[1].sum() > limit:
         share = limit / max(fair.count(), 1)
         fair = fair.where(lambda batch: draw(batch[KEY], "comparison") < share)
-    narrow = fair.renamed({name: name for name in (KEY, DATE, LABEL, WEIGHT)} | {name: f"new {name}" for name in new})
+    narrow = fair.renamed(
+        {name: name for name in (KEY, DATE, LABEL, WEIGHT)} | {name: f"new {name}" for name in new}
+    )
     identity = [KEY, DATE] if config.history.date else [KEY]
     table = narrow.query(f"select * from t join old using ({', '.join(identity)})", old=old)
     table = table.sort_by([(name, "ascending") for name in identity])

@@ -1,19 +1,17 @@
 """Cross-validate model kinds and the yardsticks on the same folds of the training rows."""
 
-from jobs.engines.engine import Engine
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import SparkSession
 
 from credit_models.comparison.league import compare_models
 from credit_models.kinds import KINDS
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
+from jobs.engines.engine import Engine
 from jobs.errors import ScorehouseError
 from jobs.training.data import load_training_data
 from jobs.training.estimators import build_estimator, build_policy
@@ -49,7 +47,13 @@ def kinds_to_compare(config: Config, asked: Sequence[str]) -> list[str]:
 
 
 def compare_kinds(
-    engine: Engine, warehouse: Warehouse, config: Config, kinds: Sequence[str] = (), *, folds: int = 5, repeats: int = 2
+    engine: Engine,
+    warehouse: Warehouse,
+    config: Config,
+    kinds: Sequence[str] = (),
+    *,
+    folds: int = 5,
+    repeats: int = 2,
 ) -> ComparisonRun:
     """The holdout takes no part, so it can still judge the kind that is chosen. Nothing is registered."""
     models = {kind: build_estimator(config, kind) for kind in kinds_to_compare(config, kinds)}

@@ -1,16 +1,14 @@
 """All that is done once with the history, however many models are then fitted."""
 
-from jobs.engines.engine import Engine
 import logging
 from dataclasses import dataclass, replace
 
-from pyspark.sql import SparkSession
-
 from credit_models.leakage import outcome_suspects
 from jobs.config.portfolio import Config
+from jobs.engines.engine import Engine
 from jobs.errors import DataRefused
-from jobs.training.profile import Profile, profile_history
 from jobs.training.history import History, load_history
+from jobs.training.profile import Profile, profile_history
 from jobs.training.sampling import Sample, collect_sample
 from jobs.warehouse.interface import Run
 

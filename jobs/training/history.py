@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -64,7 +63,9 @@ def fingerprint_of(rows: Dataset, features: Sequence[str]) -> str:
     def of_batch(batch: pa.Table) -> int:
         # The hash skips nulls, so the null flags keep (1, null) apart from (null, 1).
         content = [part for name in features for part in (batch[name], batch[name].is_null())]
-        return int(np.bitwise_xor.reduce(xxhash64(*batch.select([KEY, DATE, LABEL, WEIGHT]).columns, *content)))
+        return int(
+            np.bitwise_xor.reduce(xxhash64(*batch.select([KEY, DATE, LABEL, WEIGHT]).columns, *content))
+        )
 
     parts = rows.map(lambda batches: list(map(of_batch, batches)))
     return f"{np.bitwise_xor.reduce(np.array([each for part in parts for each in part], np.uint64)):016x}"
@@ -158,7 +159,12 @@ def _summarise(rows: Dataset) -> pd.DataFrame:
         return assigned(batch, {"unsound": (~sound).astype(np.int64), "fraction": fractions})
 
     groups = [LEFT_OUT, HOLDOUT, LABEL]
-    figures = {"unsound": ("unsound", "sum"), "fraction": ("fraction", "max"), "first": (DATE, "min"), "last": (DATE, "max")}
+    figures = {
+        "unsound": ("unsound", "sum"),
+        "fraction": ("fraction", "max"),
+        "first": (DATE, "min"),
+        "last": (DATE, "max"),
+    }
     return rows.select([*groups, DATE, WEIGHT]).then(with_faults).totals(groups, **figures).to_pandas()
 
 

@@ -1,23 +1,19 @@
 """Set the holdout aside, so that it holds no account that is fitted on."""
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from jobs.engines.dataset import Dataset, assigned
-import numpy as np
-from jobs.ingest.hashing import draw
 import re
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
-from tempfile import mkdtemp
 
+import numpy as np
 import pandas as pd
-from pyspark.sql import Column, DataFrame, Window
-from pyspark.sql import functions as F
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from credit_models.validation.out_of_time import out_of_time_cut
 from jobs.config.modelling import Holdout
 from jobs.config.portfolio import Config
+from jobs.engines.dataset import Dataset, assigned
+from jobs.ingest.hashing import draw
 from jobs.ingest.names import DATE, HOLDOUT, KEY
 from jobs.training.loans import LEFT_OUT, in_use, leave_out
 
@@ -55,7 +51,9 @@ def split_history(rows: Dataset, config: Config) -> Split:
         by_date = by_first = _by_date(used.totals([DATE]))
     if config.history.date and config.key:
         accounts = f"select min({DATE}) as day, count(*) as n from t group by {KEY}"
-        by_first = _by_date(used.query(f"select day, cast(sum(n) as bigint) from ({accounts}) as a group by day"))
+        by_first = _by_date(
+            used.query(f"select day, cast(sum(n) as bigint) from ({accounts}) as a group by day")
+        )
     repeats = not by_first.equals(by_date)
     if repeats:
         rows = _with_accounts(rows, by_expression=bool(holdout.expression))
@@ -69,13 +67,19 @@ def split_history(rows: Dataset, config: Config) -> Split:
     if cut is None:
         rule = f"{holdout.share:.0%} {BY_HASH}, seed {holdout.seed}"
         note = "; not out of time, as the same accounts run through the dates" * repeats
-        return Split(rows.then(lambda batch: assigned(batch, {HOLDOUT: drawn_for(holdout, batch)})), rule + note, repeats)
+        return Split(
+            rows.then(lambda batch: assigned(batch, {HOLDOUT: drawn_for(holdout, batch)})),
+            rule + note,
+            repeats,
+        )
 
     def since_cut(dates: pa.ChunkedArray) -> pa.ChunkedArray:
         return pc.greater_equal(dates, cut.start).fill_null(False)
 
     def without_late_rows(batch: pa.Table) -> pa.Table:
-        return leave_out(batch, {"later rows of training accounts": pc.and_not(since_cut(batch[DATE]), batch[HOLDOUT])})
+        return leave_out(
+            batch, {"later rows of training accounts": pc.and_not(since_cut(batch[DATE]), batch[HOLDOUT])}
+        )
 
     rows = rows.then(lambda batch: assigned(batch, {HOLDOUT: since_cut(batch[FIRST_DATE])}))
     if not repeats:
@@ -92,7 +96,10 @@ def _by_date(counts: pa.Table) -> pd.Series:
 
 def _with_accounts(rows: Dataset, *, by_expression: bool) -> Dataset:
     """With what each row's account has in all."""
-    figures = [f"min({DATE}) as {FIRST_DATE}", *[f"min({HOLDOUT}) <> max({HOLDOUT}) as {_SHARED}"] * by_expression]
+    figures = [
+        f"min({DATE}) as {FIRST_DATE}",
+        *[f"min({HOLDOUT}) <> max({HOLDOUT}) as {_SHARED}"] * by_expression,
+    ]
     accounts = f"select {KEY}, {', '.join(figures)} from t where {LEFT_OUT} is null group by {KEY}"
     return rows.derive(f"select * from t left join ({accounts}) as accounts using ({KEY})")
 
@@ -112,6 +119,8 @@ def _unshared(rows: Dataset, holdout: Holdout, rule: str) -> Split:
 
     def on_one_side(batch: pa.Table) -> pa.Table:
         misplaced = pc.not_equal(batch[HOLDOUT], drawn_for(holdout, batch) & divided)
-        return leave_out(batch, {"account on the other side of the holdout": pc.and_(batch[_SHARED], misplaced)})
+        return leave_out(
+            batch, {"account on the other side of the holdout": pc.and_(batch[_SHARED], misplaced)}
+        )
 
     return Split(rows.then(on_one_side), rule, repeats=True)

@@ -31,12 +31,16 @@ def labelled_loans(
 
     def with_roles(batch: pa.Table) -> pa.Table:
         dates = batch[date_column] if date_column else pa.nulls(len(batch), pa.date32())
-        return assigned(batch, {DATE: dates, WEIGHT: batch[settings.weight] if settings.weight else np.ones(len(batch))})
+        return assigned(
+            batch, {DATE: dates, WEIGHT: batch[settings.weight] if settings.weight else np.ones(len(batch))}
+        )
 
     rows = source.accepted.then(with_roles)
     latest = rows.totals([], latest=(DATE, "max"))["latest"][0].as_py() if date_column else None
     if settings.filter:
-        rows = with_condition(rows, types, _KEPT, settings.filter, "history.filter").where(lambda batch: batch[_KEPT])
+        rows = with_condition(rows, types, _KEPT, settings.filter, "history.filter").where(
+            lambda batch: batch[_KEPT]
+        )
     window = settings.outcome_window if latest else None
     leave = partial(_with_left_out, bool(date_column), window, settings.observed_until or latest)
     return with_label(rows, types, target).then(leave), latest

@@ -1,26 +1,22 @@
 """Stop a history whose latest loans are too young to have defaulted."""
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from jobs.engines.dataset import Dataset, assigned
-from jobs.engines.engine import Engine
-import numpy as np
 import json
 import logging
 import re
 from datetime import date
 
+import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+import pyarrow as pa
 
 from credit_models.validation.maturity import BadRateByDate, Tail
 from jobs.config.portfolio import Config
-from jobs.errors import DataRefused
-from jobs.ingest.reader import read_rows
 from jobs.config.schema import schema_for
+from jobs.engines.dataset import Dataset
+from jobs.engines.engine import Engine
+from jobs.errors import DataRefused
 from jobs.ingest.names import DATE, LABEL, WEIGHT
-from jobs.ingest.labels import with_label
+from jobs.ingest.reader import read_rows
 from jobs.training.loans import in_use, labelled_loans
 from jobs.warehouse.interface import Run
 
@@ -50,7 +46,12 @@ def bad_rate_by_date(rows: Dataset, weight_is_count: bool) -> BadRateByDate:
         sums = (loans, weight * ~bad, weight * bad, square * ~bad, square * bad)
         return pa.table([batch[DATE], *sums], [DATE, *_SUMS])
 
-    table = rows.then(terms).totals([DATE], **{name: (name, "sum") for name in _SUMS}).drop_columns("rows").to_pandas()
+    table = (
+        rows.then(terms)
+        .totals([DATE], **{name: (name, "sum") for name in _SUMS})
+        .drop_columns("rows")
+        .to_pandas()
+    )
     # Whole seconds, since a placeholder such as 9999-12-31 does not fit in nanoseconds.
     dates = pd.DatetimeIndex(table.pop(DATE).to_numpy("datetime64[s]"))
     return BadRateByDate(table.set_axis(dates).sort_index())
@@ -118,6 +119,10 @@ def require_mature_by_other_dates(engine: Engine, config: Config, run: Run) -> N
         except DataRefused as error:
             log.warning("The loans' ages could not be checked by %s: %s", name, error)
             continue
-        loans, latest = labelled_loans(rows, config, config.target.model_copy(update={"loss_rate": None}), name)
+        loans, latest = labelled_loans(
+            rows, config, config.target.model_copy(update={"loss_rate": None}), name
+        )
         if latest:
-            require_mature(config, name, bad_rate_by_date(loans.where(in_use), source.weight_is_count), latest)
+            require_mature(
+                config, name, bad_rate_by_date(loans.where(in_use), source.weight_is_count), latest
+            )

@@ -16,8 +16,8 @@ from credit_models.validation.observations import Observations
 from credit_models.validation.significance import calibration_by
 from credit_models.validation.vintages import counts_by_vintage, vintage_sizes, vintage_table, vintages_of
 from jobs.config.portfolio import Config
-from jobs.ingest.names import DATE
 from jobs.gate.distributions import as_table, of_training_rows
+from jobs.ingest.names import DATE
 from jobs.training.data import TrainingData
 from jobs.training.evaluation import observations_in, outcomes_on, population_weights, refusal
 from jobs.training.history import PARTS, History

@@ -1,36 +1,31 @@
 """WOE, IV, KS and AUC of every index, over all rows."""
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from jobs.engines.engine import Engine
-from collections.abc import Iterator, Sequence
-from functools import partial, reduce
-from operator import add
-from credit_models.binning.bins import Bins
-from credit_models.binning.counts import Counts
-from credit_models.features import MAX_CATEGORIES
-from jobs.ingest.values import encoded_column
 import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial, reduce
+from operator import add
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import SparkSession
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from credit_models.binning.bins import Bins
 from credit_models.binning.cells import fine_cells
+from credit_models.binning.counts import Counts
 from credit_models.binning.evidence import rescaled
-from credit_models.features import Feature
+from credit_models.features import MAX_CATEGORIES, Feature
 from credit_models.profiling import IndexProfile
 from jobs.config.modelling import SampleLimits
 from jobs.config.portfolio import Config
+from jobs.engines.engine import Engine
 from jobs.ingest.names import HOLDOUT, LABEL, WEIGHT
+from jobs.ingest.values import encoded_column
 from jobs.training.estimators import binning_rules
 from jobs.training.history import PARTS, History, load_history
 from jobs.training.sampling import lowest_hash_rows, row_limit
-from jobs.warehouse.interface import Run
-from jobs.warehouse.interface import Warehouse
+from jobs.warehouse.interface import Run, Warehouse
 
 log = logging.getLogger(__name__)
 _CELL_SAMPLE = SampleLimits(rows=250_000, megabytes=200)
@@ -98,8 +93,13 @@ def _all_categories(history: History) -> dict[str, pd.Series]:
                     values.update(batch[feature.name].unique().to_pylist())
         return found
 
-    parts = history.rows.select([HOLDOUT, *(each.name for each in features)]).map(distinct) if features else []
-    return {each.name: pd.Series(list(set().union(*own)), dtype=object) for each, *own in zip(features, *parts, strict=True)}
+    parts = (
+        history.rows.select([HOLDOUT, *(each.name for each in features)]).map(distinct) if features else []
+    )
+    return {
+        each.name: pd.Series(list(set().union(*own)), dtype=object)
+        for each, *own in zip(features, *parts, strict=True)
+    }
 
 
 def _count(
@@ -108,7 +108,11 @@ def _count(
     """For each feature in turn, the counts of each part."""
 
     def of_batch(batch: pa.Table) -> list[Counts]:
-        held, labels, weights = batch[HOLDOUT].to_numpy(), batch[LABEL].to_numpy(), batch[WEIGHT].to_numpy() / unit
+        held, labels, weights = (
+            batch[HOLDOUT].to_numpy(),
+            batch[LABEL].to_numpy(),
+            batch[WEIGHT].to_numpy() / unit,
+        )
         parts = [(rows, labels[rows], weights[rows]) for rows in map(np.flatnonzero, (~held, held))]
         return [
             Counts.of(each, values[rows], label, weight, n_classes, weight if weight_is_count else None)

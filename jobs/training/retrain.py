@@ -1,25 +1,21 @@
 """Train the challengers on today's history, and hold them against the champion."""
 
-from jobs.engines.engine import Engine
-from jobs.training.train import TrainingRun
 import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import pandas as pd
-from pyspark.sql import SparkSession
 from scipy.stats import norm
 
 from credit_models.estimator import CreditModel
 from jobs.config.operations import PromotionRule
 from jobs.config.portfolio import Config
+from jobs.engines.engine import Engine
 from jobs.training.challenge import NotComparable, compare_on_unseen_rows
-from jobs.training.train import fit_and_register
 from jobs.training.data import TrainingData, load_training_data
 from jobs.training.estimators import build_estimator
-from jobs.warehouse.interface import ModelVersion
-from jobs.warehouse.interface import Run
-from jobs.warehouse.interface import Warehouse
+from jobs.training.train import TrainingRun, fit_and_register
+from jobs.warehouse.interface import Run, Warehouse
 
 log = logging.getLogger(__name__)
 _CHANCE_OF_A_FALSE_WIN = 0.025
@@ -34,7 +30,9 @@ class RetrainingRun:
     conclusion: str
 
 
-def retrain_models(engine: Engine, warehouse: Warehouse, config: Config, kinds: list[str] | None = None) -> RetrainingRun:
+def retrain_models(
+    engine: Engine, warehouse: Warehouse, config: Config, kinds: list[str] | None = None
+) -> RetrainingRun:
     kinds = kinds or config.retraining.challengers or [config.model]
     estimators = {kind: build_estimator(config, kind) for kind in kinds}
     with warehouse.run("retrain") as run:
@@ -73,7 +71,8 @@ def retrain_models(engine: Engine, warehouse: Warehouse, config: Config, kinds: 
     return RetrainingRun(trainings, table, conclusion)
 
 
-def _train(warehouse: Warehouse, config: Config, parent: Run, data: TrainingData, kind: str, estimator: CreditModel
+def _train(
+    warehouse: Warehouse, config: Config, parent: Run, data: TrainingData, kind: str, estimator: CreditModel
 ) -> TrainingRun:
     """In a run of its own, as under `scorehouse train`, because a version's tables are found by its run."""
     with warehouse.run("train") as run:

@@ -1,19 +1,17 @@
 """Bring a bounded, reproducible sample of the history to the driver."""
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from jobs.engines.dataset import Dataset, assigned
-from jobs.ingest.hashing import draw, xxhash64
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import functions as F
+import pyarrow as pa
 
 from credit_models.features import Feature, encode_frame
 from credit_models.training_set import TrainingSet
 from jobs.config.modelling import SampleLimits
+from jobs.engines.dataset import assigned
+from jobs.ingest.hashing import draw, xxhash64
 from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
 from jobs.training.history import PARTS, History
 
@@ -41,9 +39,13 @@ def lowest_hash_rows(
 
     def chosen(batch: pa.Table) -> pa.Table:
         drawn = draw(batch[KEY], salt)
-        wanted = (batch[HOLDOUT].to_numpy() == (part == "holdout")) & (drawn < shares[batch[LABEL].to_numpy()])
+        wanted = (batch[HOLDOUT].to_numpy() == (part == "holdout")) & (
+            drawn < shares[batch[LABEL].to_numpy()]
+        )
         rows = batch.filter(wanted)
-        return assigned(rows, {_DRAW: drawn[wanted], _HASH: xxhash64(rows[KEY]).view(np.int64)}).drop_columns(KEY)
+        return assigned(rows, {_DRAW: drawn[wanted], _HASH: xxhash64(rows[KEY]).view(np.int64)}).drop_columns(
+            KEY
+        )
 
     table = history.rows.select([KEY, HOLDOUT, DATE, LABEL, WEIGHT, *names]).then(chosen).collect()
     table = table.sort_by([(_DRAW, "ascending"), (_HASH, "ascending"), (DATE, "ascending")])

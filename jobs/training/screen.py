@@ -1,15 +1,12 @@
 """Find the indices that fuzzy Bayes classifies worse without."""
 
-from jobs.engines.engine import Engine
-import pandas as pd
 import io
 import logging
 from dataclasses import dataclass
-from pathlib import Path
 from textwrap import indent
 from typing import cast
 
-from pyspark.sql import SparkSession
+import pandas as pd
 from ruamel.yaml import YAML
 
 from credit_models.fuzzy.model import FuzzyBayes
@@ -17,6 +14,7 @@ from credit_models.fuzzy.screening import Screening, screen
 from expectations.verdict import Verdict
 from jobs.config.modelling import Preparation
 from jobs.config.portfolio import Config
+from jobs.engines.engine import Engine
 from jobs.training.data import load_training_data
 from jobs.training.estimators import build_estimator
 from jobs.warehouse.interface import Warehouse

@@ -1,32 +1,28 @@
 """Fit a model on the history, measure it on the holdout, and register it."""
 
-from jobs.engines.engine import Engine
-import math
-import pandas as pd
-from jobs.config.modelling import ExpectedLoss
 import logging
+import math
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from pathlib import Path
 
-from pyspark.sql import SparkSession
+import pandas as pd
 
 from credit_models.errors import DataError
 from credit_models.estimator import CreditModel
 from credit_models.scoring.scorer import Scorer
 from credit_models.validation.disclosure import rare_codes
+from jobs.config.modelling import ExpectedLoss
 from jobs.config.portfolio import Config
-from jobs.errors import DataRefused, UsageError
 from jobs.config.schema import Schema, schema_for
+from jobs.engines.engine import Engine
+from jobs.errors import DataRefused, UsageError
 from jobs.ingest.names import quoted
 from jobs.training.data import TrainingData, load_training_data
 from jobs.training.estimators import build_estimator, build_policy
 from jobs.training.evaluation import measure, outcomes_on, score_baseline
 from jobs.training.model_tables import model_tables
+from jobs.warehouse.interface import ModelVersion, Run, Warehouse
 from jobs.warehouse.manifest import Manifest
-from jobs.warehouse.interface import ModelVersion
-from jobs.warehouse.interface import Run
-from jobs.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
 _TRAINING_SETTINGS = {

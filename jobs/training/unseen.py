@@ -1,20 +1,18 @@
 """Which rows of today's history an earlier version was provably not fitted on."""
 
-import pyarrow as pa
-import pyarrow.compute as pc
 from collections.abc import Callable
+from datetime import date, timedelta
 from functools import partial
 from typing import Any
-from jobs.ingest.values import Reading
-from datetime import date, timedelta
 
-from pyspark.sql import Column
-from pyspark.sql import functions as F
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from jobs.config.modelling import Holdout
 from jobs.config.portfolio import Config
 from jobs.config.schema import columns_in, name_key
 from jobs.ingest.names import DATE, HOLDOUT, KEY
+from jobs.ingest.values import Reading
 from jobs.training.history import History, fingerprint_of
 from jobs.training.holdout import BY_HASH, FIRST_DATE, drawn_for, new_accounts_start
 from jobs.warehouse.manifest import Manifest
@@ -66,7 +64,10 @@ def _appended_rows(champion: Manifest, history: History) -> Condition | None:
     count, features = sum(champion.rows.values()), [each.name for each in history.features]
     # Row numbers may start at 0 or at 1.
     for end in (count, count - 1):
-        if fingerprint_of(history.rows.where(partial(_numbered, pc.less_equal, end)), features) == champion.data_fingerprint:
+        if (
+            fingerprint_of(history.rows.where(partial(_numbered, pc.less_equal, end)), features)
+            == champion.data_fingerprint
+        ):
             return partial(_numbered, pc.greater, end)
     return None
 

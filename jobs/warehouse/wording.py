@@ -1,10 +1,7 @@
 """The reasons that a version can give."""
 
-from typing import TYPE_CHECKING
-
 from credit_models.scoring.wording import Wording
 from jobs.config.schema import columns_in, name_key
-
 from jobs.warehouse.interface import ModelVersion
 
 

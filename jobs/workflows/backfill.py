@@ -1,20 +1,20 @@
 """Score a range of dates, carrying on past those that fail."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from credit_models.errors import DataError
-from jobs.workflows.scoring import measure_drift, record_skip, score_and_monitor
-from jobs.scoring.admission import Drop
-from jobs.engines.engine import Engine
-from jobs.ingest.arrival import missing_part
 from jobs.config.portfolio import Config
-from jobs.scoring.restating import need_of
+from jobs.engines.engine import Engine
 from jobs.errors import DataRefused, UsageError
+from jobs.ingest.arrival import missing_part
+from jobs.scoring.admission import Drop
+from jobs.scoring.restating import need_of
 from jobs.warehouse.interface import Warehouse
+from jobs.workflows.scoring import measure_drift, record_skip, score_and_monitor
 
 Outcome = Literal[
     "to score", "to restate", "published", "restated", "unchanged", "missing", "refused", "failed"
@@ -33,7 +33,13 @@ class Day:
 
 
 def plan_backfill(
-    warehouse: Warehouse, config: Config, first: date, last: date, model_version: str | None = None, *, force: bool = False
+    warehouse: Warehouse,
+    config: Config,
+    first: date,
+    last: date,
+    model_version: str | None = None,
+    *,
+    force: bool = False,
 ) -> Iterator[Day]:
     """What each date needs, worked out when its turn comes. It changes nothing."""
     if last < first:
@@ -44,7 +50,9 @@ def plan_backfill(
         )
     for offset in range((last - first).days + 1):
         as_of = first + timedelta(offset)
-        yield _plan(warehouse, config, as_of, warehouse.models.choose(as_of, model_version).manifest.version, force)
+        yield _plan(
+            warehouse, config, as_of, warehouse.models.choose(as_of, model_version).manifest.version, force
+        )
 
 
 def _plan(warehouse: Warehouse, config: Config, as_of: date, version: str, force: bool) -> Day:
@@ -59,7 +67,9 @@ def _plan(warehouse: Warehouse, config: Config, as_of: date, version: str, force
     return Day(as_of, version, "to restate" if need.scored_by else "to score", need.why, need.path)
 
 
-def backfill_day(engine: Engine, warehouse: Warehouse, config: Config, day: Day, accept: str | None = None) -> Day:
+def backfill_day(
+    engine: Engine, warehouse: Warehouse, config: Config, day: Day, accept: str | None = None
+) -> Day:
     if day.outcome in ("missing", "failed"):
         with warehouse.run("score", day.as_of) as run:
             run.facts.update(outcome=day.outcome, message=day.detail)
@@ -70,7 +80,9 @@ def backfill_day(engine: Engine, warehouse: Warehouse, config: Config, day: Day,
             measure_drift(engine, warehouse, config, day.as_of)
         return day
     try:
-        scoring, drift = score_and_monitor(engine, warehouse, config, Drop(day.as_of, day.path, accept), day.model_version)
+        scoring, drift = score_and_monitor(
+            engine, warehouse, config, Drop(day.as_of, day.path, accept), day.model_version
+        )
     except Exception as error:
         refused = isinstance(error, DataRefused | DataError)
         return replace(day, outcome="refused" if refused else "failed", detail=str(error)[:1000])

@@ -38,7 +38,9 @@ def score_and_monitor(
     return scoring, warehouse.read_dated("drift", [drop.as_of])
 
 
-def leave_if_unchanged(warehouse: Warehouse, config: Config, drop: Drop, model_version: str | None) -> str | None:
+def leave_if_unchanged(
+    warehouse: Warehouse, config: Config, drop: Drop, model_version: str | None
+) -> str | None:
     """Why the date is left as it is published, or None if it is to be scored."""
     version = warehouse.models.choose(drop.as_of, model_version).manifest.version
     need = need_of(warehouse, config, drop.as_of, version, drop.path)

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from jobs.config.data import CsvSettings
+from jobs.config.schema import name_key
 from jobs.config.section import nearest
 from jobs.errors import DataRefused
-from jobs.config.schema import name_key
 
 # True for a line with too few or too many fields.
 MALFORMED = "__malformed"

@@ -1,16 +1,15 @@
 """One task's part of some tables, written as Parquet where the task runs."""
 
-from typing import Any
-from jobs.warehouse.interface import Batch
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from jobs.warehouse.interface import Batch
 
 _ROW_GROUP_ROWS, _ROW_GROUP_BYTES = 250_000, 64 << 20
 # A column with more distinct values than fit here gains little from a dictionary.
@@ -78,4 +77,6 @@ def _array(values: Any, kind: pa.DataType, rows: int) -> pa.Array:
         return pa.nulls(rows, kind)
     if isinstance(values, str):
         return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int8), [values])
-    return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, kind, from_pandas=True)
+    return (
+        values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, kind, from_pandas=True)
+    )

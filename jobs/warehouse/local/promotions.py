@@ -1,14 +1,13 @@
 """The log of which version is champion from when."""
 
-from jobs.warehouse.manifest import Promotion
 from dataclasses import dataclass
-from datetime import date, datetime
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from jobs.errors import ScorehouseError
 from jobs.warehouse.local import disk
+from jobs.warehouse.manifest import Promotion
 
 
 @dataclass(frozen=True)

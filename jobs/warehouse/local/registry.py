@@ -13,13 +13,13 @@ from pydantic import ValidationError
 
 from jobs.config.section import problems_in
 from jobs.errors import ScorehouseError, UsageError
+from jobs.warehouse.deadline import require_time_left
 from jobs.warehouse.local import disk
 from jobs.warehouse.local.checksums import CHECKSUMS, checksums_of, damaged, read_checked
-from jobs.warehouse.deadline import require_time_left
 from jobs.warehouse.local.layout import Layout
-from jobs.warehouse.manifest import Manifest, Promotion
 from jobs.warehouse.local.promotions import PromotionLog
 from jobs.warehouse.local.runs import run_records
+from jobs.warehouse.manifest import Manifest, Promotion
 
 if TYPE_CHECKING:
     from credit_models.scoring.scorer import Scorer

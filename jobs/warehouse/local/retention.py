@@ -15,8 +15,8 @@ from jobs.config.schema import name_key
 from jobs.warehouse.local import disk
 from jobs.warehouse.local.layout import Layout, run_in
 from jobs.warehouse.local.publish import JOURNAL, versions_in
-from jobs.warehouse.local.runs import recorded_facts, start_of
 from jobs.warehouse.local.registry import Registry
+from jobs.warehouse.local.runs import recorded_facts, start_of
 from jobs.warehouse.tables import ROW_NUMBER
 
 

@@ -1,18 +1,13 @@
 """One attempt at a job: its id, its scratch folder and its row in the `runs` table."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-from jobs.warehouse.interface import Batch
-from jobs.warehouse.local.parts import write_part
 import logging
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +17,10 @@ import pyarrow.parquet as pq
 
 from credit_models.errors import DataError
 from jobs.errors import DataRefused
+from jobs.warehouse.interface import Batch
 from jobs.warehouse.local import disk
 from jobs.warehouse.local.layout import Layout, file_name, run_in
+from jobs.warehouse.local.parts import write_part
 from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
 
 log = logging.getLogger(__name__)

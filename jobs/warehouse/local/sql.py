@@ -8,10 +8,8 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from jobs.errors import UsageError
 from jobs.warehouse.local.layout import Layout
-from jobs.warehouse.tables import RUNS
-from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
+from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
 
 
 def connect(layout: Layout) -> duckdb.DuckDBPyConnection:
@@ -33,5 +31,3 @@ def connect(layout: Layout) -> duckdb.DuckDBPyConnection:
             whole = schema.append(pa.field("as_of_date", pa.date32())) if dated else schema
             connection.register(table, whole.empty_table())
     return connection
-
-

@@ -89,11 +89,15 @@ class LocalWarehouse:
             if run_in(self.layout.partition("scores", as_of)) != run_id:
                 return False
             content = runs.parquet_bytes(rows, DATED_TABLES[table], run_id)
-            disk.write_whole(self.layout.partition(table, as_of) / file_name(run_id), content, self.layout.work)
+            disk.write_whole(
+                self.layout.partition(table, as_of) / file_name(run_id), content, self.layout.work
+            )
             return True
 
     def amend(self, table: str, run_id: str, **values: Any) -> None:
-        content = runs.parquet_bytes(self.read_runs(table, run_id).assign(**values), RUN_TABLES[table], run_id)
+        content = runs.parquet_bytes(
+            self.read_runs(table, run_id).assign(**values), RUN_TABLES[table], run_id
+        )
         disk.write_whole(self.layout.root / table / file_name(run_id), content, self.layout.work)
 
     def write_page(self, name: str, html: str) -> Path:
@@ -138,7 +142,11 @@ class LocalWarehouse:
                 for path in self.layout.partition(table, as_of).glob("*.parquet"):
                     parts.append(_read(path))
                     as_of_dates += [as_of] * len(parts[-1])
-        return pa.concat_tables(parts).append_column("as_of_date", pa.array(as_of_dates, pa.date32())).to_pandas()
+        return (
+            pa.concat_tables(parts)
+            .append_column("as_of_date", pa.array(as_of_dates, pa.date32()))
+            .to_pandas()
+        )
 
     def read_runs(self, table: str, run_id: str = "*") -> pd.DataFrame:
         parts = map(_read, sorted((self.layout.root / table).glob(file_name(run_id))))
@@ -155,7 +163,9 @@ class LocalWarehouse:
                 for table, files in published.files.items()
             }
         except FileNotFoundError:
-            raise ScorehouseError(f"{as_of} is being published again at this moment. Try once more.") from None
+            raise ScorehouseError(
+                f"{as_of} is being published again at this moment. Try once more."
+            ) from None
         score, inputs = (next(iter(found[table]), None) for table in ("scores", "inputs"))
         return AccountRows(published.run_id, score, inputs, found["rejects"])
 
