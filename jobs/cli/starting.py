@@ -49,9 +49,9 @@ def init(
     with (
         tempfile.TemporaryDirectory(prefix=".scorehouse-", dir=config_file.absolute().parent) as name,
         progress(),
+        open_engine("auto", SparkSettings(), Path(name), Path(tempfile.gettempdir())) as engine,
     ):
-        with open_engine("auto", SparkSettings(), Path(name), Path(tempfile.gettempdir())) as engine:
-            proposal = init_portfolio(engine, file, config_file, options, Path(name))
+        proposal = init_portfolio(engine, file, config_file, options, Path(name))
     _show_proposal(proposal)
     show(f"\nWrote {config_file} and suite.json beside it. Look them over, then run `scorehouse train`.")
 

@@ -26,12 +26,13 @@ def require_java() -> None:
     version = re.search(r'version "(\d+)', banner)
     if not version or not _OLDEST <= int(version[1]) <= _NEWEST:
         place = f"under JAVA_HOME ({home})" if home else "on the PATH"
+        found = f"Java {version[1]}" if version else "none"
         remedy = (
             "brew install --cask temurin@21"
             if sys.platform == "darwin"
             else "apt-get install openjdk-17-jre-headless"
         )
         raise ScorehouseError(
-            f"Spark needs Java {_OLDEST} to {_NEWEST}, and there is {f'Java {version[1]}' if version else 'none'} {place}. "
+            f"Spark needs Java {_OLDEST} to {_NEWEST}, and there is {found} {place}. "
             f"Install it with `{remedy}`, or point JAVA_HOME at one."
         )

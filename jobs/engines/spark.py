@@ -64,6 +64,7 @@ class SparkEngine:
         def run(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
             own_task, own_items = pickle.loads(work.value)
             for place in (place for batch in batches for place in batch["id"]):
+                outcome: tuple[object, Exception | None]
                 try:
                     outcome = own_task(own_items[place]), None
                 except (ScorehouseError, DataError) as error:

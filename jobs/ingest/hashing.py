@@ -44,7 +44,7 @@ def _of_texts(texts: pa.StringArray, seeds: np.ndarray) -> np.ndarray:
     hashes = np.empty_like(seeds)
     for length in np.flatnonzero(np.bincount(lengths)):
         rows = np.flatnonzero(lengths == length)
-        windows = np.lib.stride_tricks.sliding_window_view(characters, length)
+        windows = np.lib.stride_tricks.sliding_window_view(characters, int(length))
         hashes[rows] = _of_bytes(windows[starts[rows]], seeds[rows])
     return hashes
 

@@ -1,4 +1,4 @@
-"""How a file writes its numbers and dates, found from its first rows. The patterns serve Python, Arrow and the SQL export."""
+"""How a file writes its numbers and dates, found from its first rows. The SQL export shares the patterns."""
 
 import re
 from collections.abc import Collection, Iterable

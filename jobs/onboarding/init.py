@@ -151,12 +151,13 @@ def _number_notes(name: str, found: Inspection) -> list[str]:
     if len(unreadable := found.unreadable[name]):
         examples = ", ".join(map(repr, unreadable.value_counts().index[:3]))
         readable = found.numbers[name].count()
+        share = readable / (readable + len(unreadable))
         remedies = ["`unreadable: missing` to take them as missing", "the type `category`"]
         stray = "".join(sorted(set(unreadable.str.replace(r"[\d.,+-]", "", regex=True).str.cat())))
         if 0 < len(stray) <= 3 and unreadable.str.strip(stray).str.fullmatch(r"[+-]?\d[\d.,]*").all():
             remedies.insert(0, f"`strip: {json.dumps(stray, ensure_ascii=False)}` to repair them")
         notes.append(
-            f"Of the values of {name!r}, {readable / (readable + len(unreadable)):.1%} are numbers. The others, such as "
+            f"Of the values of {name!r}, {share:.1%} are numbers. The others, such as "
             f"{examples}, will have their rows rejected.{_over_the_limit(len(unreadable) / len(found.numbers))} "
             f"Under `columns`, give it {', or '.join(remedies)}."
         )

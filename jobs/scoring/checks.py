@@ -10,7 +10,7 @@ from expectations.verdict import Check
 from jobs.config.schema import Schema, columns_in
 from jobs.gate.distributions import Distributions
 from jobs.ingest.reader import Rows
-from jobs.scoring.delivery import Delivery
+from jobs.scoring.delivery import Delivery, was_read_by
 from jobs.warehouse.interface import Warehouse
 
 
@@ -27,7 +27,7 @@ def file_is_new(warehouse: Warehouse, rows: Rows, as_of: date) -> Check:
         for run in warehouse.run_records()
         if run["job"] == "score"
         and run["outcome"] in ("succeeded", "interrupted")
-        and rows.files.has_fingerprint(run["input_fingerprint"])
+        and was_read_by(run, rows.files)
         and run["as_of_date"] != as_of
         # This date's own file, once named for another date, is still new.
         and not (run["input_path"] == str(rows.files.path) and str(as_of) in run["input_path"])

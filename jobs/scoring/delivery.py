@@ -22,7 +22,13 @@ class Delivery:
     ends_in_line_break: bool | None
 
     def came_from(self, files: InputFiles | None) -> bool:
-        return files is not None and files.has_fingerprint(self.run.get("input_fingerprint"))
+        return files is not None and was_read_by(self.run, files)
+
+
+def was_read_by(run: dict[str, Any], files: InputFiles) -> bool:
+    """Runs of format 1 hashed a folder by an older rule."""
+    recorded = run.get("input_fingerprint")
+    return recorded == files.fingerprint or (files.path.is_dir() and recorded == files.plain_fingerprint)
 
 
 def published_deliveries(warehouse: Warehouse, config: Config, dates: list[date]) -> list[Delivery]:

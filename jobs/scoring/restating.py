@@ -9,7 +9,7 @@ from jobs.config.data import dated
 from jobs.config.portfolio import Config
 from jobs.errors import ScorehouseError
 from jobs.ingest.formats.files import InputFiles
-from jobs.scoring.delivery import Delivery, published_deliveries
+from jobs.scoring.delivery import Delivery, published_deliveries, was_read_by
 from jobs.warehouse.interface import Warehouse
 
 
@@ -88,7 +88,7 @@ def _was_rolled_back(warehouse: Warehouse, before: Delivery, files: InputFiles) 
     """Only a rollback leaves a run in place after a later one has published."""
     return any(
         (run["job"], run["as_of_date"], run["outcome"]) == ("score", before.as_of, "succeeded")
-        and files.has_fingerprint(run["input_fingerprint"])
+        and was_read_by(run, files)
         and run["started_at"] > before.run.get("started_at", run["started_at"])
         for run in warehouse.run_records()
     )

@@ -129,7 +129,7 @@ class LocalWarehouse:
         raise UsageError(f"Nothing is published for {as_of}. Run `scorehouse score --date {as_of}` first.")
 
     def published_runs(self, dates: Iterable[date]) -> dict[date, str]:
-        found = {}
+        found: dict[date, str | None] = {}
         for as_of in dates:
             with self.holding(as_of):
                 found[as_of] = run_in(self.layout.partition("scores", as_of))
