@@ -4,6 +4,7 @@ An encoded column is float64. A numeric value stays itself, special codes includ
 position in the feature's vocabulary, or UNSEEN. A missing value is NaN.
 """
 
+import unicodedata
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -24,6 +25,7 @@ LARGEST = float(np.finfo(np.float32).max)
 TRUE_WORDS = ("true", "t", "yes", "y", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "0")
 ZERO_FRACTION = r"^([+-]?[0-9]+)[.,]0+$"
+USUAL_WIDTHS = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x3000: 0x20, 0xA0: 0x20}
 _TRUTH = dict.fromkeys(TRUE_WORDS, True) | dict.fromkeys(FALSE_WORDS, False)
 
 
@@ -35,6 +37,11 @@ def category_label(value: object) -> str:
 def category_key(value: object) -> str:
     """A category as it is matched: its label in any letter case."""
     return category_label(value).lower()
+
+
+def plain_letters(text: str) -> str:
+    """With one spelling of accents, and with full-width letters and odd spaces as the usual ones."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).translate(USUAL_WIDTHS)
 
 
 @dataclass(frozen=True)
@@ -61,13 +68,19 @@ class Feature:
     @cached_property
     def _code_of_spelling(self) -> dict[str, int]:
         by_truth = {_TRUTH[key]: code for key, code in self.codes.items() if self.yes_or_no and key in _TRUTH}
-        return self.codes | {key: by_truth[truth] for key, truth in _TRUTH.items() if truth in by_truth}
+        plain = {category_key(plain_letters(key)): code for key, code in self.codes.items()}
+        return plain | self.codes | {key: by_truth[truth] for key, truth in _TRUTH.items() if truth in by_truth}
+
+    def code_of(self, key: str) -> int:
+        """A stored vocabulary may tell two widths of a word apart, so the exact spelling goes first."""
+        known = self._code_of_spelling
+        return known[key] if key in known else known.get(category_key(plain_letters(key)), UNSEEN)
 
     def with_vocabulary(self, values: pd.Series) -> Self:
         """This feature with the categories found in `values`, in an order that ignores row order."""
         if not self.categorical:
             return self
-        spellings = sorted({category_label(value) for value in values.dropna().unique()} - {""}, reverse=True)
+        spellings = sorted({category_label(plain_letters(str(each))) for each in values.dropna().unique()} - {""}, reverse=True)
         labels = {category_key(spelling): spelling for spelling in spellings}
         if self.yes_or_no:
             kept = {_TRUTH.get(key, key): key for key in labels}
@@ -85,7 +98,7 @@ class Feature:
         positions, distinct = pd.factorize(values)
         keys = map(category_key, distinct)
         # factorize gives missing values position -1, which picks the NaN at the end.
-        codes = [self._code_of_spelling.get(key, UNSEEN) if key else np.nan for key in keys] + [np.nan]
+        codes = [self.code_of(key) if key else np.nan for key in keys] + [np.nan]
         return np.array(codes, dtype=np.float64)[positions]
 
     def _numbers(self, values: pd.Series) -> np.ndarray:

@@ -26,7 +26,7 @@ def spark(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _trained_once(spark, tmp_path_factory):
+def _trained_once(tmp_path_factory):
     portfolio = Portfolio.synthetic(tmp_path_factory.mktemp("trained"))
     portfolio.succeed("train")
     return portfolio
@@ -41,7 +41,7 @@ def _scored_once(_trained_once, tmp_path_factory):
 
 
 @pytest.fixture
-def untrained(spark, tmp_path):
+def untrained(tmp_path):
     """A synthetic history, config and suite."""
     return Portfolio.synthetic(tmp_path / "portfolio")
 

@@ -1,5 +1,6 @@
-"""Draw reports from pandas frames, without Spark, and read them back as a browser would."""
+"""Draw reports from pandas frames, and read them back as a browser would."""
 
+from jobs.reports.model import model_report
 from html.parser import HTMLParser
 
 import numpy as np
@@ -18,8 +19,7 @@ from jobs.training.data import TrainingData
 from jobs.training.estimators import binning_rules, build_estimator
 from jobs.training.history import History
 from jobs.training.sampling import Sample
-from jobs.warehouse.local.sql import connect
-from jobs.warehouse.local.store import Warehouse
+from jobs.warehouse.opening import open_warehouse
 
 
 class Page(HTMLParser):
@@ -85,7 +85,7 @@ def training_data(config, frame, labels, held_out, weights=None):
         indices[feature.name] = IndexProfile(*counts, rule)
     sizes = np.array([np.bincount(part.data.labels, minlength=len(states)) for part in (train, holdout)])
     history = History(
-        None, None, features, states, sizes, {}, "named", "as given", None, "0" * 16, Verdict(())
+        None, None, features, states, sizes, {}, "named", "as given", None, "0" * 16, Verdict(()), {}
     )
     return TrainingData(history, Profile(indices, states), train, holdout)
 
@@ -97,13 +97,13 @@ class Reported:
         self.held_out = np.arange(len(frame)) % 4 == 0 if held_out is None else held_out
         self.config = config_for(folder, frame, labels, **settings)
         self.data = training_data(self.config, frame, labels, self.held_out, weights)
-        self.warehouse = Warehouse(self.config.warehouse)
+        self.warehouse = open_warehouse(self.config.warehouse)
         with self.warehouse.run("train") as run:
             self.data.profile.write(run)
-            training = fit_and_register(self.config, run, self.data, kind, build_estimator(self.config, kind))
-            self.version, self.path = training.version, training.report
+            training = fit_and_register(self.warehouse, self.config, run, self.data, kind, build_estimator(self.config, kind))
+            self.version, self.path = training.version, model_report(self.warehouse, self.config, training)
         assert self.path, "the report was not drawn"
         self.page = Page(self.path)
 
     def query(self, sql):
-        return connect(self.warehouse.layout).execute(sql).df()
+        return self.warehouse.connect().execute(sql).df()

@@ -1,5 +1,6 @@
 """A portfolio's folder, used as a user would use it."""
 
+from jobs.engines.embedded import EmbeddedEngine
 import io
 import json
 import shutil
@@ -16,9 +17,9 @@ from expectations.draft import draft_suite
 from jobs.cli import main
 from jobs.config.portfolio import load_config
 from jobs.demo import generator
-from jobs.warehouse.local.sql import connect
-from jobs.warehouse.local.store import Warehouse
+from jobs.warehouse.opening import open_warehouse
 
+ENGINE = EmbeddedEngine()
 SCOREHOUSE = str(Path(sys.executable).with_name("scorehouse"))
 
 
@@ -55,7 +56,7 @@ class Portfolio:
 
     @property
     def warehouse(self):
-        return Warehouse(self.config.warehouse)
+        return open_warehouse(self.config.warehouse)
 
     def configure(self, **settings):
         """Set top-level keys. A dictionary is merged into the one that is there."""
@@ -71,7 +72,7 @@ class Portfolio:
         return path
 
     def run(self, *arguments):
-        """Run a command in this process, on the shared Spark session."""
+        """Run a command in this process. If it needs Spark, the test must ask for the shared session."""
         output, status = io.StringIO(), 0
         argv = patch.object(sys, "argv", ["scorehouse", *map(str, arguments)])
         with chdir(self.folder), argv, redirect_stdout(output), redirect_stderr(output):
@@ -87,7 +88,7 @@ class Portfolio:
         return result.output
 
     def query(self, sql):
-        return connect(self.warehouse.layout).execute(sql).df()
+        return self.warehouse.connect().execute(sql).df()
 
     def published(self):
         """The content of every published file."""

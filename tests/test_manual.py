@@ -36,7 +36,7 @@ def leaf_commands(group=TOP, path=()):
         )
 
 
-def test_the_tutorial(spark, tmp_path):
+def test_the_tutorial(tmp_path):
     portfolio = Portfolio(tmp_path)
     history(3000, seed=0).to_csv(tmp_path / "loans.csv", index=False)
     (tmp_path / "drops").mkdir()

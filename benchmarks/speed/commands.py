@@ -12,7 +12,7 @@ from benchmarks.speed.portfolio import FEATURES, SCOREHOUSE, Portfolio, run, sco
 from jobs.config.operations import SparkSettings
 from jobs.config.portfolio import Config
 from jobs.engines.launch import DEFAULT_MASTER, launch_environment
-from jobs.warehouse.local.store import Warehouse
+from jobs.warehouse.opening import open_warehouse
 
 FIRST_DATE, NEXT_DATE = "2026-01-31", "2026-02-01"
 _HEAP = {"SPARK_DRIVER_MEMORY": "2g"}
@@ -71,7 +71,7 @@ def _first_night(portfolio: Portfolio, source: Path, rows: int) -> Work:
 
     def work() -> None:
         shutil.rmtree(config.warehouse, ignore_errors=True)
-        shutil.copytree(model.folder, Warehouse(config.warehouse).models.folder / "v1")
+        shutil.copytree(model.folder, open_warehouse(config.warehouse).models.folder / "v1")
         _score(config, FIRST_DATE, source, rows)
 
     return work

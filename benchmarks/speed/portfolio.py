@@ -15,7 +15,7 @@ from expectations.draft import draft_suite
 from jobs.config.portfolio import CONFIG_NAME, Config, load_config
 from jobs.demo import generator
 from jobs.warehouse.local.registry import ModelVersion
-from jobs.warehouse.local.store import Warehouse
+from jobs.warehouse.opening import open_warehouse
 
 KEY, TARGET = "account_id", "defaulted"
 FEATURES = [
@@ -94,7 +94,7 @@ class Portfolio:
             loans(TRAINING_ROWS, seed=0).to_parquet(history, index=False)
             config = self.configured("training", history)
             run(scorehouse(config, "train", "--model", kind))
-            shutil.copytree(Warehouse(config.warehouse).models.folder / "v1", folder / "v1")
+            shutil.copytree(open_warehouse(config.warehouse).models.folder / "v1", folder / "v1")
 
         return ModelVersion(self._made_once(f"model-{kind}", train) / "v1")
 

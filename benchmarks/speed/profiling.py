@@ -12,7 +12,7 @@ from benchmarks.speed.contest import Contest, take_turns
 from benchmarks.speed.portfolio import TARGET, Portfolio, feature_names
 from jobs.training.profile import profile_history
 from jobs.training.history import load_history
-from jobs.warehouse.local.store import Warehouse
+from jobs.warehouse.opening import open_warehouse
 
 FLOOR = "floor: read and add"
 
@@ -23,7 +23,7 @@ def profile(
     """The gate and the labelling come before the clock starts. Reading and typing the rows do not."""
     source, names = portfolio.data(rows, width), feature_names(width)
     config, frame = portfolio.configured("profile", source, width), spark.read.parquet(str(source))
-    with Warehouse(config.warehouse).run("profile") as run:
+    with open_warehouse(config.warehouse).run("profile") as run:
         history = load_history(spark, config, run)
         works = {
             "Scorehouse": lambda: profile_history(history, config).tables,

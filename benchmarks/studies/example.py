@@ -1,5 +1,6 @@
 """An example config with its rows, and the form in which a study reports."""
 
+from jobs.engines.engine import Engine
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,7 +14,7 @@ from credit_models.training_set import TrainingSet
 from jobs.config.portfolio import Config, load_config
 from jobs.training.data import load_training_data
 from jobs.training.estimators import build_estimator, build_policy
-from jobs.warehouse.local.store import Warehouse
+from jobs.warehouse.opening import open_warehouse
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -31,11 +32,11 @@ class Example:
     holdout: TrainingSet
 
     @classmethod
-    def read(cls, spark: SparkSession, name: str, warehouse: Path) -> Self:
+    def read(cls, engine: Engine, name: str, warehouse: Path) -> Self:
         """The rows as `scorehouse train` reads them, leaving the example's own warehouse alone."""
         config = load_config(EXAMPLES / f"{name}.yaml").model_copy(update={"warehouse": warehouse})
-        with Warehouse(warehouse).run("studies") as run:
-            data = load_training_data(spark, config, run)
+        with open_warehouse(warehouse).run("studies") as run:
+            data = load_training_data(engine, config, run)
         return cls(config, data.train.data, data.holdout.data)
 
     @property

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from credit_models.binning.bins import number_label
-from credit_models.features import Feature
+from credit_models.features import UNSEEN, Feature
 from credit_models.integrity.distribution import Distribution
 from credit_models.integrity.magnitudes import Magnitudes
 
@@ -68,7 +68,7 @@ class _Pair:
         return (now - before > gain or 1 - now < _VANISHED * (1 - before)) and self._rose(before, now)
 
     def _unseen_in(self, side: Distribution) -> dict[str, float]:
-        return {key: share for key, share in side.categories.items() if key not in self.feature.codes}
+        return {key: share for key, share in side.categories.items() if self.feature.code_of(key) == UNSEEN}
 
     def blank(self) -> Iterator[Breakage]:
         if self._took_over(self.before.missing, self.now.missing, _LARGE_SHARE):

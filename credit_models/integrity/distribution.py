@@ -1,5 +1,6 @@
 """A column's values in about a hundred cells: enough to tell a new unit or a lost feed."""
 
+from functools import partial
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -9,7 +10,7 @@ import pandas as pd
 
 from credit_models.binning.bins import MISSING_BIN
 from credit_models.binning.counts import Counts
-from credit_models.features import Feature, category_key
+from credit_models.features import UNSEEN, Feature, category_key
 
 _CELLS = 100
 
@@ -32,7 +33,7 @@ class Distribution:
         each = each / each.sum()
         if feature.categorical:
             by_value = pd.Series(each).groupby(values.to_numpy(object)).sum()
-            by_key = by_value.groupby(category_key).sum().drop("", errors="ignore")
+            by_key = by_value.groupby(partial(_known_key, feature)).sum().drop("", errors="ignore")
             return cls(len(values), max(1 - by_key.sum(), 0), by_key.to_dict(), *np.empty((3, 0)))
         column = feature.encode(values)
         missing = np.isnan(column)
@@ -91,3 +92,9 @@ class Distribution:
         """The share of each number that has a cell to itself."""
         alone = self.lowest == self.highest
         return dict(zip(self.lowest[alone].tolist(), self.shares[alone].tolist(), strict=True))
+
+
+def _known_key(feature: Feature, value: object) -> str:
+    """Every spelling that the model takes for a category counts as that category."""
+    code = feature.code_of(key := category_key(value))
+    return key if code == UNSEEN else category_key(feature.categories[code])

@@ -1,9 +1,12 @@
-"""The portable twin of `jobs.sources.values`.
+"""The reader's rules as portable SQL, from the same patterns and words.
 
 The export cannot know how its table stores a column, so every value goes through text. That also turns a
 float32 0.1 into the 0.1 that the cuts were learned on.
 """
 
+import unicodedata
+from jobs.ingest.values import NUMBER_WORDS, SPACES
+from credit_models.features import USUAL_WIDTHS, ZERO_FRACTION, plain_letters
 from collections.abc import Collection, Iterable
 from functools import cache
 
@@ -12,7 +15,6 @@ from jobs.config.data import ColumnType
 from jobs.expressions.dialects import string, strings
 from jobs.ingest.notation import NUMBER_PATTERNS, NUMBER_REWRITES
 
-_SPACES = " \t\u00a0"
 _PLAIN_NUMBER = r"^[+-]?(\d+[.]?\d*|[.]\d+)([eE][+-]?\d+)?$"
 # PostgreSQL cannot try a cast, so it must be given only days that exist.
 _REAL_DATE = (
@@ -58,7 +60,7 @@ def as_text(source: str, *, plain_wholes: bool, booleans: tuple[str, str] | None
     and false.
     """
     text, fractional = f"CAST({source} AS TEXT)", stored_as_fraction(source)
-    trimmed = f"TRIM({text}, {string(_SPACES)})"
+    trimmed = f"TRIM({text}, {string(SPACES)})"
     cases = [f"WHEN LOWER({text}) = 'nan' AND {fractional} THEN NULL"]
     if plain_wholes:
         value = f"TRY_CAST({text} AS DOUBLE)"
@@ -111,17 +113,16 @@ def is_number(text: str, decimal: str) -> str:
 
 
 def _number(text: str) -> str:
+    words = " ".join(f"WHEN {string(word)} THEN {string(value)}" for word, value in NUMBER_WORDS.items())
     return (
         f"TRY_CAST(CASE WHEN {matches(text, _PLAIN_NUMBER)} THEN {text} "
         f"WHEN {is_number(text, '.')} THEN REPLACE(REPLACE({_bare(text)}, ',', ''), '%', 'e-2') "
-        f"WHEN LOWER({text}) IN ('inf', 'infinity', '-inf', '-infinity') THEN {text} "
-        f"WHEN LOWER({text}) IN ('true', 'yes') THEN '1' WHEN LOWER({text}) IN ('false', 'no') THEN '0' "
-        "END AS DOUBLE)"
+        f"ELSE CASE LOWER({text}) {words} END END AS DOUBLE)"
     )
 
 
 def _label(text: str) -> str:
-    return replaced(text, "^([+-]?[0-9]+)[.,]0+$", "$1")
+    return replaced(text, ZERO_FRACTION, "$1")
 
 
 def stripped(label: str) -> str:
@@ -131,10 +132,22 @@ def stripped(label: str) -> str:
 
 def category_key(text: str, keys: Collection[str]) -> str:
     """`stripped` text in the form in which it equals one of these `folded` keys, if it is that category."""
-    return _fold(_label(text), keys)
+    letters = set("".join(keys))
+    accented = {each: apart for each in sorted(letters) if (apart := unicodedata.normalize("NFD", each)) != each}
+    wide = {chr(odd): chr(usual) for odd, usual in USUAL_WIDTHS.items() if chr(usual).lower() in letters}
+    if wide:
+        text = f"TRANSLATE({text}, {string(''.join(wide))}, {string(''.join(wide.values()))})"
+    text = _fold(_label(text), [*keys, *accented.values()])
+    for whole, apart in sorted(accented.items(), key=lambda each: -len(each[1])):
+        text = f"REPLACE({text}, {string(apart)}, {string(whole)})"
+    return text
 
 
 def folded(text: str) -> str:
+    return _lower(plain_letters(text))
+
+
+def _lower(text: str) -> str:
     return text.lower().replace("\u03c2", "\u03c3")
 
 
@@ -153,4 +166,4 @@ def _fold(text: str, keys: Collection[str]) -> str:
 @cache
 def _foldings() -> dict[str, str]:
     characters = map(chr, range(128, 0x10000))
-    return {each: folded(each) for each in characters if folded(each) != each}
+    return {each: _lower(each) for each in characters if _lower(each) != each}

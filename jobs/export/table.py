@@ -1,5 +1,7 @@
 """The steps of the exported SQL that turn a table named `portfolio` into the model's typed inputs."""
 
+from jobs.ingest.values import TOTALS
+from jobs.expressions.dialects import strings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -64,11 +66,11 @@ def read_columns(steps: Steps, schema: Schema, features: Sequence[Feature], sour
 
     readable = [f"{KEY} IS NOT NULL"]
     if source.key:
-        readable.append(f"LOWER({KEY}) NOT IN ('total', 'totals', 'grand total')")
+        readable.append(f"LOWER({KEY}) NOT IN ({strings(TOTALS)})")
     readable += (
         f"({texts[name]} IS NULL OR {identifier(name)} IS NOT NULL)"
         for name, kind in schema.read.items()
-        if kind in ("numeric", "boolean", "date")
+        if kind in ("numeric", "boolean", "date") and name not in schema.lenient
     )
     columns = [KEY, *map(identifier, schema.read)]
     checks = f"{' AND '.join(readable)} AS __readable", f"COUNT(*) OVER (PARTITION BY {KEY}) AS __copies"

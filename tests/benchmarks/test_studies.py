@@ -1,3 +1,4 @@
+from tests.portfolio import ENGINE
 import shutil
 
 import pytest
@@ -25,15 +26,15 @@ def test_each_study_has_sound_configs_with_warehouses_of_their_own(monkeypatch, 
     assert len({config.warehouse for config in configs}) == len(configs) == 7
 
 
-def test_an_example_trains_from_the_command_line(spark, data_folder, tmp_path):
+def test_an_example_trains_from_the_command_line(data_folder, tmp_path):
     for name in ("sm_xgboost_loan_size.yaml", "suite.json"):
         shutil.copy(EXAMPLES / name, tmp_path)
     output = Portfolio(tmp_path).succeed("train", "-c", "sm_xgboost_loan_size.yaml")
     assert "v1: sm_xgboost on 8 features" in output
 
 
-def test_the_chaid_study_finds_the_published_root(spark, data_folder, tmp_path):
-    example = Example.read(spark, "chaid_german", tmp_path)
+def test_the_chaid_study_finds_the_published_root(data_folder, tmp_path):
+    example = Example.read(ENGINE, "chaid_german", tmp_path)
     assert (len(example.all_rows), example.all_rows.bad.sum()) == (1000, 300)
     ours = {finding.figure: finding.ours for finding in trees.findings(example)}
     assert ours["First split"] == "checking_account, 4 ways"

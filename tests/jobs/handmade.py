@@ -18,7 +18,6 @@ from jobs.config.schema import Schema
 from jobs.warehouse.local.layout import file_name
 from jobs.warehouse.manifest import Manifest, ScoreBaseline
 from jobs.warehouse.local.runs import parquet_bytes
-from jobs.warehouse.staging import staged_tables
 from jobs.warehouse.tables import DATED_TABLES, input_column
 from jobs.warehouse.wording import wording_of
 from tests.portfolio import Portfolio
@@ -109,7 +108,7 @@ def publish(portfolio, version, as_of, accounts, *, rejects=(), key_kind="named"
     with warehouse.run("score", as_of) as run:
         run.facts.update(key_kind=key_kind, model_version=version.manifest.version)
         for table, rows in {"scores": scores, "inputs": inputs, "rejects": pd.DataFrame(rejects)}.items():
-            path = staged_tables(run) / table / file_name(run.id)
+            path = run.layout.staged(run.id) / table / file_name(run.id)
             path.parent.mkdir(parents=True)
             path.write_bytes(parquet_bytes(rows, schemas[table], run.id))
         warehouse.publish(run, as_of)

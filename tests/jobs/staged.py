@@ -1,16 +1,11 @@
-"""Score a frame without the gate or a publish."""
-
-from pathlib import Path
-from tempfile import TemporaryDirectory
+"""Score rows without the gate or a publish."""
 
 import pandas as pd
 
-from jobs.scoring.batches import apply_model
-from jobs.warehouse.staging import Staging
+from jobs.scoring.batches import stage_scores
 
 
-def staged_scores(rows, version):
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch, "tables")
-        apply_model(rows, version, Staging(folder, "run"))
-        return pd.read_parquet(folder / "scores")
+def staged_scores(warehouse, rows, version):
+    with warehouse.run("score") as run:
+        stage_scores(rows, version, run)
+        return pd.read_parquet(warehouse.layout.staged(run.id) / "scores")

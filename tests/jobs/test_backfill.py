@@ -4,7 +4,6 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from jobs import monitor, night
 from jobs.workflows.backfill import plan_backfill
 from tests.jobs.warehouse.crashes import register
 from tests.portfolio import accounts
@@ -15,7 +14,7 @@ SCORES = "select * exclude (run_id) from scores order by as_of_date, account_id"
 
 
 def plan(portfolio, **options):
-    (day,) = plan_backfill(portfolio.config, DAY, DAY, **options)
+    (day,) = plan_backfill(portfolio.warehouse, portfolio.config, DAY, DAY, **options)
     return day.outcome, day.detail
 
 
@@ -90,7 +89,7 @@ def test_a_backfill_keeps_a_correction_and_a_rollback_and_says_what_it_restated(
 
 
 def test_a_backfill_leaves_what_the_release_published(released):
-    days = plan_backfill(released.config, DAY, date(2026, 4, 30))
+    days = plan_backfill(released.warehouse, released.config, DAY, date(2026, 4, 30))
     known = {str(day.as_of): (day.outcome, day.model_version) for day in days if day.outcome != "missing"}
     assert known == {
         "2026-01-31": ("unchanged", "v1"),
@@ -102,13 +101,13 @@ def test_a_backfill_leaves_what_the_release_published(released):
 
 def test_a_rerun_gives_the_same_scores_despite_failed_monitoring_and_can_be_rolled_back(scored, monkeypatch):
     files, scores = scored.published(), scored.query(SCORES)
-    monkeypatch.setattr(monitor, "monitor_date", lambda *_: 1 / 0)
+    monkeypatch.setattr("jobs.workflows.monitoring.monitor_date", lambda *_: 1 / 0)
     output = scored.succeed("score", "--date", DAY)
     assert (
         "Published 2026-01-31" in output
         and "`scorehouse monitor --date 2026-01-31` must be run again" in output
     )
-    assert night.lacks_drift(scored.config, DAY)
+    assert scored.query("from drift").empty
     pd.testing.assert_frame_equal(scored.query(SCORES), scores, check_exact=True)
 
     assert "Warning" not in scored.succeed("rollback", "--date", DAY)

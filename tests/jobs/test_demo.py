@@ -20,7 +20,7 @@ def test_the_portfolio_is_calm_for_three_nights_and_then_drifts():
     assert 0.1 < fourth < 0.25 < fifth
 
 
-def test_the_demo_runs_and_its_advice_works(spark, tmp_path, monkeypatch):
+def test_the_demo_runs_and_its_advice_works(tmp_path, monkeypatch):
     monkeypatch.setattr("jobs.demo.nights.NIGHTS", [NIGHTS[0], NIGHTS[-1]])
     shell = Portfolio(tmp_path)
     monkeypatch.setenv("PATH", "/usr/bin")

@@ -1,10 +1,14 @@
+import pyarrow as pa
+from jobs.engines.dataset import Dataset, write_batches
+from jobs.ingest.computed import with_value
+from tests.portfolio import ENGINE
 import numpy as np
 import pytest
 
 from credit_models.scoring.loss import expected_loss, with_lgd_flag
 from jobs.config.modelling import ExpectedLoss
 from jobs.errors import UsageError
-from jobs.scoring.loss_terms import loss_terms, require_sound_constants
+from jobs.scoring.loss_terms import loss_terms
 from jobs.warehouse.manifest import Manifest
 
 INF, NAN = np.inf, np.nan
@@ -34,9 +38,10 @@ def test_by_hand_at_a_pd_of_a_tenth(lgd, exposure, loss, flag):
 @pytest.mark.parametrize(
     ("lgd", "exposure"), [("45", "debt"), ("-0.1", "debt"), ("0.5", "-1"), ("0.5", "inf")]
 )
-def test_a_constant_that_cannot_be_meant_is_refused(lgd, exposure):
-    with pytest.raises(UsageError, match="expected_loss"):
-        require_sound_constants(ExpectedLoss(lgd=lgd, exposure=exposure))
+def test_a_constant_that_cannot_be_meant_is_refused(untrained, lgd, exposure):
+    untrained.configure(expected_loss={"lgd": lgd, "exposure": exposure.replace("debt", "loan_amount")})
+    result = untrained.run("train")
+    assert (result.status, "expected_loss." in result.output) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -48,11 +53,12 @@ def test_the_stored_product_comes_apart_where_it_was_joined(lgd, exposure):
     assert loss_terms(manifest) == {"lgd": f"({lgd})", "exposure": f"({exposure})"}
 
 
-def test_a_special_code_is_no_exposure(spark):
+def test_a_special_code_is_no_exposure(tmp_path):
     settings = {"columns": {"The debt": {"special_codes": [-9.0, 99999999.0]}}}
     terms = loss_terms(Manifest.model_construct(loss_if_default="(0.5) * (`The debt`)", settings=settings))
-    rows = spark.sql("select explode(array(5d, -9d, 99999999d)) as `The debt`").selectExpr(terms["exposure"])
-    assert [row[0] for row in rows.collect()] == [5, None, None]
+    rows = Dataset(ENGINE, [write_batches(tmp_path, [pa.table({"The debt": [5.0, -9, 99999999]})])], tmp_path)
+    found = with_value(rows, {"The debt": "numeric"}, "exposure", terms["exposure"], "expected_loss").collect()
+    assert found["exposure"].to_pylist() == [5, None, None]
 
 
 def test_a_released_version_expects_no_loss_on_an_account_in_credit(spark, released):

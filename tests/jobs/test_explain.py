@@ -42,7 +42,7 @@ def card(portfolio):
 
 
 def explained(portfolio, as_of):
-    return explain_account(portfolio.config, ID, date.fromisoformat(as_of))
+    return explain_account(portfolio.warehouse, ID, date.fromisoformat(as_of))
 
 
 def shown(portfolio, as_of):
@@ -178,11 +178,11 @@ def test_dates_with_different_keys_are_not_compared(portfolio, card):
     assert "its key was id and this date's is customer" in explained(portfolio, SECOND).note
 
 
-def test_a_date_that_spark_published_keeps_its_frozen_wording(scored):
+def test_a_date_that_was_published_keeps_its_frozen_wording(scored):
     row = scored.query("select * from scores order by pd desc limit 1").iloc[0]
     config = scored.folder / "scorehouse.yaml"
     config.write_text(config.read_text().replace(row["reason_1"], "Reworded"))
-    now = explain_account(scored.config, row["account_id"], date(2026, 1, 31)).now
+    now = explain_account(scored.warehouse, row["account_id"], date(2026, 1, 31)).now
     assert list(now.features["reason"].unique()[:4]) == list(row.filter(like="reason"))
     assert round(now.base_points + now.features["points"].sum()) == row["score"]
     assert f"1. {row['reason_1']}" in scored.succeed("explain", row["account_id"], "--date", FIRST)

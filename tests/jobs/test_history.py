@@ -1,5 +1,7 @@
 """Young loans, and accounts with several rows."""
 
+from jobs.engines.dataset import assigned
+from tests.portfolio import ENGINE
 from functools import reduce
 from operator import or_
 
@@ -17,12 +19,18 @@ from jobs.training.maturity import loan_date_candidates
 from tests.pages import config_for
 
 
-def loaded(spark, portfolio, more=lambda history: {}):
+def only(values):
+    (value,) = values
+    return value
+
+
+def loaded(portfolio, more=lambda history: {}):
     """The history, and its rows' keys, dates and parts, with any more conditions as columns."""
     with portfolio.warehouse.run("train") as run:
-        history = load_history(spark, portfolio.config, run)
+        history = load_history(ENGINE, portfolio.config, run)
         conditions = more(history)
-        rows = history.rows.withColumns(conditions).select(KEY, HOLDOUT, "__date", *conditions).toPandas()
+        marked = history.rows.then(lambda batch: assigned(batch, {name: each(batch) for name, each in conditions.items()}))
+        rows = marked.select([KEY, HOLDOUT, "__date", *conditions]).collect().to_pandas()
     return history, rows.rename(columns={KEY: "key", HOLDOUT: "held", "__date": "date"})
 
 
@@ -31,22 +39,22 @@ def loaded(spark, portfolio, more=lambda history: {}):
     [{}, {"date": None}, {"outcome_window": "3 months"}],
     ids=["no window", "no date", "short window"],
 )
-def test_young_loans_stop_training_until_the_proposal_is_pasted(spark, untrained, settings):
+def test_young_loans_stop_training_until_the_proposal_is_pasted(untrained, settings):
     loans = generator.history(6000, seed=0)
     age = (loans["issued"].max() - loans["issued"]).dt.days
     loans["defaulted"] *= age > np.random.default_rng(0).integers(90, 365, len(loans))
     loans.to_csv(untrained.folder / "history.csv", index=False)
     untrained.configure(history=settings, columns={"issued": "date"})
     with pytest.raises(DataRefused, match="too young to have defaulted") as refusal:
-        loaded(spark, untrained)
+        loaded(untrained)
 
     untrained.configure(history=YAML(typ="safe").load(str(refusal.value).split("\n\n")[1]))
-    history, _ = loaded(spark, untrained)
+    history, _ = loaded(untrained)
     trained, held = history.sizes[:, 1] / history.sizes.sum(axis=1)
     assert held == pytest.approx(trained, rel=0.25) and history.sizes.sum() > 2500
     if not settings:
         untrained.configure(history={"outcome_window": None, "outcomes_complete": True})
-        assert loaded(spark, untrained)[0].sizes.sum() == 6000
+        assert loaded(untrained)[0].sizes.sum() == 6000
 
 
 @pytest.mark.parametrize(
@@ -91,11 +99,11 @@ def two_months(number):
     ids=["same accounts", "come and go", "come and stay", "expression on the same", "expression on passing"],
 )
 def test_no_account_is_on_both_sides(
-    spark, untrained, months_of, holdout, least_kept, least_held, out_of_time
+    untrained, months_of, holdout, least_kept, least_held, out_of_time
 ):
     count = write_panel(untrained, months_of)
     untrained.configure(holdout=holdout)
-    history, rows = loaded(spark, untrained)
+    history, rows = loaded(untrained)
     train, held = rows[~rows["held"]], rows[rows["held"]]
     assert not set(train["key"]) & set(held["key"])
     assert history.sizes.sum() == len(rows) == count - sum(history.left_out.values())
@@ -103,13 +111,11 @@ def test_no_account_is_on_both_sides(
     assert (train["date"].max() < held["date"].min()) == out_of_time
 
 
-def test_a_later_row_of_an_account_that_the_champion_was_fitted_on_is_not_unseen(spark, trained):
+def test_a_later_row_of_an_account_that_the_champion_was_fitted_on_is_not_unseen(trained):
     write_panel(trained, lambda number: [1, 2, 9, 10] if number < 800 else [9, 10])
     champion = trained.warehouse.models.load("v1").manifest
     assert "2024-02-01" < str(champion.training_dates[1]) < "2024-09-01"
-    _, rows = loaded(
-        spark,
-        trained,
-        lambda history: {"new": reduce(or_, unseen_by(champion, history, trained.config).values())},
+    _, rows = loaded(trained,
+        lambda history: {"new": only(unseen_by(champion, history, trained.config).values())},
     )
     assert set(rows["key"][rows["new"]].astype(int)) == set(range(801, 1001))

@@ -45,7 +45,7 @@ def test_suspected_special_codes(values, codes):
     assert suspected_special_codes(np.array(values, dtype=float)) == codes
 
 
-def test_init_says_what_it_left_out_and_counts_nothing_as_good_in_silence(spark, tmp_path):
+def test_init_says_what_it_left_out_and_counts_nothing_as_good_in_silence(tmp_path):
     loans = history(1500, seed=0).rename(columns={"age": "null", "housing": "it's: #home"})
     status = np.select(
         [loans.defaulted == 1, loans.index < 40, loans.index < 60],
@@ -95,7 +95,7 @@ def test_init_says_what_it_left_out_and_counts_nothing_as_good_in_silence(spark,
     ],
 )
 def test_init_explains_a_file_that_it_cannot_use_and_writes_nothing(
-    spark, tmp_path, content, status, message
+    tmp_path, content, status, message
 ):
     (tmp_path / "loans.csv").write_text(content)
     result = Portfolio(tmp_path).run("init", "loans.csv", "--target", "bad", "--bad", 1)
@@ -103,7 +103,7 @@ def test_init_explains_a_file_that_it_cannot_use_and_writes_nothing(
     assert [path.name for path in tmp_path.iterdir()] == ["loans.csv"]
 
 
-def test_a_file_with_no_header(spark, tmp_path):
+def test_a_file_with_no_header(tmp_path):
     portfolio = Portfolio(tmp_path)
     portfolio.succeed("init", data_file("german/german.data"), "--target", "column21", "--bad", 2)
     assert len(portfolio.config.feature_names) == 20
@@ -112,7 +112,7 @@ def test_a_file_with_no_header(spark, tmp_path):
     assert sum(rows.values()) == rows["train"] + rows["holdout"] == 1000
 
 
-def test_an_outcome_may_look_like_a_missing_value(spark, tmp_path):
+def test_an_outcome_may_look_like_a_missing_value(tmp_path):
     portfolio = Portfolio(tmp_path)
     portfolio.succeed("init", data_file("uci-approval/crx.data"), "--target", "column16", "--bad", "-")
     portfolio.succeed("profile")
@@ -150,7 +150,7 @@ def test_a_lone_other_value_is_good_unless_it_reads_like_a_default():
         place_outcomes("t", {"Charged Off": 1, "Default": 9}, {"bad": ["Charged Off"]})
 
 
-def test_what_init_says_of_outcomes_ages_and_odd_numbers_is_what_training_does(spark, tmp_path):
+def test_what_init_says_of_outcomes_ages_and_odd_numbers_is_what_training_does(tmp_path):
     loans = history(1500, seed=0).astype({"utilisation": object}).rename(columns={"age": "Applicant Age"})
     policy = np.where(loans.index % 5 == 0, "Does not meet the credit policy. Status:", "")
     loans["status"] = policy + np.where(loans.defaulted, "Charged Off", "Fully Paid").astype(object)
@@ -176,7 +176,7 @@ def test_what_init_says_of_outcomes_ages_and_odd_numbers_is_what_training_does(s
     assert counted.iloc[0].tolist() == [1498, loans.defaulted.drop([3, 4]).sum()]
 
 
-def test_the_key_is_the_accounts_and_blank_outcomes_can_be_good(spark, tmp_path):
+def test_the_key_is_the_accounts_and_blank_outcomes_can_be_good(tmp_path):
     loans = history(400, seed=0)
     columns = {
         "S.No": loans.index + 1,

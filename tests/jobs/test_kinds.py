@@ -1,5 +1,7 @@
 """Every kind of model, through the registry and the scoring UDF."""
 
+from jobs.engines.dataset import Dataset, write_batches
+from tests.portfolio import ENGINE
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,31 +54,30 @@ class Workshop:
     drop: object
 
     @classmethod
-    def open(cls, spark, folder, **settings):
+    def open(cls, folder, **settings):
         portfolio = Portfolio.synthetic(folder, ROWS)
         portfolio.configure(models=QUICK, **settings)
         config = portfolio.config
         with portfolio.warehouse.run("train") as run:
-            data = load_training_data(spark, config, run)
+            data = load_training_data(ENGINE, config, run)
         path, schema = (
             portfolio.write_drop("2026-01-31", awkward_accounts()),
             schema_for(config, config.feature_names, {}),
         )
-        rows = read_rows(spark, path, config.portfolio.csv, schema, folder).accepted
+        rows = read_rows(ENGINE, path, config.portfolio.csv, schema, folder).accepted
         # Each account is scored in one whole batch and in one of two halves; the first, alone too.
-        alone = rows.where(F.col(KEY) == awkward_accounts()["account_id"][0]).coalesce(1)
-        return cls(
-            portfolio, data, rows.coalesce(1).union(rows.repartition(2)).union(alone).localCheckpoint()
-        )
+        whole = rows.collect()
+        files = [write_batches(folder, [part]) for part in (whole, whole[::2], whole[1::2], whole[:1])]
+        return cls(portfolio, data, Dataset(ENGINE, files, folder))
 
     def check(self, kind, **changes):
-        """Hold the registered model's scores on Spark to those of the model that never left the driver."""
+        """Hold the registered model's staged scores to those of the model that was never stored."""
         config = self.portfolio.config.model_copy(update=changes)
         model = build_estimator(config, kind)
         with self.portfolio.warehouse.run("train") as run:
-            name = fit_and_register(config, run, self.data, kind, model).version.manifest.version
+            name = fit_and_register(self.portfolio.warehouse, config, run, self.data, kind, model).version.manifest.version
         version = self.portfolio.warehouse.models.load(name)
-        scores = staged_scores(self.drop, version)
+        scores = staged_scores(self.portfolio.warehouse, self.drop, version)
         assert version.manifest.kind == kind
         assert version.manifest.metrics["holdout"]["auc"] > 0.6
         assert sorted(scores["account_id"].value_counts()) == [2] * 149 + [3]
@@ -113,18 +114,18 @@ class Workshop:
 
 
 @pytest.fixture(scope="module")
-def two_states(spark, tmp_path_factory):
-    return Workshop.open(spark, tmp_path_factory.mktemp("two"), decision={"costs": TWO_STATE_COSTS})
+def two_states(tmp_path_factory):
+    return Workshop.open(tmp_path_factory.mktemp("two"), decision={"costs": TWO_STATE_COSTS})
 
 
 @pytest.fixture(scope="module")
-def three_states(spark, tmp_path_factory):
+def three_states(tmp_path_factory):
     folder = tmp_path_factory.mktemp("three")
-    return Workshop.open(spark, folder, target=BY_LOSS, decision={"costs": THREE_STATE_COSTS})
+    return Workshop.open(folder, target=BY_LOSS, decision={"costs": THREE_STATE_COSTS})
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_spark_scores_as_the_driver_does(two_states, kind):
+def test_a_registered_model_scores_as_the_fitted_one_does(two_states, kind):
     two_states.check(kind)
 
 

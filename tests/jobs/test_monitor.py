@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.monitoring.monitor import monitor_date, refresh_monitoring
-from jobs.scoring.score import score_portfolio
+from jobs.scoring.admission import Drop
+from jobs.workflows.scoring import score_and_monitor
+from tests.portfolio import ENGINE
 from jobs.warehouse.local.checksums import CHECKSUMS, checksums_of
 from jobs.warehouse.tables import drift_name
 from tests.pages import Page
@@ -20,12 +21,9 @@ def page_of(portfolio):
     return Page(portfolio.config.warehouse / "reports" / "monitoring.html")
 
 
-def night(spark, portfolio, as_of, frame, *, monitor=True):
+def night(portfolio, as_of, frame, *, monitor=True):
     portfolio.write_drop(as_of, frame)
-    run_id = score_portfolio(spark, portfolio.config, as_of).run_id
-    if monitor:
-        monitor_date(spark, portfolio.config, as_of)
-    return run_id
+    return score_and_monitor(ENGINE, portfolio.warehouse, portfolio.config, Drop(as_of), monitor=monitor)[0].run_id
 
 
 def test_an_ordinary_drop_raises_nothing(scored):
@@ -87,8 +85,8 @@ def test_a_new_category_and_a_bin_turned_null_raise_alerts(trained):
     assert "houseboat" not in page.source
 
 
-def test_a_handful_of_ordinary_accounts_raises_nothing(spark, trained):
-    night(spark, trained, JANUARY, accounts(12))
+def test_a_handful_of_ordinary_accounts_raises_nothing(trained):
+    night(trained, JANUARY, accounts(12))
     assert trained.query("select max(psi) as psi from drift")["psi"].item() > 0.25
     assert "Nothing does." in page_of(trained).text
 
@@ -111,7 +109,7 @@ def test_an_unpublished_date_is_a_usage_error(scored):
     assert (result.status, "Nothing is published for 2026-03-31" in result.output) == (2, True)
 
 
-def test_migration_stays_right_through_backfill_restatement_and_rollback(spark, scored):
+def test_migration_stays_right_through_backfill_restatement_and_rollback(scored):
     def link():
         row = scored.query(f"from migration_summary where as_of_date = '{MARCH}'").iloc[0]
         cells = scored.query(
@@ -135,16 +133,15 @@ def test_migration_stays_right_through_backfill_restatement_and_rollback(spark, 
         assert summary["downgraded"] == both["accounts"][both["to_grade"] > both["from_grade"]].sum() > 0
         return summary
 
-    night(spark, scored, MARCH, accounts(520, seed=3, first_id=100_011, stress=0.3))
-    assert link() == (scored.warehouse.published_run(JANUARY), False)
+    night(scored, MARCH, accounts(520, seed=3, first_id=100_011, stress=0.3))
+    assert link() == (scored.warehouse.published(JANUARY).run_id, False)
     assert assert_matches_a_join_since(JANUARY)[["matched", "opened", "closed"]].tolist() == [490, 30, 10]
 
-    backfilled = night(spark, scored, FEBRUARY, accounts(seed=4))
+    backfilled = night(scored, FEBRUARY, accounts(seed=4))
     assert link() == (backfilled, False)
     assert_matches_a_join_since(FEBRUARY)
 
-    restated = night(spark, scored, FEBRUARY, accounts(seed=5), monitor=False)
-    refresh_monitoring(scored.config)
+    restated = night(scored, FEBRUARY, accounts(seed=5), monitor=False)
     assert link() == (backfilled, True)
     assert f"migration is stale for {MARCH}" in page_of(scored).text
     assert f"Drift has not been measured for {FEBRUARY}" in page_of(scored).text
@@ -162,12 +159,12 @@ def test_migration_stays_right_through_backfill_restatement_and_rollback(spark, 
     assert "stale for" not in page_of(scored).text
 
 
-def test_accounts_without_a_named_key_are_not_followed_but_the_night_succeeds(spark, trained):
+def test_accounts_without_a_named_key_are_not_followed_but_the_night_succeeds(trained):
     path = trained.config.warehouse / "models" / "v1" / "manifest.json"
     path.write_text(path.read_text().replace('"key": "account_id"', '"key": null'))
     path.with_name(CHECKSUMS).write_bytes(checksums_of(path.parent))
     for as_of in (JANUARY, FEBRUARY):
-        night(spark, trained, as_of, accounts(200, seed=as_of.month).drop(columns="account_id"))
+        night(trained, as_of, accounts(200, seed=as_of.month).drop(columns="account_id"))
     assert trained.query("from migration").empty
     assert "numbered by their position" in page_of(trained).text
 

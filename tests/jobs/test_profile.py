@@ -1,3 +1,5 @@
+from jobs.config.modelling import SampleLimits
+from tests.portfolio import ENGINE
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +13,7 @@ from tests.portfolio import Portfolio
 from tests.real_data import data_file
 
 
-def test_three_states_agree_with_scikit_learn_in_each_part(spark, untrained):
+def test_three_states_agree_with_scikit_learn_in_each_part(untrained):
     untrained.configure(target={"loss_rate": "loss_amount / loan_amount"}, holdout={"expression": "age > 50"})
     untrained.succeed("profile")
     figures = untrained.query("from profile").set_index(["feature", "part", "outcome"])
@@ -30,23 +32,28 @@ def test_three_states_agree_with_scikit_learn_in_each_part(spark, untrained):
 
 
 @pytest.mark.parametrize("width", [2, 12])
-def test_the_profile_scans_the_rows_twice_however_many_columns(spark, untrained, width):
+def test_the_profile_scans_the_rows_twice_however_many_columns(untrained, width):
     untrained.configure(features=untrained.config.feature_names[:width])
-    rows_read = spark.sparkContext.accumulator(0)
-
-    def counted(batches):
-        for batch in batches:
-            rows_read.add(batch.num_rows)
-            yield batch
-
+    rows_read = []
     with untrained.warehouse.run("profile") as run:
-        history = load_history(spark, untrained.config, run)
-        watched = replace(history, rows=history.rows.mapInArrow(counted, history.rows.schema))
+        history = load_history(ENGINE, untrained.config, run)
+        watched = replace(history, rows=history.rows.then(lambda batch: rows_read.append(len(batch)) or batch))
         assert len(profile_history(watched, untrained.config).indices) == width
-    assert rows_read.value == 2 * history.sizes.sum()
+    assert sum(rows_read) == 2 * history.sizes.sum()
 
 
-def test_german_check_values(spark, tmp_path):
+def test_a_category_outside_the_sample_is_not_unseen(untrained, monkeypatch):
+    monkeypatch.setattr("jobs.training.profile._CELL_SAMPLE", SampleLimits(rows=100))
+    loans = pd.read_csv(untrained.folder / "history.csv", dtype=str)
+    rare = loans.issued.sort_values().index[:20]
+    loans.loc[rare, "purpose"] = [f"rare {number}" for number in range(20)]
+    loans.to_csv(untrained.folder / "history.csv", index=False)
+    untrained.succeed("profile")
+    unseen = "from profile_bins where feature = 'purpose' and part = 'train' and bin = 'unseen'"
+    assert untrained.query(unseen).share.item() == 0
+
+
+def test_german_check_values(tmp_path):
     portfolio = Portfolio(tmp_path)
     portfolio.succeed(
         "init", data_file("german/german_header_cr_line_ends.csv"), "--target", "Class label", "--bad", 2

@@ -1,3 +1,4 @@
+from tests.portfolio import ENGINE
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import reduce
@@ -53,7 +54,7 @@ def test_without_a_rule_or_a_fair_comparison_the_champion_stays(trained):
 
 
 @pytest.mark.parametrize("key", [None, "account_id"])
-def test_no_row_that_the_champion_was_fitted_on_counts_as_unseen(spark, trained, key):
+def test_no_row_that_the_champion_was_fitted_on_counts_as_unseen(trained, key):
     loans = generator.history(1500, seed=0)
     loans["loan_amount"] = loans.index + 1000.0  # Tells the loans apart, whatever their keys.
 
@@ -61,11 +62,11 @@ def test_no_row_that_the_champion_was_fitted_on_counts_as_unseen(spark, trained,
         rows.to_csv(trained.folder / "history.csv", index=False)
         trained.configure(history={"date": None}, key=key, holdout={"seed": seed})
         with trained.warehouse.run("train") as run:
-            history = load_history(spark, trained.config, run)
-            return replace(history, rows=history.rows.localCheckpoint())
+            history = load_history(ENGINE, trained.config, run)
+            return replace(history, rows=replace(history.rows, scratch=trained.folder).then(lambda batch: batch).stored())
 
     def loans_where(history, condition):
-        return {row[0] for row in history.rows.where(condition).select("loan_amount").collect()}
+        return set(history.rows.where(condition).collect()["loan_amount"].to_pylist())
 
     first = history_of(loans[:1000], seed=1)
     champion = trained.warehouse.models.load("v1").manifest.model_copy(

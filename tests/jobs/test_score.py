@@ -1,3 +1,4 @@
+import os
 import json
 import subprocess
 
@@ -114,13 +115,13 @@ def test_the_control_count_and_an_edited_suite_are_obeyed(scored):
 
 
 def test_a_drop_that_changes_after_the_gate_is_not_published(scored, monkeypatch):
-    before, apply_model = scored.published(), jobs.scoring.score.apply_model
+    before, stage_scores = scored.published(), jobs.scoring.score.stage_scores
 
     def overwrite_then_apply(*arguments):
         scored.write_drop(DATE, accounts(seed=2))
-        return apply_model(*arguments)
+        return stage_scores(*arguments)
 
-    monkeypatch.setattr(jobs.scoring.score, "apply_model", overwrite_then_apply)
+    monkeypatch.setattr(jobs.scoring.score, "stage_scores", overwrite_then_apply)
     result = scored.run("score", "--date", DATE)
     assert (result.status, "changed while it was being read" in result.output) == (3, True), result.output
     assert scored.published() == before
@@ -132,17 +133,22 @@ def test_scoring_needs_a_model(untrained):
     assert (result.status, "Run `scorehouse train` first" in result.output) == (2, True)
 
 
-def test_without_java_the_message_says_so(scored):
+@pytest.mark.parametrize(("banner", "found"), [(None, "none"), ("11.0.2", "Java 11"), ("23.0.1", "Java 23")])
+def test_only_spark_needs_java_and_one_that_it_can_run_on(scored, banner, found):
+    if banner:
+        (java := scored.folder / "bin/java").parent.mkdir()
+        java.write_text(f"#!/bin/sh\necho 'openjdk version \"{banner}\"' >&2\n")
+        java.chmod(0o755)
+
+    def score():
+        command, environment = [SCOREHOUSE, "score", "--date", DATE, "--no-monitor"], {"JAVA_HOME": str(scored.folder)}
+        environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
+        return subprocess.run(command, cwd=scored.folder, env=environment, capture_output=True, text=True)
+
+    assert banner or score().returncode == 0
     before = scored.published()
-    result = subprocess.run(
-        [SCOREHOUSE, "score", "--date", DATE],
-        cwd=scored.folder,
-        env={"JAVA_HOME": "/nowhere"},
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 1
-    assert result.stderr.startswith("Error: Spark needs Java 17")
+    scored.configure(engine="spark")
+    assert f"Error: Spark needs Java 17 to 22, and there is {found} under" in score().stderr
     assert scored.published() == before
 
 

@@ -1,3 +1,4 @@
+from tests.portfolio import ENGINE
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,24 +15,16 @@ def edit_history(portfolio, change):
     return loans
 
 
-def test_the_same_data_in_2_and_in_7_partitions_gives_the_same_model(spark, untrained):
+def test_the_same_data_in_2_and_in_7_partitions_gives_the_same_model(untrained):
     loans = pd.read_csv(untrained.folder / "history.csv", dtype={"account_id": str})
     loans["weight"] = np.random.default_rng(0).uniform(0.5, 2, len(loans))
     loans.loc[:900, "years_employed"] = np.nan
-    # A file per task, so that each is a partition.
-    spark.conf.set("spark.sql.files.openCostInBytes", "1g")
-    try:
-        for count, rows in ((2, loans.sample(frac=1, random_state=0)), (7, loans)):
-            (untrained.folder / f"in{count}").mkdir()
-            for part, positions in enumerate(np.array_split(np.arange(len(rows)), count)):
-                rows.iloc[positions].to_parquet(untrained.folder / f"in{count}/{part}.parquet", index=False)
-            assert spark.read.parquet(str(untrained.folder / f"in{count}")).rdd.getNumPartitions() == count
-            untrained.configure(
-                history={"path": f"in{count}", "date": None, "weight": "weight"}, sample={"rows": 2500}
-            )
-            untrained.succeed("train")
-    finally:
-        spark.conf.unset("spark.sql.files.openCostInBytes")
+    for count, rows in ((2, loans.sample(frac=1, random_state=0)), (7, loans)):
+        (untrained.folder / f"in{count}").mkdir()
+        for part, positions in enumerate(np.array_split(np.arange(len(rows)), count)):
+            rows.iloc[positions].to_parquet(untrained.folder / f"in{count}/{part}.parquet", index=False)
+        untrained.configure(history={"path": f"in{count}", "date": None, "weight": "weight"}, sample={"rows": 2500})
+        untrained.succeed("train")
     first, second = map(untrained.warehouse.models.load, ["v1", "v2"])
     assert first.scorer.to_dict() == second.scorer.to_dict()
     assert first.manifest.data_fingerprint == second.manifest.data_fingerprint
@@ -69,13 +62,13 @@ def test_counts_give_the_model_of_repeated_rows_and_other_weights_have_no_scale(
     assert (result.status, "says that 'share' counts loans" in result.output) == (3, True), result.output
 
 
-def test_rows_are_left_out_for_stated_reasons_and_the_latest_are_held_out(spark, untrained):
+def test_rows_are_left_out_for_stated_reasons_and_the_latest_are_held_out(untrained):
     loans = edit_history(
         untrained, lambda rows: rows.assign(defaulted=rows.defaulted.mask(rows.index % 50 == 0))
     )
     untrained.configure(history={"filter": "purpose != 'education'", "outcome_window": "6 months"})
     with untrained.warehouse.run("train") as run:
-        history = load_history(spark, untrained.config, run)
+        history = load_history(ENGINE, untrained.config, run)
         sample = collect_sample(history, "train", history.features[:1], SampleLimits(rows=1000))
     issued, kept = pd.to_datetime(loans.issued), loans.purpose != "education"
     judged = kept & loans.defaulted.notna()

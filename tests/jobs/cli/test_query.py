@@ -8,7 +8,6 @@ import pytest
 
 from credit_models.scorecard.model import Scorecard
 from jobs.cli import results
-from jobs.warehouse.local.sql import connect
 from tests.jobs.handmade import empty_portfolio, publish, register
 
 EXACT = (
@@ -72,7 +71,7 @@ def test_a_long_result_comes_whole_and_in_order(portfolio):
 
 def test_a_terminal_gets_the_first_rows_and_is_told(portfolio, capsys, monkeypatch):
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
-    results.print_table(connect(portfolio.warehouse.layout).sql("from range(1000000000000)"))
+    results.print_table(portfolio.warehouse.connect().sql("from range(1000000000000)"))
     shown = capsys.readouterr()
     assert shown.out.split()[-1] == "199" and "first 200 rows" in shown.err
 

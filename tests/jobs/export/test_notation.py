@@ -70,7 +70,7 @@ def right(card, frame):
 
 
 @pytest.fixture(scope="module")
-def published(spark, tmp_path_factory):
+def published(tmp_path_factory):
     """Trained on commas and days first. Each drop is written in its own way, and no setting says how."""
     portfolio = empty_portfolio(tmp_path_factory.mktemp("published") / "portfolio")
     (portfolio.folder / "scorehouse.yaml").unlink()

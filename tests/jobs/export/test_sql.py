@@ -1,5 +1,6 @@
 """The exported SQL, on each real engine, against the pipeline's own reader and scorer."""
 
+from tests.portfolio import ENGINE
 import io
 from datetime import date, timedelta
 from decimal import Decimal
@@ -174,13 +175,13 @@ def stored_with_types():
 
 
 @pytest.fixture(scope="module", params=[stored_as_text, stored_with_types])
-def table_and_scores(request, spark, awkward_portfolio, tmp_path_factory):
+def table_and_scores(request, awkward_portfolio, tmp_path_factory):
     awkward = awkward_portfolio.warehouse.models.load("v1")
     table, folder = request.param(), tmp_path_factory.mktemp("drop")
     pq.write_table(table, folder / "drop.parquet")
-    rows = read_rows(spark, folder / "drop.parquet", CsvSettings(), awkward.manifest.inputs, folder)
+    rows = read_rows(ENGINE, folder / "drop.parquet", CsvSettings(), awkward.manifest.inputs, folder)
     assert bool(rows.rejected) == (request.param is stored_as_text)
-    return table, staged_scores(rows.accepted, awkward)
+    return table, staged_scores(awkward_portfolio.warehouse, rows.accepted, awkward)
 
 
 def test_awkward_values_and_edges_score_as_in_the_pipeline(

@@ -3,7 +3,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jobs.monitoring import moves
+from jobs.engines.dataset import Dataset
+from tests.portfolio import ENGINE
 from jobs.monitoring.counting import count_scores
 from jobs.warehouse.tables import DATED_TABLES
 
@@ -32,23 +33,12 @@ def saved(frame, folder):
     return sorted(folder.iterdir())
 
 
-def test_scores_are_summed_across_files(spark, tmp_path):
+def test_scores_are_summed_across_files(tmp_path):
     frame = scores(range(500), seed=0)
     counted = (
-        count_scores(spark, saved(frame, tmp_path / "scores")).set_index(["score", "grade"]).sort_index()
+        count_scores(Dataset(ENGINE, saved(frame, tmp_path / "scores"), tmp_path)).set_index(["score", "grade"]).sort_index()
     )
     expected = frame.groupby(["score", "grade"]).pd
     assert counted.accounts.to_dict() == expected.size().to_dict()
     assert np.allclose(counted.pd, expected.sum())
     assert counted.loss.isna().all()
-
-
-def test_moves_equal_a_pandas_join_over_many_buckets(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(moves, "_ROWS_PER_BUCKET", 50)
-    before, after = scores(range(500), seed=0), scores(range(700, 100, -1), seed=1)
-    counted = moves.count_moves(
-        spark, saved(before, tmp_path / "before"), saved(after, tmp_path / "after"), 600
-    )
-    joined = before.merge(after, on="account_id", how="outer").fillna("none")
-    found = counted.fillna("none").set_index(["from_grade", "to_grade"]).accounts
-    assert found.to_dict() == joined.groupby(["grade_x", "grade_y"]).size().to_dict()

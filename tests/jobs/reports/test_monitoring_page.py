@@ -1,12 +1,13 @@
 """Drift's tables and page from counts given by hand, without Spark."""
 
+from jobs.warehouse.opening import open_warehouse
 from datetime import date
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.monitoring.monitor import refresh_monitoring
+from jobs.workflows.monitoring import refresh_monitoring
 from jobs.monitoring.drift import drift_tables
 from jobs.monitoring.migration import summarise_moves
 from jobs.warehouse.local.layout import file_name
@@ -57,7 +58,7 @@ def test_a_drop_like_the_population_has_not_drifted_from_an_oversampled_history(
 def test_crowding_into_one_grade_alerts_and_users_text_stays_text(model):
     publish(model, date(2026, 1, 1), measured(model, 820, 180))
     publish(model, date(2026, 1, 2), measured(model, 990, 10))
-    page = Page(refresh_monitoring(model.config))
+    page = Page(refresh_monitoring(model.warehouse, model.config))
     assert "alert Accounts have crowded into fewer grades: Herfindahl index 0.980, against 0.705" in page.text
     assert f"{NAME} has drifted" in page.text
     assert {NAME, *GRADES, "{<img src=x>}"} <= {row[0] for row in page.rows}
@@ -69,7 +70,7 @@ def test_the_reason_for_accepting_the_latest_drop_is_shown(model):
     for day, reason in ((1, "a <b>new</b> branch"), (2, None)):
         delivery = {"deliveries": pd.DataFrame({"accepted": [reason]})}
         publish(model, date(2026, 1, day), measured(model, 820, 180) | delivery)
-        text = Page(refresh_monitoring(model.config)).text
+        text = Page(refresh_monitoring(model.warehouse, model.config)).text
         assert (
             ("--accept" in text)
             == (f"2026-01-0{day} was published with --accept: {reason}" in text)
@@ -82,7 +83,9 @@ def test_the_training_rows_distribution_is_stored(model):
 
 
 def test_an_empty_warehouse_has_a_page(tmp_path):
-    assert "Nothing is published" in Page(refresh_monitoring(config_for(tmp_path, FRAME, LABELS))).text
+    config = config_for(tmp_path, FRAME, LABELS)
+    with (warehouse := open_warehouse(config.warehouse)).run("monitor"):
+        assert "Nothing is published" in Page(refresh_monitoring(warehouse, config)).text
 
 
 @pytest.mark.parametrize(("boundary", "upgraded"), [(0.03, 5), (0.2, None)])

@@ -21,8 +21,7 @@ from credit_models.scoring.scorer import Scorer  # noqa: F401
 from jobs.warehouse.local import disk
 from jobs.warehouse.local.layout import file_name
 from jobs.warehouse.local.runs import parquet_bytes
-from jobs.warehouse.staging import staged_tables
-from jobs.warehouse.local.store import Warehouse
+from jobs.warehouse.opening import open_warehouse
 from jobs.warehouse.tables import DATED_TABLES
 
 DAY = date(2026, 1, 31)
@@ -32,15 +31,15 @@ FILES, ROWS = 3, 10
 def stage_night(run, label, tables=("scores", "rejects", "inputs")):
     """Three files a table, whose accounts are named for the label."""
     for table in tables:
-        (staged_tables(run) / table).mkdir(parents=True)
+        (run.layout.staged(run.id) / table).mkdir(parents=True)
         for number in range(FILES):
             rows = pd.DataFrame({"account_id": [f"{label} {number} {row}" for row in range(ROWS)]})
             content = parquet_bytes(rows, DATED_TABLES[table], run.id)
-            (staged_tables(run) / table / file_name(run.id, number)).write_bytes(content)
+            (run.layout.staged(run.id) / table / file_name(run.id, number)).write_bytes(content)
 
 
 def publish(root, label="new", as_of=DAY):
-    warehouse = Warehouse(Path(root))
+    warehouse = open_warehouse(Path(root))
     with warehouse.run("score", as_of) as run:
         stage_night(run, label)
         warehouse.publish(run, as_of)
@@ -49,20 +48,20 @@ def publish(root, label="new", as_of=DAY):
 
 def publish_with_drift(root, label, as_of=DAY):
     run_id = publish(root, label, as_of)
-    Warehouse(Path(root)).attach(as_of, run_id, "drift", pd.DataFrame({"feature": [label]}))
+    open_warehouse(Path(root)).attach(as_of, run_id, "drift", pd.DataFrame({"feature": [label]}))
     return run_id
 
 
 def roll_back(root):
-    Warehouse(Path(root)).roll_back(DAY)
+    open_warehouse(Path(root)).roll_back(DAY)
 
 
 def recover(root):
-    Warehouse(Path(root))
+    open_warehouse(Path(root))
 
 
 def register(root):
-    warehouse = Warehouse(Path(root))
+    warehouse = open_warehouse(Path(root))
     first = warehouse.models.load("v1")
     with warehouse.run("train") as run:
         warehouse.models.register(
@@ -71,7 +70,7 @@ def register(root):
 
 
 def promote(root):
-    Warehouse(Path(root)).models.promote("v2", DAY)
+    open_warehouse(Path(root)).models.promote("v2", DAY)
 
 
 def _fail_at(step, fault):

@@ -11,7 +11,7 @@ import pytest
 
 from jobs.warehouse.local.layout import run_in
 from jobs.warehouse.local.runs import recorded_facts
-from jobs.warehouse.local.store import Warehouse
+from jobs.warehouse.opening import open_warehouse
 from tests.jobs.warehouse import crashes
 from tests.jobs.warehouse.crashes import DAY, FILES, ROWS
 
@@ -66,7 +66,7 @@ def nights_by_table(root):
 
 def assert_recovered(root, nights):
     """The next command leaves one of these nights in every table, and no debris."""
-    layout = Warehouse(root).layout
+    layout = open_warehouse(root).layout
     (night,) = nights_by_table(root)
     assert night in nights
     drift = run_in(layout.partition("drift", DAY))
@@ -114,7 +114,7 @@ def test_a_publish_killed_at_any_step_leaves_one_whole_night(start, template, sp
 def test_a_killed_run_is_recorded_and_says_whether_it_published(start, template):
     messages = set()
     for root, _ in wrecks(start, template, "publish"):
-        layout = Warehouse(root).layout
+        layout = open_warehouse(root).layout
         if outcomes(layout) == ["interrupted"]:
             (message,) = pd.read_parquet(root / "runs")["message"]
             assert ("after publishing" in message) == (nights_by_table(root) == {"new"})
@@ -164,7 +164,7 @@ def test_a_registration_killed_at_any_step_leaves_whole_versions(start, trained,
     shutil.copytree(trained.config.warehouse / "models", template / "models")
     expected, found = trained.warehouse.models.load("v1").scorer.to_dict(), set()
     for root, _ in wrecks(start, template, "register"):
-        models = Warehouse(root).models
+        models = open_warehouse(root).models
         found.add(before := len(models.versions()))
         crashes.register(root)
         assert [models.load(name).manifest.version for name in models.versions()] == ["v1", "v2", "v3"][
@@ -180,7 +180,7 @@ def test_a_promotion_killed_at_any_step_leaves_one_champion(start, trained, temp
     crashes.register(template)
     champions = set()
     for root, _ in wrecks(start, template, "promote"):
-        models = Warehouse(root).models
+        models = open_warehouse(root).models
         champions.add(models.champion_on(DAY).manifest.version)
         assert models.champion_on(date(2026, 1, 30)).manifest.version == "v1"
         crashes.promote(root)
@@ -201,7 +201,7 @@ def test_runs_of_one_date_at_once_leave_one_whole_result(start, template, exchan
 
 
 def test_a_date_being_published_neither_blocks_another_nor_is_taken_for_dead(start, template):
-    warehouse, other = Warehouse(template), date(2026, 1, 30)
+    warehouse, other = open_warehouse(template), date(2026, 1, 30)
     with warehouse.run("score", other) as run, warehouse.holding(other):
         crashes.stage_night(run, "slow")
         assert start({"action": "publish", "root": template}) == ["untouched"]

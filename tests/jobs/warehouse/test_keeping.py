@@ -16,8 +16,7 @@ from jobs.config.operations import Retention
 from jobs.errors import ScorehouseError, UsageError
 from jobs.warehouse.local.fitness import mount_fault
 from jobs.warehouse.local.retention import apply_retention
-from jobs.warehouse.staging import staged_tables
-from jobs.warehouse.local.store import Warehouse
+from jobs.warehouse.opening import open_warehouse
 from tests.jobs.handmade import empty_portfolio
 from tests.jobs.warehouse.crashes import DAY, promote, publish, publish_with_drift, register, stage_night
 from tests.portfolio import Portfolio
@@ -29,7 +28,7 @@ def days_on(days):
 
 def test_each_rollback_goes_one_version_further_back(tmp_path):
     first, second, third = (publish_with_drift(tmp_path, label) for label in "abc")
-    warehouse = Warehouse(tmp_path)
+    warehouse = open_warehouse(tmp_path)
     assert [warehouse.roll_back(DAY), warehouse.roll_back(DAY)] == [(third, second), (second, first)]
     with pytest.raises(UsageError, match="No earlier version of 2026-01-31"):
         warehouse.roll_back(DAY)
@@ -38,23 +37,23 @@ def test_each_rollback_goes_one_version_further_back(tmp_path):
 
 def test_a_table_staged_without_files_does_not_bring_back_the_old_rows(tmp_path):
     publish(tmp_path, "old")
-    warehouse = Warehouse(tmp_path)
+    warehouse = open_warehouse(tmp_path)
     with warehouse.run("score", DAY) as run:
         stage_night(run, "new", ["scores"])
-        (staged_tables(run) / "rejects").mkdir()
+        (run.layout.staged(run.id) / "rejects").mkdir()
         warehouse.publish(run, DAY)
     assert not [*tmp_path.glob("rejects/*/*"), *tmp_path.glob("inputs/*/*")]
 
 
 def test_retention_keeps_the_latest_versions_for_their_days_and_the_scores_for_good(tmp_path):
     runs = [publish(tmp_path, label) for label in "abcde"]
-    warehouse = Warehouse(tmp_path)
+    warehouse = open_warehouse(tmp_path)
     warehouse.layout.logs.mkdir()
     (warehouse.layout.logs / "spark-1.log").touch()
     rule = Retention(replaced_versions=3, replaced_days=35)
-    assert apply_retention(warehouse, rule, days_on(34)) == {"replaced versions": 1}
+    assert apply_retention(warehouse.layout, rule, days_on(34)) == {"replaced versions": 1}
     assert warehouse.roll_back(DAY) == (runs[4], runs[3])
-    assert apply_retention(warehouse, rule, days_on(9999)) == {"replaced versions": 3, "logs": 1}
+    assert apply_retention(warehouse.layout, rule, days_on(9999)) == {"replaced versions": 3, "logs": 1}
     assert {file.parts[-3] for file in tmp_path.rglob(f"as_of_date=*/*{runs[3]}*")} == {
         "scores",
         "rejects",
@@ -65,9 +64,9 @@ def test_retention_keeps_the_latest_versions_for_their_days_and_the_scores_for_g
 
 def test_replaced_scores_are_kept_for_good_by_default_but_their_inputs_expire_like_any(tmp_path):
     runs = [publish(tmp_path, label) for label in "abcde"]
-    warehouse = Warehouse(tmp_path)
-    assert not apply_retention(warehouse, Retention(), days_on(9999), thorough=True)
-    assert apply_retention(warehouse, Retention(inputs_days=10), days_on(11)) == {"dates of inputs": 5}
+    warehouse = open_warehouse(tmp_path)
+    assert not apply_retention(warehouse.layout, Retention(), days_on(9999), thorough=True)
+    assert apply_retention(warehouse.layout, Retention(inputs_days=10), days_on(11)) == {"dates of inputs": 5}
     assert [warehouse.roll_back(DAY)[1] for _ in range(4)] == runs[-2::-1]
 
 
@@ -85,7 +84,7 @@ def test_clean_takes_undeclared_columns_out_of_old_rejects_and_the_rest_once_inp
         assert (row["account_id"], row["income"]) == ("000100001", "plenty")
         assert not {"national_id", "full_name", "sex"} & set(row)
     assert "Removed nothing" in released.succeed("clean")
-    apply_retention(released.warehouse, Retention(inputs_days=10), days_on(9999))
+    apply_retention(released.warehouse.layout, Retention(inputs_days=10), days_on(9999))
     assert stored_rejects(released) == [{}] * 6
     pd.testing.assert_frame_equal(released.query(listed), before)
 
@@ -132,9 +131,9 @@ def test_nothing_is_published_or_promoted_after_the_schedulers_deadline(released
 
 def test_inputs_expire_by_when_they_were_written_and_not_by_their_date(tmp_path):
     publish(tmp_path, "backfilled", DAY.replace(year=2001))
-    warehouse, rule = Warehouse(tmp_path), Retention(inputs_days=10)
-    assert not apply_retention(warehouse, rule, days_on(9))
-    assert apply_retention(warehouse, rule, days_on(11)) == {"dates of inputs": 1}
+    warehouse, rule = open_warehouse(tmp_path), Retention(inputs_days=10)
+    assert not apply_retention(warehouse.layout, rule, days_on(9))
+    assert apply_retention(warehouse.layout, rule, days_on(11)) == {"dates of inputs": 1}
     assert {file.parts[-3] for file in tmp_path.glob("*/as_of_date=*/*")} == {"scores", "rejects"}
 
 

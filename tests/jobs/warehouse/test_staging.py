@@ -7,24 +7,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from jobs.warehouse.local.parts import write_parts
-from jobs.warehouse.staging import Staging
+from jobs.warehouse.local.parts import write_part
+from jobs.warehouse.opening import open_warehouse
 
-SCHEMA = pa.schema({"key": pa.string(), "value": pa.float64(), "note": pa.string(), "run_id": pa.string()})
+SCHEMA = pa.schema({"account_id": pa.string(), "value": pa.float64(), "note": pa.string(), "run_id": pa.string()})
 
 
 def written(folder, batches, tabulate):
-    (finished,) = write_parts(
-        folder, "run", {"table": SCHEMA}, lambda batch: {"table": tabulate(batch)}, batches
-    )
-    return Path(folder, finished["attempt"].item(), "table")
+    tables = ({"table": {"account_id": ["one"] * len(batch), **tabulate(batch)}} for batch in batches)
+    return folder / write_part(folder, "run", {"table": SCHEMA}, tables) / "table"
 
 
 def test_labels_are_stored_as_plain_text_even_where_two_are_worded_alike(tmp_path):
     def tabulate(batch):
         positions = batch["position"].to_numpy()
         note = pa.DictionaryArray.from_arrays(positions, ["debt", "âge", "debt"], mask=positions < 0)
-        return {"key": "one", "value": batch["value"], "note": note}
+        return {"value": batch["value"], "note": note}
 
     batches = [
         pd.DataFrame({"position": [-1, -1], "value": [np.nan, np.inf]}),
@@ -42,7 +40,7 @@ def test_batches_are_gathered_into_row_groups_and_none_is_lost(tmp_path):
     batches = (
         pd.DataFrame({"value": np.arange(start, start + 100_000.0)}) for start in range(0, 700_000, 100_000)
     )
-    path = written(tmp_path, batches, lambda batch: {"key": None, "value": batch["value"], "note": None})
+    path = written(tmp_path, batches, lambda batch: {"value": batch["value"], "note": None})
     stored = pq.read_metadata(path)
     assert [stored.row_group(each).num_rows for each in range(stored.num_row_groups)] == [
         300_000,
@@ -52,23 +50,18 @@ def test_batches_are_gathered_into_row_groups_and_none_is_lost(tmp_path):
     np.testing.assert_array_equal(pq.read_table(path)["value"], np.arange(700_000))
 
 
-@pytest.mark.parametrize("keep", ["true", "false", "key = '007'"])
-def test_a_staged_table_has_its_rows_and_schema_whichever_partitions_are_empty(spark, tmp_path, keep):
-    values = [("007", 1.5, None), (str(2**53 + 1), None, None), ("ü", -0.5, "")]
-    rows = spark.createDataFrame(values, "key string, value double, note string").repartition(5).where(keep)
-    expected = {tuple(row) for row in rows.collect()}
-    counts = Staging(tmp_path / "tables", "run").write(
-        rows, {"table": SCHEMA}, lambda batch: {"table": dict(batch.items())}
-    )
-    table = pq.read_table(tmp_path / "tables/table")
-    assert (counts, table.schema) == ({"table": len(expected)}, SCHEMA)
-    assert {tuple(row.values()) for row in table.drop_columns("run_id").to_pylist()} == expected
-    assert [path.name for path in tmp_path.iterdir()] == ["tables"]
+def test_only_the_parts_that_are_named_are_staged_and_an_empty_one_keeps_the_schema(tmp_path):
+    with open_warehouse(tmp_path).run("score") as run:
+        write = run.part_writer({"table": SCHEMA})
+        kept, _ = (write([{"table": {"account_id": [key], "value": None, "note": None}}]) for key in ("007", "lost"))
+        assert run.stage_parts([write([]), kept]) == {"table": 1}
+        table = pq.read_table(run.layout.staged(run.id) / "table")
+    assert (table.schema, table["account_id"].to_pylist()) == (SCHEMA, ["007"])
 
 
 def test_a_reader_can_tell_that_a_stored_value_has_changed(tmp_path):
     path = written(
-        tmp_path, [pd.DataFrame({"value": [0.123]})], lambda batch: {"key": None, "note": None, **batch}
+        tmp_path, [pd.DataFrame({"value": [0.123]})], lambda batch: {"note": None, **batch}
     )
     path.write_bytes(path.read_bytes().replace(np.float64(0.123).tobytes(), np.float64(0.321).tobytes(), 1))
     with pytest.raises(OSError, match="checksum"):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from credit_models.scorecard.model import Scorecard
-from jobs.warehouse.local.runs import RUNS
+from jobs.warehouse.tables import RUNS
 from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
 from tests.jobs.handmade import empty_portfolio, publish, register
 

@@ -24,29 +24,33 @@ DRIVER = """
 import json, sys, time
 from datetime import date
 from pathlib import Path
-from jobs.cli.running import read_config, spark_for
+from pyspark.sql import SparkSession
+from jobs.cli.running import working_on
 
-config = read_config(Path("scorehouse.yaml"))
-with spark_for(config) as spark:
+with working_on(Path("scorehouse.yaml")) as (engine, warehouse, config):
+    with warehouse.run("test"):
+        assert engine.cores
+    spark = SparkSession.getActiveSession()
     heap = spark._jvm.Runtime.getRuntime().maxMemory()
     Path("settings.json").write_text(json.dumps(dict(spark.sparkContext.getConf().getAll(), heap=heap)))
     if sys.argv[1:]:
+        from jobs.scoring.admission import Drop
         from jobs.scoring.score import score_portfolio
         from jobs.training.train import train_model
-        from jobs.warehouse import parts, staging
+        from jobs.warehouse.local import parts, runs
 
         stalled = Path("stalled").absolute()
 
         def write_then_stall_once(*arguments):
-            finished = list(parts.write_parts(*arguments))
-            if finished and not stalled.exists():
+            finished = parts.write_part(*arguments)
+            if not stalled.exists():
                 stalled.touch()
                 time.sleep(300)
-            yield from finished
+            return finished
 
-        staging.write_parts = write_then_stall_once
-        train_model(spark, config)
-        score_portfolio(spark, config, date(2026, 1, 31))
+        runs.write_part = write_then_stall_once
+        train_model(engine, warehouse, config)
+        score_portfolio(engine, warehouse, config, Drop(date(2026, 1, 31)))
 """
 
 

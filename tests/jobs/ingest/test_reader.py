@@ -1,3 +1,4 @@
+from tests.portfolio import ENGINE
 import gzip
 import json
 from datetime import date, datetime
@@ -43,18 +44,22 @@ def respelled(*columns):
 
 
 @pytest.fixture
-def read(spark, tmp_path):
+def read(tmp_path):
     def read(content, name="drop [1].csv", *, types=TYPES, key="id", derived=None, **csv):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
         schema = Schema(key=key, types=types, derived=derived or {}, missing_values=list(MISSING_VALUES))
-        return read_rows(spark, tmp_path / name, CsvSettings(**csv), schema, tmp_path)
+        return read_rows(ENGINE, tmp_path / name, CsvSettings(**csv), schema, tmp_path)
 
     return read
 
 
 def accepted(rows):
-    return sorted(map(tuple, rows.accepted.collect()))
+    return sorted(tuples(rows.accepted.collect().drop_columns("__cause")))
+
+
+def tuples(table):
+    return [tuple(row.values()) for row in table.to_pylist()]
 
 
 AMERICAN = respelled(
@@ -134,7 +139,7 @@ def test_a_long_integer_key_beside_a_null_keeps_its_last_digit(read, tmp_path):
     pq.write_table(pa.table({"id": [2**53 + 1, None], "n": [1, 2]}), tmp_path / "a b+c.parquet")
     rows = read(None, "a b+c.parquet", types={"n": "numeric"})
     assert accepted(rows) == [("9007199254740993", 1.0)]
-    assert tuple(rows.rejects.first())[:3] == (None, str(tmp_path / "a b+c.parquet"), "missing key")
+    assert tuples(rows.rejects.collect())[0][:3] == (None, str(tmp_path / "a b+c.parquet"), "missing key")
 
 
 def test_rejects_keep_their_cause_and_the_row_as_received(read):
@@ -142,7 +147,7 @@ def test_rejects_keep_their_cause_and_the_row_as_received(read):
     assert accepted(rows) == [("1", 5.0)]
     assert (rows.count, rows.rejected) == (8, 7)
     assert sorted(
-        ((row[0] or "", row[2], json.loads(row[3])) for row in rows.rejects.collect()), key=str
+        ((row[0] or "", row[2], json.loads(row[3])) for row in tuples(rows.rejects.collect())), key=str
     ) == [
         ("", "missing key", {"__row": 3, "id": None, "n": "3"}),
         ("2", "n is not a number", {"__row": 2, "id": "2", "n": "5d"}),
@@ -164,17 +169,14 @@ def test_an_unnamed_first_column_is_the_key_if_distinct(read, content, kind, key
 
 
 @pytest.mark.parametrize("name", ["big.csv", "parts"])
-def test_positions_follow_the_file_however_it_is_split(read, spark, tmp_path, name):
+def test_positions_follow_the_file_however_it_is_split(read, monkeypatch, tmp_path, name):
     frame = pd.DataFrame({"n": range(1, 3001), "other": "x"})
     frame.to_csv(tmp_path / "big.csv", index=False)
     (tmp_path / "parts").mkdir()
     frame[:100].to_parquet(tmp_path / "parts/a.parquet", index=False)
     frame[100:].to_parquet(tmp_path / "parts/b.parquet", index=False, row_group_size=500)
-    spark.conf.set("spark.sql.files.maxPartitionBytes", "6000")
-    try:
-        rows = accepted(read(None, name, types={"n": "numeric"}, key=None))
-    finally:
-        spark.conf.unset("spark.sql.files.maxPartitionBytes")
+    small_pieces(monkeypatch)
+    rows = accepted(read(None, name, types={"n": "numeric"}, key=None))
     assert rows == sorted((str(n), float(n)) for n in range(1, 3001))
 
 
@@ -244,8 +246,8 @@ def test_a_header_one_field_off_its_rows(read, content):
     assert accepted(read(content, types={"n": "numeric"})) == [("a", 5), ("b", 6), ("c", 7)]
 
 
-def test_parquet_text_that_is_not_utf8_is_refused(spark, tmp_path):
+def test_parquet_text_that_is_not_utf8_is_refused(tmp_path):
     pq.write_table(pa.table({"id": pa.array([b"caf\xe9"]).view(pa.string())}), tmp_path / "drop.parquet")
     schema = Schema(key="id", types={}, derived={}, missing_values=[])
     with pytest.raises(DataRefused, match="not UTF-8"):
-        read_rows(spark, tmp_path / "drop.parquet", CsvSettings(), schema, tmp_path)
+        read_rows(ENGINE, tmp_path / "drop.parquet", CsvSettings(), schema, tmp_path)
