@@ -1,6 +1,6 @@
 """Rows as they stand in files of one layout, before any typing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -38,6 +38,24 @@ class MissingColumns(DataRefused):
 def require_few_columns(label: object, count: int) -> None:
     if count > MAX_COLUMNS:
         raise DataRefused(f"{label} has {count:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
+@dataclass(frozen=True)
+class OpenedFile:
+    """Files with the same `names` and `style` form one table. `head` gives the first rows when they are needed."""
+
+    names: tuple[str, ...]
+    pieces: Sequence[Piece]
+    style: Hashable
+    head: Callable[[], pd.DataFrame]
+    delimiter: str | None = None
+    ends_in_line_break: bool | None = None
+
+
+def batch_of(columns: Sequence[pa.Array], positions: Sequence[int], rows: int) -> pa.Table:
+    """Rows that are all well formed."""
+    named = {f"c{position}": column for position, column in zip(positions, columns, strict=True)}
+    return pa.table({MALFORMED: pa.repeat(False, rows), **named})
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,110 @@
+"""Open each file by its kind, and gather those that are written alike into tables."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from uuid import uuid4
+
+import pandas as pd
+import pyarrow as pa
+
+from jobs.config.data import CsvSettings
+from jobs.engines.engine import Engine
+from jobs.errors import DataRefused
+from jobs.ingest.formats.delimited import open_text, open_utf8, spans, survey_span
+from jobs.ingest.formats.files import InputFiles
+from jobs.ingest.formats.parquet import open_parquet
+from jobs.ingest.formats.raw import OpenedFile, Piece, RawTable
+from jobs.ingest.formats.sas import open_sas
+from jobs.ingest.formats.text import Survey
+from jobs.ingest.formats.workbook import workbook_to_csv
+from jobs.sources.schema import name_key
+
+_PARQUET = (".parquet", ".pq")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+_SAS = ".sas7bdat"
+_NOT_READ = (".xlsb", ".ods", ".zip", ".7z", ".bz2", ".xz")
+_FILES_WITH_HEADS = 10
+Partitions = dict[str, str | None]
+
+
+def open_tables(
+    engine: Engine, files: InputFiles, csv: CsvSettings, wanted: Collection[str], scratch: Path
+) -> list[RawTable]:
+    """A table for each layout: read together, a column that some files lack would silently be null in those."""
+    if odd := next((path for path in files.stamps if path.suffix.lower() in _NOT_READ), None):
+        raise DataRefused(
+            f"{odd}: {odd.suffix} files are not read. Unpack it, or save it as CSV, XLSX or Parquet."
+        )
+    texts = [path for path in files.stamps if path.suffix.lower() not in (*_PARQUET, *_WORKBOOKS, _SAS)]
+    parts = [span for path in texts for span in spans(path)]
+    surveys: dict[Path, list[Survey]] = {path: [] for path in files.stamps}
+    for (path, _), survey in zip(
+        parts, engine.map(partial(survey_span, csv), parts) if parts else [], strict=True
+    ):
+        surveys[path].append(survey)
+    opened = engine.map(partial(_open, csv, list(wanted), scratch), list(surveys.items()))
+
+    alike: dict[Hashable, list[tuple[OpenedFile, Partitions]]] = defaultdict(list)
+    for path, file in zip(files.stamps, opened, strict=True):
+        # Some writers keep a partition's column in the files too.
+        partitions = files.partitions(path)
+        own = set(map(name_key, file.names)) if partitions else set()
+        partitions = {name: value for name, value in partitions.items() if name_key(name) not in own}
+        alike[file.names, file.delimiter, file.style, tuple(partitions)].append((file, partitions))
+    return [_table(group, csv) for group in alike.values()]
+
+
+def _open(csv: CsvSettings, wanted: list[str], scratch: Path, item: tuple[Path, list[Survey]]) -> OpenedFile:
+    path, surveys = item
+    suffix, copy = path.suffix.lower(), scratch / f"copy-{uuid4().hex}"
+    if suffix in _PARQUET:
+        return open_parquet(path)
+    if suffix == _SAS:
+        return open_sas(path, csv)
+    if suffix in _WORKBOOKS:
+        workbook_to_csv(path, copy, csv, wanted)
+        return open_utf8(path, copy, csv.model_copy(update={"delimiter": ","}), wanted)
+    return open_text(path, surveys, csv, wanted, copy)
+
+
+def _table(group: list[tuple[OpenedFile, Partitions]], csv: CsvSettings) -> RawTable:
+    first, added = group[0]
+    pieces: list[Piece] = []
+    heads = []
+    for number, (file, partitions) in enumerate(group):
+        values = dict(enumerate(partitions.values(), len(file.names)))
+        pieces += [_Partitioned(piece, values) if values else piece for piece in file.pieces]
+        if number < _FILES_WITH_HEADS:
+            heads.append(file.head().assign(**{f"c{position}": value for position, value in values.items()}))
+    return RawTable(
+        str(pieces[0].source),
+        pieces,
+        [*first.names, *added],
+        csv.model_copy(update={"delimiter": first.delimiter}),
+        pd.concat([head.astype(object) for head in heads], ignore_index=True),
+        all(file.ends_in_line_break for file, _ in group) if first.delimiter else None,
+    )
+
+
+@dataclass(frozen=True)
+class _Partitioned:
+    """A piece with its partitions' values, by position, as further columns of text."""
+
+    piece: Piece
+    values: dict[int, str | None]
+
+    @property
+    def source(self) -> Path:
+        return self.piece.source
+
+    def read(self, positions: Sequence[int]) -> Iterator[pa.Table]:
+        for batch in self.piece.read([position for position in positions if position not in self.values]):
+            for position in self.values.keys() & positions:
+                value = pa.scalar(self.values[position], pa.string())
+                batch = batch.append_column(f"c{position}", pa.repeat(value, batch.num_rows))
+            yield batch.select(
+                [batch.column_names[0], *(f"c{position}" for position in dict.fromkeys(positions))]
+            )

@@ -1,0 +1,91 @@
+"""Open a Parquet file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from jobs.errors import DataRefused
+from jobs.ingest.formats.raw import HEAD_VALUES, OpenedFile, batch_of, require_few_columns
+
+_PANDAS_INDEX = "__index_level_0__"
+_PIECE_ROWS = 1_000_000
+_PIECE_BYTES = 256 << 20
+_BATCHES_IN_PIECE = 8
+_TEXT = (pa.string(), pa.large_string(), pa.string_view())
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        # Given a name, Arrow takes a colon in it for a URI. Spark's timestamps overflow as nanoseconds.
+        with pa.OSFile(str(path)) as file:
+            yield pq.ParquetFile(
+                file,
+                buffer_size=1 << 16,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit="us",
+                page_checksum_verification=True,
+            )
+    except (pa.ArrowException, OSError) as error:
+        raise DataRefused(f"{path} is not a whole Parquet file: {error}") from error
+
+
+@dataclass(frozen=True)
+class ParquetPiece:
+    source: Path
+    names: tuple[str, ...]
+    row_groups: list[int]
+    batch_rows: int
+
+    def read(self, positions: Sequence[int]) -> Iterator[pa.Table]:
+        names = [self.names[position] for position in positions]
+        with _opened(self.source) as file:
+            for batch in file.iter_batches(self.batch_rows, self.row_groups, names, use_threads=False):
+                for name in names:
+                    try:
+                        batch[name].validate(full=_is_text(batch[name].type))
+                    except pa.ArrowInvalid as error:
+                        raise DataRefused(
+                            f"{self.source} holds text that is not UTF-8, as Parquet requires, in column {name!r}."
+                        ) from error
+                yield batch_of([batch[name] for name in names], positions, batch.num_rows)
+
+    def head(self) -> pd.DataFrame:
+        with _opened(self.source) as file:
+            texts = [field.name for field in file.schema_arrow if _is_text(field.type)]
+            batches = file.iter_batches(HEAD_VALUES // len(self.names), columns=texts, use_threads=False)
+            first = next(batches, None) or file.schema_arrow.empty_table()
+        # Bad text in a column that is never read does no harm.
+        columns = {
+            f"c{self.names.index(name)}": first[name].cast(pa.large_binary()).to_pylist() for name in texts
+        }
+        values = pd.DataFrame(columns, index=range(len(first)), dtype=object)
+        return values.map(lambda value: value if value is None else value.decode(errors="replace"))
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return (kind.value_type if pa.types.is_dictionary(kind) else kind) in _TEXT
+
+
+def open_parquet(path: Path) -> OpenedFile:
+    with _opened(path) as file:
+        schema, groups = file.schema_arrow, list(map(file.metadata.row_group, range(file.num_row_groups)))
+    require_few_columns(path, len(schema))
+    if twice := [name for name in schema.names if schema.get_field_index(name) < 0]:
+        raise DataRefused(f"{path} has more than one column called {twice[0]!r}. Rename one.")
+    # pandas saves an unnamed index last, under this name.
+    names = tuple(sorted(schema.names, key=lambda name: name != _PANDAS_INDEX))
+    row_bytes = max([8 * len(names), 1, *(each.total_byte_size // max(each.num_rows, 1) for each in groups)])
+    rows = max(min(_PIECE_ROWS, _PIECE_BYTES // row_bytes), _BATCHES_IN_PIECE)
+    starts = np.cumsum([0, *(each.num_rows for each in groups)])
+    runs = [list(run) for _, run in groupby(range(len(groups)), lambda group: starts[group] // rows)]
+    pieces = [ParquetPiece(path, names, run, rows // _BATCHES_IN_PIECE) for run in runs or [[]]]
+    shown = tuple("" if name == _PANDAS_INDEX else name for name in names)
+    return OpenedFile(shown, pieces, tuple(str(schema.field(name).type) for name in names), pieces[0].head)

@@ -1,0 +1,68 @@
+"""Open a SAS data set."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyreadstat
+
+from jobs.config.data import CsvSettings
+from jobs.errors import DataRefused
+from jobs.ingest.formats.raw import HEAD_VALUES, OpenedFile, batch_of, require_few_columns
+
+_PIECE_BYTES = 64 << 20
+_BATCH_ROWS = 125_000
+
+
+def _read(path: Path, settings: CsvSettings, **options: Any) -> tuple[Any, Any]:
+    try:
+        return pyreadstat.read_sas7bdat(path, encoding=settings.encoding, output_format="dict", **options)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError) as error:
+        raise DataRefused(
+            f"{path} is not a whole SAS data set, or needs its encoding named under "
+            f"{settings.setting('encoding')}: {error}."
+        ) from error
+
+
+@dataclass(frozen=True)
+class SasPiece:
+    source: Path
+    settings: CsvSettings
+    is_text: dict[str, bool]
+    start: int
+    rows: int
+
+    def read(self, positions: Sequence[int]) -> Iterator[pa.Table]:
+        every = list(self.is_text)
+        names = [every[position] for position in positions]
+        used = names or every[:1]
+        values, _ = _read(
+            self.source, self.settings, usecols=used, row_offset=self.start, row_limit=self.rows
+        )
+        columns = [pa.array(values[name], from_pandas=True) for name in names]
+        columns = [each.cast(pa.float64()) if pa.types.is_null(each.type) else each for each in columns]
+        rows = batch_of(columns, positions, len(values[used[0]]))
+        return (rows.slice(start, _BATCH_ROWS) for start in range(0, len(rows), _BATCH_ROWS))
+
+    def head(self) -> pd.DataFrame:
+        texts = [position for position, is_text in enumerate(self.is_text.values()) if is_text]
+        top = next(replace(self, rows=HEAD_VALUES // len(self.is_text)).read(texts), None)
+        return pd.DataFrame(
+            {f"c{at}": top[f"c{at}"].to_pylist() if top else [] for at in texts}, dtype=object
+        )
+
+
+def open_sas(path: Path, settings: CsvSettings) -> OpenedFile:
+    _, about = _read(path, settings, metadataonly=True)
+    require_few_columns(path, len(about.column_names))
+    if not about.column_names:
+        raise DataRefused(f"{path} is empty.")
+    is_text = {name: about.readstat_variable_types[name] == "string" for name in about.column_names}
+    rows = max(_PIECE_BYTES // sum(max(width, 8) for width in about.variable_storage_width.values()), 1)
+    pieces = [
+        SasPiece(path, settings, is_text, start, rows) for start in range(0, about.number_rows or 1, rows)
+    ]
+    return OpenedFile(tuple(is_text), pieces, tuple(is_text.values()), pieces[0].head)

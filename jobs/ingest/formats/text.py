@@ -1,0 +1,158 @@
+"""A text file's bytes: where its lines end, how they are encoded, and a UTF-8 copy where one is needed."""
+
+import csv
+import gzip
+import io
+import re
+import shutil
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+
+import chardet
+import numpy as np
+
+from jobs.config.data import CsvSettings
+from jobs.errors import DataRefused
+
+BLOCK_BYTES = 8 << 20
+_LONGEST_LINE = 8 << 20
+_ALWAYS_UNPACKED = 100_000_000
+_MOST_PACKED = 200
+_SAMPLED = 2_000
+_LINE_END = re.compile(rb"\r\n?|\n")
+_BETWEEN_WORDS = re.compile(rb'[\0-\x1f,;|"]')
+_WIDE_CHARACTERS = re.compile(rb"\xff\xfe|\xfe\xff|\0?([^\0]\0){4}")
+_UTF8_AS_WESTERN = re.compile(rb"\xc3[\x80-\xbf]|\xe2[\x80\x82][\x80-\xbf]")
+# A few words fit several code pages about as well, and Windows-1252 is by far the commonest.
+_NEARLY_BEST = 0.75
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`words` are some that are not ASCII, which alone can tell the encoding."""
+
+    words: list[bytes]
+    has_open_quote: bool
+
+
+@contextmanager
+def refusing(source: Path, settings: CsvSettings) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise DataRefused(
+            f"{source} is not {getattr(error, 'encoding', 'such')} text throughout. If it has no damaged "
+            f"characters, name its encoding under {settings.setting('encoding')}."
+        ) from error
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise DataRefused(f"{source} is truncated or damaged: {error}.") from error
+    except csv.Error as error:
+        raise DataRefused(f"{source} has a quote that is not closed properly: {error}.") from error
+
+
+def require_modest_unpacking(source: Path, packed: int, unpacked: int) -> None:
+    if unpacked > max(_ALWAYS_UNPACKED, _MOST_PACKED * packed):
+        raise DataRefused(
+            f"{source} unpacks to over {_MOST_PACKED} times its size and over {_ALWAYS_UNPACKED // 10**6} MB, "
+            "which is the limit. If it is a real table, save it as plain CSV or Parquet."
+        )
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _rest_of_line(file: io.BufferedReader | gzip.GzipFile, source: Path) -> bytes:
+    rest = bytearray()
+    while ahead := file.peek(1):
+        end = _LINE_END.search(ahead)
+        rest += file.read(end.end() if end else len(ahead))
+        if end:
+            return bytes(rest + (file.read(1) if rest[-1:] + file.peek(1)[:1] == b"\r\n" else b""))
+        if len(rest) > _LONGEST_LINE:
+            raise DataRefused(f"{source} has a line of over {_LONGEST_LINE:,} bytes, so it is no table.")
+    return bytes(rest)
+
+
+def line_cuts(path: Path, source: Path) -> list[int]:
+    """The offsets between which a file is blocks of whole lines."""
+    cuts, size = [0], path.stat().st_size
+    with path.open("rb") as file:
+        while cuts[-1] + BLOCK_BYTES < size:
+            cuts.append(file.seek(cuts[-1] + BLOCK_BYTES) + len(_rest_of_line(file, source)))
+    return sorted({*cuts, size})
+
+
+def blocks(path: Path, cuts: Sequence[int]) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        for start, end in pairwise(cuts):
+            file.seek(start)
+            yield file.read(end - start)
+
+
+def unpacked_blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as packed, gzip.GzipFile(fileobj=packed) as file:
+        while block := file.read(BLOCK_BYTES):
+            require_modest_unpacking(path, packed.tell(), file.tell())
+            yield block + _rest_of_line(file, path)
+
+
+def tidied(block: bytes) -> bytes:
+    """With one kind of line end, and without NULs or a byte-order mark."""
+    if b"\r" in block:
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return (block.replace(b"\0", b"") if b"\0" in block else block).removeprefix(b"\xef\xbb\xbf")
+
+
+def survey(content: Iterator[bytes]) -> Survey:
+    words: dict[bytes, None] = {}
+    has_open_quote = False
+    for block in content:
+        has_open_quote = has_open_quote or _has_line_with_open_quote(block)
+        if not words and _WIDE_CHARACTERS.match(block):
+            words[block[:4096]] = None
+        elif len(words) < _SAMPLED and not block.isascii():
+            lines = islice((line for line in block.splitlines() if not line.isascii()), _SAMPLED)
+            words |= {word: None for word in _BETWEEN_WORDS.split(b"\n".join(lines)) if not word.isascii()}
+    return Survey(list(words)[:_SAMPLED], has_open_quote)
+
+
+def _has_line_with_open_quote(block: bytes) -> bool:
+    if b'"' not in block:
+        return False
+    characters = np.frombuffer(block + b"\n", dtype=np.uint8)
+    line_ends = np.flatnonzero((characters == ord("\n")) | (characters == ord("\r")))
+    return bool((np.searchsorted(np.flatnonzero(characters == ord('"')), line_ends) % 2).any())
+
+
+def find_encoding(source: Path, words: list[bytes], settings: CsvSettings) -> str:
+    """Unicode or Windows-1252. A guess at any other is too often wrong to act on, so it is only suggested."""
+    wide = words and _WIDE_CHARACTERS.match(words[0])
+    sample = words[0] if wide else b"".join(word + b"\n" for word in dict.fromkeys(words))
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
+    )
+    best = guesses[0]["encoding"] or "binary"
+    if best.startswith("utf"):
+        return best.removesuffix("-sig")
+    likely = [
+        each["encoding"] for each in guesses if each["confidence"] >= _NEARLY_BEST * guesses[0]["confidence"]
+    ]
+    if "cp1252" in likely and not _UTF8_AS_WESTERN.search(sample):
+        return "cp1252"
+    raise DataRefused(
+        f"{source} is neither UTF-8 nor clearly Windows-1252: it may be {best}, or UTF-8 with damaged characters. "
+        f"Name its encoding under {settings.setting('encoding')}, or save it as UTF-8."
+    )
+
+
+def copy_as_utf8(source: Path, encoding: str, target: Path) -> None:
+    with (
+        (gzip.open if is_gzipped(source) else open)(source, "rt", encoding=encoding, newline="") as text,
+        target.open("w", encoding="utf-8", newline="") as copy,
+    ):
+        shutil.copyfileobj(text, copy, 1 << 20)
