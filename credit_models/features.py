@@ -4,8 +4,8 @@ An encoded column is float64. A numeric value stays itself, special codes includ
 position in the feature's vocabulary, or UNSEEN. A missing value is NaN.
 """
 
-import unicodedata
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -69,7 +69,9 @@ class Feature:
     def _code_of_spelling(self) -> dict[str, int]:
         by_truth = {_TRUTH[key]: code for key, code in self.codes.items() if self.yes_or_no and key in _TRUTH}
         plain = {category_key(plain_letters(key)): code for key, code in self.codes.items()}
-        return plain | self.codes | {key: by_truth[truth] for key, truth in _TRUTH.items() if truth in by_truth}
+        return (
+            plain | self.codes | {key: by_truth[truth] for key, truth in _TRUTH.items() if truth in by_truth}
+        )
 
     def code_of(self, key: str) -> int:
         """A stored vocabulary may tell two widths of a word apart, so the exact spelling goes first."""
@@ -80,7 +82,10 @@ class Feature:
         """This feature with the categories found in `values`, in an order that ignores row order."""
         if not self.categorical:
             return self
-        spellings = sorted({category_label(plain_letters(str(each))) for each in values.dropna().unique()} - {""}, reverse=True)
+        spellings = sorted(
+            {category_label(plain_letters(str(each))) for each in values.dropna().unique()} - {""},
+            reverse=True,
+        )
         labels = {category_key(spelling): spelling for spelling in spellings}
         if self.yes_or_no:
             kept = {_TRUTH.get(key, key): key for key in labels}

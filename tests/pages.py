@@ -1,6 +1,5 @@
 """Draw reports from pandas frames, and read them back as a browser would."""
 
-from jobs.reports.model import model_report
 from html.parser import HTMLParser
 
 import numpy as np
@@ -12,13 +11,14 @@ from credit_models.profiling import IndexProfile
 from credit_models.training_set import TrainingSet
 from expectations.verdict import Verdict
 from jobs.config.portfolio import Config
-from jobs.training.profile import Profile
 from jobs.ingest.names import DATE
-from jobs.training.train import fit_and_register
+from jobs.reports.model import model_report
 from jobs.training.data import TrainingData
 from jobs.training.estimators import binning_rules, build_estimator
 from jobs.training.history import History
+from jobs.training.profile import Profile
 from jobs.training.sampling import Sample
+from jobs.training.train import fit_and_register
 from jobs.warehouse.opening import open_warehouse
 
 
@@ -100,7 +100,9 @@ class Reported:
         self.warehouse = open_warehouse(self.config.warehouse)
         with self.warehouse.run("train") as run:
             self.data.profile.write(run)
-            training = fit_and_register(self.warehouse, self.config, run, self.data, kind, build_estimator(self.config, kind))
+            training = fit_and_register(
+                self.warehouse, self.config, run, self.data, kind, build_estimator(self.config, kind)
+            )
             self.version, self.path = training.version, model_report(self.warehouse, self.config, training)
         assert self.path, "the report was not drawn"
         self.page = Page(self.path)

@@ -1,6 +1,5 @@
 """A portfolio's folder, used as a user would use it."""
 
-from jobs.engines.embedded import EmbeddedEngine
 import io
 import json
 import shutil
@@ -17,6 +16,7 @@ from expectations.draft import draft_suite
 from jobs.cli import main
 from jobs.config.portfolio import load_config
 from jobs.demo import generator
+from jobs.engines.embedded import EmbeddedEngine
 from jobs.warehouse.opening import open_warehouse
 
 ENGINE = EmbeddedEngine()

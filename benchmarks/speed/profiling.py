@@ -10,8 +10,8 @@ from pyspark.sql import functions as F
 
 from benchmarks.speed.contest import Contest, take_turns
 from benchmarks.speed.portfolio import TARGET, Portfolio, feature_names
-from jobs.training.profile import profile_history
 from jobs.training.history import load_history
+from jobs.training.profile import profile_history
 from jobs.warehouse.opening import open_warehouse
 
 FLOOR = "floor: read and add"

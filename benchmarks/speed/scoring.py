@@ -10,6 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import xgboost
+from jobs.spark import names, tuning
+from jobs.spark.batches import batches_sized_for
+from jobs.warehouse.staging import Staging
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -18,12 +21,9 @@ from benchmarks.speed.hand_made import with_xgboost
 from benchmarks.speed.portfolio import FEATURES, KEY, TARGET, TRAINING_ROWS, Portfolio, loans
 from credit_models.features import encode_frame
 from credit_models.scoring.scorer import Scorer
-from jobs.spark import names, tuning
-from jobs.spark.batches import batches_sized_for
 from jobs.scoring.batches import apply_model
 from jobs.warehouse.local.parts import Tabulate
 from jobs.warehouse.local.registry import ModelVersion
-from jobs.warehouse.staging import Staging
 from jobs.warehouse.tables import DATED_TABLES
 
 Recipe = Callable[[DataFrame], DataFrame]

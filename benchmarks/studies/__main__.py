@@ -9,9 +9,9 @@ import pandas as pd
 
 from benchmarks.studies import networks, recipe, resampling, screening, trees
 from benchmarks.studies.example import Example
-from jobs.engines.choice import open_engine
 from jobs.cli.terminal import show_error, show_table
 from jobs.config.operations import SparkSettings
+from jobs.engines.choice import open_engine
 from jobs.errors import ScorehouseError
 
 STUDIES = dict(enumerate((recipe, resampling, networks, trees, screening), start=1))
@@ -25,7 +25,10 @@ def main() -> None:
     studies = [STUDIES[number] for number in parser.parse_args().only or STUDIES]
     if not os.environ.get("SCOREHOUSE_DATA"):
         parser.error("set SCOREHOUSE_DATA to the folder of public data sets that docs/studies.md describes.")
-    with tempfile.TemporaryDirectory() as scratch, open_engine("auto", SparkSettings(), Path(scratch), Path(scratch)) as engine:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        open_engine("auto", SparkSettings(), Path(scratch), Path(scratch)) as engine,
+    ):
         examples = {
             name: Example.read(engine, name, Path(scratch) / name)
             for study in studies

@@ -1,17 +1,16 @@
 """An example config with its rows, and the form in which a study reports."""
 
-from jobs.engines.engine import Engine
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pyspark.sql import SparkSession
 
 from credit_models.estimator import CreditModel
 from credit_models.scoring.policy import Policy
 from credit_models.training_set import TrainingSet
 from jobs.config.portfolio import Config, load_config
+from jobs.engines.engine import Engine
 from jobs.training.data import load_training_data
 from jobs.training.estimators import build_estimator, build_policy
 from jobs.warehouse.opening import open_warehouse

@@ -1,8 +1,8 @@
 """A column's values in about a hundred cells: enough to tell a new unit or a lost feed."""
 
-from functools import partial
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np

@@ -5,15 +5,14 @@ float32 0.1 into the 0.1 that the cuts were learned on.
 """
 
 import unicodedata
-from jobs.ingest.values import NUMBER_WORDS, SPACES
-from credit_models.features import USUAL_WIDTHS, ZERO_FRACTION, plain_letters
 from collections.abc import Collection, Iterable
 from functools import cache
 
-from credit_models.features import FALSE_WORDS, TRUE_WORDS
+from credit_models.features import FALSE_WORDS, TRUE_WORDS, USUAL_WIDTHS, ZERO_FRACTION, plain_letters
 from jobs.config.data import ColumnType
 from jobs.expressions.dialects import string, strings
 from jobs.ingest.notation import NUMBER_PATTERNS, NUMBER_REWRITES
+from jobs.ingest.values import NUMBER_WORDS, SPACES
 
 _PLAIN_NUMBER = r"^[+-]?(\d+[.]?\d*|[.]\d+)([eE][+-]?\d+)?$"
 # PostgreSQL cannot try a cast, so it must be given only days that exist.
@@ -133,7 +132,9 @@ def stripped(label: str) -> str:
 def category_key(text: str, keys: Collection[str]) -> str:
     """`stripped` text in the form in which it equals one of these `folded` keys, if it is that category."""
     letters = set("".join(keys))
-    accented = {each: apart for each in sorted(letters) if (apart := unicodedata.normalize("NFD", each)) != each}
+    accented = {
+        each: apart for each in sorted(letters) if (apart := unicodedata.normalize("NFD", each)) != each
+    }
     wide = {chr(odd): chr(usual) for odd, usual in USUAL_WIDTHS.items() if chr(usual).lower() in letters}
     if wide:
         text = f"TRANSLATE({text}, {string(''.join(wide))}, {string(''.join(wide.values()))})"

@@ -1,7 +1,5 @@
 """The steps of the exported SQL that turn a table named `portfolio` into the model's typed inputs."""
 
-from jobs.ingest.values import TOTALS
-from jobs.expressions.dialects import strings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,9 +10,10 @@ from jobs.errors import UsageError
 from jobs.export import dates, reading
 from jobs.export.decimals import find_decimal_mark
 from jobs.export.steps import Steps
-from jobs.expressions.dialects import double, identifier
+from jobs.expressions.dialects import double, identifier, string, strings
 from jobs.expressions.terms import NUMBERS, Kind, Term, Untranslatable
 from jobs.expressions.translation import translate
+from jobs.ingest.values import SPACES, TOTALS
 
 KEY = "__key"
 _KINDS: dict[ColumnType, Kind] = {
@@ -57,6 +56,8 @@ def read_columns(steps: Steps, schema: Schema, features: Sequence[Feature], sour
     for name, kind in schema.read.items():
         booleans = _words_for_booleans(vocabularies.get(name, {}))
         as_text = reading.as_text(identifier(name), plain_wholes=kind != "numeric", booleans=booleans)
+        if name in schema.strip:
+            as_text = f"TRIM({as_text}, {string(SPACES + schema.strip[name])})"
         as_texts.append(f"{as_text} AS {texts[name]}")
         present.append(f"{reading.present(texts[name], schema.missing_values)} AS {texts[name]}")
     steps.add("as_text", f"{_key(steps, source)} AS {KEY}", *as_texts, *stored, f"{fractions} AS __fractions")

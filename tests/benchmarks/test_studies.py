@@ -1,4 +1,3 @@
-from tests.portfolio import ENGINE
 import shutil
 
 import pytest
@@ -8,7 +7,7 @@ from benchmarks.studies.__main__ import STUDIES
 from benchmarks.studies.example import EXAMPLES, Example
 from jobs.config.portfolio import load_config
 from jobs.training.estimators import build_estimator
-from tests.portfolio import Portfolio
+from tests.portfolio import ENGINE, Portfolio
 from tests.real_data import data_file
 
 

@@ -16,8 +16,8 @@ from credit_models.scoring.scorer import Scorer
 from jobs.config.data import MISSING_VALUES
 from jobs.config.schema import Schema
 from jobs.warehouse.local.layout import file_name
-from jobs.warehouse.manifest import Manifest, ScoreBaseline
 from jobs.warehouse.local.runs import parquet_bytes
+from jobs.warehouse.manifest import Manifest, ScoreBaseline
 from jobs.warehouse.tables import DATED_TABLES, input_column
 from jobs.warehouse.wording import wording_of
 from tests.portfolio import Portfolio

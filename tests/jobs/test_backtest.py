@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from jobs.monitoring.backtest import training_period
 from jobs.demo.generator import borrowers
+from jobs.monitoring.backtest import training_period
 from jobs.reports.backtest import period_sentence
 from tests.pages import Page
 from tests.portfolio import accounts

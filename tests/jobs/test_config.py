@@ -1,8 +1,8 @@
 import pytest
 
 from jobs.config.portfolio import load_config
-from jobs.errors import UsageError
 from jobs.config.schema import schema_for
+from jobs.errors import UsageError
 from jobs.training.estimators import binning_rules, build_estimator
 from tests.portfolio import Portfolio
 

@@ -1,15 +1,13 @@
-import pyarrow as pa
-from jobs.engines.dataset import Dataset, write_batches
-from jobs.ingest.computed import with_value
-from tests.portfolio import ENGINE
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from credit_models.scoring.loss import expected_loss, with_lgd_flag
-from jobs.config.modelling import ExpectedLoss
-from jobs.errors import UsageError
+from jobs.engines.dataset import Dataset, write_batches
+from jobs.ingest.computed import with_value
 from jobs.scoring.loss_terms import loss_terms
 from jobs.warehouse.manifest import Manifest
+from tests.portfolio import ENGINE
 
 INF, NAN = np.inf, np.nan
 
@@ -57,7 +55,9 @@ def test_a_special_code_is_no_exposure(tmp_path):
     settings = {"columns": {"The debt": {"special_codes": [-9.0, 99999999.0]}}}
     terms = loss_terms(Manifest.model_construct(loss_if_default="(0.5) * (`The debt`)", settings=settings))
     rows = Dataset(ENGINE, [write_batches(tmp_path, [pa.table({"The debt": [5.0, -9, 99999999]})])], tmp_path)
-    found = with_value(rows, {"The debt": "numeric"}, "exposure", terms["exposure"], "expected_loss").collect()
+    found = with_value(
+        rows, {"The debt": "numeric"}, "exposure", terms["exposure"], "expected_loss"
+    ).collect()
     assert found["exposure"].to_pylist() == [5, None, None]
 
 

@@ -1,22 +1,19 @@
 """Young loans, and accounts with several rows."""
 
-from jobs.engines.dataset import assigned
-from tests.portfolio import ENGINE
-from functools import reduce
-from operator import or_
-
 import numpy as np
 import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
 from jobs.demo import generator
+from jobs.engines.dataset import assigned
 from jobs.errors import DataRefused
-from jobs.training.unseen import unseen_by
 from jobs.ingest.names import HOLDOUT, KEY
 from jobs.training.history import load_history
 from jobs.training.maturity import loan_date_candidates
+from jobs.training.unseen import unseen_by
 from tests.pages import config_for
+from tests.portfolio import ENGINE
 
 
 def only(values):
@@ -29,7 +26,9 @@ def loaded(portfolio, more=lambda history: {}):
     with portfolio.warehouse.run("train") as run:
         history = load_history(ENGINE, portfolio.config, run)
         conditions = more(history)
-        marked = history.rows.then(lambda batch: assigned(batch, {name: each(batch) for name, each in conditions.items()}))
+        marked = history.rows.then(
+            lambda batch: assigned(batch, {name: each(batch) for name, each in conditions.items()})
+        )
         rows = marked.select([KEY, HOLDOUT, "__date", *conditions]).collect().to_pandas()
     return history, rows.rename(columns={KEY: "key", HOLDOUT: "held", "__date": "date"})
 
@@ -98,9 +97,7 @@ def two_months(number):
     ],
     ids=["same accounts", "come and go", "come and stay", "expression on the same", "expression on passing"],
 )
-def test_no_account_is_on_both_sides(
-    untrained, months_of, holdout, least_kept, least_held, out_of_time
-):
+def test_no_account_is_on_both_sides(untrained, months_of, holdout, least_kept, least_held, out_of_time):
     count = write_panel(untrained, months_of)
     untrained.configure(holdout=holdout)
     history, rows = loaded(untrained)
@@ -115,7 +112,8 @@ def test_a_later_row_of_an_account_that_the_champion_was_fitted_on_is_not_unseen
     write_panel(trained, lambda number: [1, 2, 9, 10] if number < 800 else [9, 10])
     champion = trained.warehouse.models.load("v1").manifest
     assert "2024-02-01" < str(champion.training_dates[1]) < "2024-09-01"
-    _, rows = loaded(trained,
+    _, rows = loaded(
+        trained,
         lambda history: {"new": only(unseen_by(champion, history, trained.config).values())},
     )
     assert set(rows["key"][rows["new"]].astype(int)) == set(range(801, 1001))

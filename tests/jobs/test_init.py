@@ -94,9 +94,7 @@ def test_init_says_what_it_left_out_and_counts_nothing_as_good_in_silence(tmp_pa
         ('age,bad\n"1,234",0\n2,1\n', 3, "--csv decimal="),
     ],
 )
-def test_init_explains_a_file_that_it_cannot_use_and_writes_nothing(
-    tmp_path, content, status, message
-):
+def test_init_explains_a_file_that_it_cannot_use_and_writes_nothing(tmp_path, content, status, message):
     (tmp_path / "loans.csv").write_text(content)
     result = Portfolio(tmp_path).run("init", "loans.csv", "--target", "bad", "--bad", 1)
     assert (result.status, message in result.output) == (status, True), result.output
@@ -192,3 +190,74 @@ def test_the_key_is_the_accounts_and_blank_outcomes_can_be_good(tmp_path):
     assert (portfolio.config.key, portfolio.config.feature_names) == ("loan_no", ["age"])
     portfolio.succeed("profile")
     assert portfolio.query("select rows from profile where part = 'all'").rows.tolist() == [400]
+
+
+def loans_with(rows=1000, **columns):
+    random = np.random.default_rng(0)
+    bad = random.random(rows) < 0.2
+    income = (random.lognormal(10.5, 0.4, rows) / (1 + 0.3 * bad)).round(2)
+    frame = pd.DataFrame({"loan_id": np.arange(rows) + 1, "income": income, "bad": 1 * bad})
+    return frame.assign(**{name: make(random, bad) for name, make in columns.items()})
+
+
+def initialised(folder, loans, *options):
+    loans.to_csv(folder / "loans.csv", index=False, encoding=loans.attrs.get("encoding"))
+    portfolio = Portfolio(folder)
+    return portfolio, " ".join(
+        portfolio.succeed("init", "loans.csv", "--target", "bad", "--bad", 1, *options).split()
+    )
+
+
+def test_columns_are_judged_by_their_values_as_well_as_their_names(tmp_path):
+    loans = loans_with(
+        delay_from_due_date=lambda random, bad: random.poisson(9 + 5 * bad),
+        start_date=lambda random, bad: random.integers(44_000, 45_000, len(bad)),
+        deferral_term=lambda random, bad: np.where(bad & (random.random(len(bad)) < 0.1), 3, np.nan),
+        opened=lambda random, bad: [f"{month:02}/2006" for month in random.integers(1, 13, len(bad))],
+    )
+    portfolio, _ = initialised(tmp_path, loans.assign(first_due=loans.opened.str.replace("/", "")))
+    assert portfolio.config.feature_names == ["income", "delay_from_due_date"]
+    assert "Warning: The loans' ages" not in portfolio.succeed("train")
+
+
+def test_init_counts_repeated_rows_as_the_gate_will(tmp_path):
+    portfolio, said = initialised(tmp_path, pd.concat([loans_with(), loans_with()[:8]]))
+    assert "16 rows repeat the 'loan_id' of another" in said and "`train` will stop" in said
+    assert "16 rejected: repeated key" in portfolio.run("train").output
+
+
+@pytest.mark.parametrize("remedy", [{"strip": "_"}, {"unreadable": "missing"}])
+def test_numbers_with_a_stray_suffix_are_numbers_and_the_config_can_mend_them(tmp_path, remedy):
+    clean = loans_with(late=lambda random, bad: random.poisson(11 + 5 * bad))
+    stray = np.arange(1000) % 100 < 7
+    loans = clean.assign(
+        **{name: clean[name].astype(str) + np.where(stray, "_", "") for name in ("income", "late")}
+    )
+    portfolio, said = initialised(tmp_path, loans)
+    assert said.count("93.0% are numbers") == said.count('`strip: "_"`') == 2
+    portfolio.configure(columns={"income": remedy, "late": remedy})
+    portfolio.succeed("train")
+    portfolio.succeed("score", "--date", "2026-01-31", "--input", "loans.csv", "--no-monitor")
+    read = portfolio.query("select late from inputs order by account_id::int").late
+    np.testing.assert_array_equal(read, clean.late if "strip" in remedy else clean.late.mask(stray))
+    sql, database = portfolio.succeed("models", "export", "--format", "sql"), portfolio.warehouse.connect()
+    database.read_csv(str(tmp_path / "loans.csv"), all_varchar=True).create_view("portfolio")
+    assert (
+        len(
+            database.sql(
+                f"select account_id, score from ({sql}) intersect select account_id, score from scores"
+            )
+        )
+        == 1000
+    )
+
+
+def test_a_csv_option_reaches_the_drops(tmp_path):
+    loans = loans_with(
+        home=lambda random, bad: np.where(random.random(len(bad)) < 0.3 + 0.4 * bad, "аренда", "своё")
+    )
+    loans.attrs["encoding"] = "cp1251"
+    portfolio, _ = initialised(tmp_path, loans, "--csv", "encoding=cp1251")
+    portfolio.succeed("train")
+    portfolio.succeed("score", "--date", "2026-01-31", "--input", "loans.csv", "--no-monitor")
+    assert set(portfolio.query("from inputs").home) == set(loans.home)

@@ -1,26 +1,23 @@
 """Every kind of model, through the registry and the scoring UDF."""
 
-from jobs.engines.dataset import Dataset, write_batches
-from tests.portfolio import ENGINE
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pytest
-from pyspark.sql import functions as F
 
 from credit_models.kinds import KINDS
 from jobs.config.modelling import Preparation
-from jobs.demo import generator
-from jobs.ingest.reader import read_rows
 from jobs.config.schema import schema_for
-from jobs.ingest.names import KEY
-from jobs.training.train import fit_and_register
+from jobs.demo import generator
+from jobs.engines.dataset import Dataset, write_batches
+from jobs.ingest.reader import read_rows
 from jobs.training.data import load_training_data
 from jobs.training.estimators import build_estimator
+from jobs.training.train import fit_and_register
 from jobs.warehouse.wording import wording_of
 from tests.jobs.staged import staged_scores
-from tests.portfolio import Portfolio, accounts
+from tests.portfolio import ENGINE, Portfolio, accounts
 
 ROWS = 2500
 QUICK = {
@@ -75,7 +72,9 @@ class Workshop:
         config = self.portfolio.config.model_copy(update=changes)
         model = build_estimator(config, kind)
         with self.portfolio.warehouse.run("train") as run:
-            name = fit_and_register(self.portfolio.warehouse, config, run, self.data, kind, model).version.manifest.version
+            name = fit_and_register(
+                self.portfolio.warehouse, config, run, self.data, kind, model
+            ).version.manifest.version
         version = self.portfolio.warehouse.models.load(name)
         scores = staged_scores(self.portfolio.warehouse, self.drop, version)
         assert version.manifest.kind == kind

@@ -7,12 +7,11 @@ import pandas as pd
 import pytest
 
 from jobs.scoring.admission import Drop
-from jobs.workflows.scoring import score_and_monitor
-from tests.portfolio import ENGINE
 from jobs.warehouse.local.checksums import CHECKSUMS, checksums_of
 from jobs.warehouse.tables import drift_name
+from jobs.workflows.scoring import score_and_monitor
 from tests.pages import Page
-from tests.portfolio import accounts
+from tests.portfolio import ENGINE, accounts
 
 JANUARY, FEBRUARY, MARCH = date(2026, 1, 31), date(2026, 2, 28), date(2026, 3, 31)
 
@@ -23,7 +22,9 @@ def page_of(portfolio):
 
 def night(portfolio, as_of, frame, *, monitor=True):
     portfolio.write_drop(as_of, frame)
-    return score_and_monitor(ENGINE, portfolio.warehouse, portfolio.config, Drop(as_of), monitor=monitor)[0].run_id
+    return score_and_monitor(ENGINE, portfolio.warehouse, portfolio.config, Drop(as_of), monitor=monitor)[
+        0
+    ].run_id
 
 
 def test_an_ordinary_drop_raises_nothing(scored):

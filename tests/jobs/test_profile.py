@@ -1,5 +1,3 @@
-from jobs.config.modelling import SampleLimits
-from tests.portfolio import ENGINE
 from dataclasses import replace
 
 import numpy as np
@@ -7,9 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from jobs.training.profile import profile_history
+from jobs.config.modelling import SampleLimits
 from jobs.training.history import load_history
-from tests.portfolio import Portfolio
+from jobs.training.profile import profile_history
+from tests.portfolio import ENGINE, Portfolio
 from tests.real_data import data_file
 
 
@@ -37,7 +36,9 @@ def test_the_profile_scans_the_rows_twice_however_many_columns(untrained, width)
     rows_read = []
     with untrained.warehouse.run("profile") as run:
         history = load_history(ENGINE, untrained.config, run)
-        watched = replace(history, rows=history.rows.then(lambda batch: rows_read.append(len(batch)) or batch))
+        watched = replace(
+            history, rows=history.rows.then(lambda batch: rows_read.append(len(batch)) or batch)
+        )
         assert len(profile_history(watched, untrained.config).indices) == width
     assert sum(rows_read) == 2 * history.sizes.sum()
 

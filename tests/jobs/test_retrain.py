@@ -1,4 +1,3 @@
-from tests.portfolio import ENGINE
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import reduce
@@ -11,10 +10,11 @@ from sklearn.metrics import roc_auc_score
 from credit_models.features import encode_frame
 from jobs.config.operations import PromotionRule
 from jobs.demo import generator
-from jobs.training.retrain import winner_under
-from jobs.training.unseen import unseen_by
 from jobs.ingest.names import HOLDOUT
 from jobs.training.history import load_history
+from jobs.training.retrain import winner_under
+from jobs.training.unseen import unseen_by
+from tests.portfolio import ENGINE
 
 
 def test_a_challenger_is_measured_on_rows_after_both_trainings_and_promoted_by_rule(trained):
@@ -63,7 +63,9 @@ def test_no_row_that_the_champion_was_fitted_on_counts_as_unseen(trained, key):
         trained.configure(history={"date": None}, key=key, holdout={"seed": seed})
         with trained.warehouse.run("train") as run:
             history = load_history(ENGINE, trained.config, run)
-            return replace(history, rows=replace(history.rows, scratch=trained.folder).then(lambda batch: batch).stored())
+            return replace(
+                history, rows=replace(history.rows, scratch=trained.folder).then(lambda batch: batch).stored()
+            )
 
     def loans_where(history, condition):
         return set(history.rows.where(condition).collect()["loan_amount"].to_pylist())

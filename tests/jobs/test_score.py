@@ -1,5 +1,5 @@
-import os
 import json
+import os
 import subprocess
 
 import numpy as np
@@ -141,7 +141,10 @@ def test_only_spark_needs_java_and_one_that_it_can_run_on(scored, banner, found)
         java.chmod(0o755)
 
     def score():
-        command, environment = [SCOREHOUSE, "score", "--date", DATE, "--no-monitor"], {"JAVA_HOME": str(scored.folder)}
+        command, environment = (
+            [SCOREHOUSE, "score", "--date", DATE, "--no-monitor"],
+            {"JAVA_HOME": str(scored.folder)},
+        )
         environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
         return subprocess.run(command, cwd=scored.folder, env=environment, capture_output=True, text=True)
 

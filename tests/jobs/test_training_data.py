@@ -1,4 +1,3 @@
-from tests.portfolio import ENGINE
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +5,7 @@ import pytest
 from jobs.config.modelling import SampleLimits
 from jobs.training.history import load_history
 from jobs.training.sampling import collect_sample
+from tests.portfolio import ENGINE
 
 
 def edit_history(portfolio, change):
@@ -23,7 +23,9 @@ def test_the_same_data_in_2_and_in_7_partitions_gives_the_same_model(untrained):
         (untrained.folder / f"in{count}").mkdir()
         for part, positions in enumerate(np.array_split(np.arange(len(rows)), count)):
             rows.iloc[positions].to_parquet(untrained.folder / f"in{count}/{part}.parquet", index=False)
-        untrained.configure(history={"path": f"in{count}", "date": None, "weight": "weight"}, sample={"rows": 2500})
+        untrained.configure(
+            history={"path": f"in{count}", "date": None, "weight": "weight"}, sample={"rows": 2500}
+        )
         untrained.succeed("train")
     first, second = map(untrained.warehouse.models.load, ["v1", "v2"])
     assert first.scorer.to_dict() == second.scorer.to_dict()

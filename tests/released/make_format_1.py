@@ -16,11 +16,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from jobs.spark.session import spark_session
 
 from credit_models.kinds import KINDS
 from jobs.config.operations import SparkSettings
 from jobs.demo import generator
-from jobs.spark.session import spark_session
 from tests.portfolio import Portfolio, accounts
 
 DATES = ["2026-01-31", "2026-02-28", "2026-03-31", "2026-04-30"]

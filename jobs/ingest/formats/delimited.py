@@ -10,7 +10,7 @@ from jobs.ingest.formats import text
 from jobs.ingest.formats.layout import TextLayout, find_layout
 from jobs.ingest.formats.lines import TextPiece
 from jobs.ingest.formats.raw import OpenedFile
-from jobs.sources.notation import notation_signs
+from jobs.ingest.notation import notation_signs
 
 _BLOCKS_IN_PIECE = 4
 Span = tuple[Path, Sequence[int]]

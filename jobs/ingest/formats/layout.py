@@ -11,9 +11,9 @@ from itertools import islice
 import clevercsv
 
 from jobs.config.data import CsvSettings
+from jobs.config.schema import name_key
 from jobs.errors import DataRefused
 from jobs.ingest.formats.raw import require_few_columns
-from jobs.sources.schema import name_key
 
 TOP_LINES = 50
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from jobs.config.data import CsvSettings
+from jobs.config.schema import name_key
 from jobs.engines.engine import Engine
 from jobs.errors import DataRefused
 from jobs.ingest.formats.delimited import open_text, open_utf8, spans, survey_span
@@ -20,7 +21,6 @@ from jobs.ingest.formats.raw import OpenedFile, Piece, RawTable
 from jobs.ingest.formats.sas import open_sas
 from jobs.ingest.formats.text import Survey
 from jobs.ingest.formats.workbook import workbook_to_csv
-from jobs.sources.schema import name_key
 
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")

@@ -1,6 +1,5 @@
 """The exported SQL, on each real engine, against the pipeline's own reader and scorer."""
 
-from tests.portfolio import ENGINE
 import io
 from datetime import date, timedelta
 from decimal import Decimal
@@ -23,6 +22,7 @@ from jobs.ingest.reader import read_rows
 from tests import real_data
 from tests.jobs.handmade import empty_portfolio, guarded_loans, register
 from tests.jobs.staged import staged_scores
+from tests.portfolio import ENGINE
 
 ODD = '<script>O\'Brien "=1+1"'
 CATEGORIES = [

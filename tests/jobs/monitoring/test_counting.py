@@ -4,9 +4,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from jobs.engines.dataset import Dataset
-from tests.portfolio import ENGINE
 from jobs.monitoring.counting import count_scores
 from jobs.warehouse.tables import DATED_TABLES
+from tests.portfolio import ENGINE
 
 
 def scores(ids, seed):
@@ -36,7 +36,9 @@ def saved(frame, folder):
 def test_scores_are_summed_across_files(tmp_path):
     frame = scores(range(500), seed=0)
     counted = (
-        count_scores(Dataset(ENGINE, saved(frame, tmp_path / "scores"), tmp_path)).set_index(["score", "grade"]).sort_index()
+        count_scores(Dataset(ENGINE, saved(frame, tmp_path / "scores"), tmp_path))
+        .set_index(["score", "grade"])
+        .sort_index()
     )
     expected = frame.groupby(["score", "grade"]).pd
     assert counted.accounts.to_dict() == expected.size().to_dict()

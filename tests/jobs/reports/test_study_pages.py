@@ -1,4 +1,3 @@
-from jobs.training.screen import summary_table
 import pytest
 
 from credit_models.chaid.model import Chaid
@@ -7,6 +6,7 @@ from credit_models.fuzzy.screening import screen
 from credit_models.scorecard.model import Scorecard
 from jobs.demo import generator
 from jobs.reports.studies import compare_page, profile_page, screen_page
+from jobs.training.screen import summary_table
 from jobs.warehouse.opening import open_warehouse
 from tests.pages import Page, config_for, training_data
 

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import duckdb
 import numpy as np
 import pandas as pd
@@ -10,7 +8,9 @@ import pytest
 from jobs.warehouse.local.parts import write_part
 from jobs.warehouse.opening import open_warehouse
 
-SCHEMA = pa.schema({"account_id": pa.string(), "value": pa.float64(), "note": pa.string(), "run_id": pa.string()})
+SCHEMA = pa.schema(
+    {"account_id": pa.string(), "value": pa.float64(), "note": pa.string(), "run_id": pa.string()}
+)
 
 
 def written(folder, batches, tabulate):
@@ -53,16 +53,16 @@ def test_batches_are_gathered_into_row_groups_and_none_is_lost(tmp_path):
 def test_only_the_parts_that_are_named_are_staged_and_an_empty_one_keeps_the_schema(tmp_path):
     with open_warehouse(tmp_path).run("score") as run:
         write = run.part_writer({"table": SCHEMA})
-        kept, _ = (write([{"table": {"account_id": [key], "value": None, "note": None}}]) for key in ("007", "lost"))
+        kept, _ = (
+            write([{"table": {"account_id": [key], "value": None, "note": None}}]) for key in ("007", "lost")
+        )
         assert run.stage_parts([write([]), kept]) == {"table": 1}
         table = pq.read_table(run.layout.staged(run.id) / "table")
     assert (table.schema, table["account_id"].to_pylist()) == (SCHEMA, ["007"])
 
 
 def test_a_reader_can_tell_that_a_stored_value_has_changed(tmp_path):
-    path = written(
-        tmp_path, [pd.DataFrame({"value": [0.123]})], lambda batch: {"note": None, **batch}
-    )
+    path = written(tmp_path, [pd.DataFrame({"value": [0.123]})], lambda batch: {"note": None, **batch})
     path.write_bytes(path.read_bytes().replace(np.float64(0.123).tobytes(), np.float64(0.321).tobytes(), 1))
     with pytest.raises(OSError, match="checksum"):
         pq.read_table(path, page_checksum_verification=True)

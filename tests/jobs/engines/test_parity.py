@@ -1,0 +1,172 @@
+"""Every command gives the same on both engines."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from jobs.demo import generator
+from jobs.engines.spark import SparkEngine
+from jobs.ingest.hashing import xxhash64
+from tests.jobs.test_suites import CASES, DROP, write_suite
+from tests.portfolio import Portfolio, accounts
+
+FIRST, SECOND = "2026-01-31", "2026-02-01"
+OWN_CHECKS = [
+    ("column_values_to_match_regex", {"column": "account_id", "regex": "^0{3}1"}),
+    ("column_mean_to_be_between", {"column": "late_payments", "max_value": 0.1}),
+    ("column_values_to_be_unique", {"column": "account_id"}),
+    ("column_values_to_be_between", {"column": "age", "min_value": 30, "row_condition": "housing = 'Own'"}),
+]
+# What differs from one run to the next, on one engine too.
+OF_THE_RUN = ("run_id", "path", "source", "source_file", "seconds", "_at")
+
+
+def saved(frame, path):
+    """Text is one file. Parquet is a folder of two, with the key as a number's text."""
+    if path.suffix == ".csv":
+        frame.to_csv(path, index=False, sep=";", decimal=",")
+    else:
+        path.mkdir()
+        for number, part in enumerate((frame[:170], frame[170:])):
+            part.to_parquet(path / f"{number}.parquet", index=False)
+
+
+def drop(seed):
+    frame = accounts(600, seed, first_id=100_000 + 10 * seed).astype({"enquiries": str})
+    frame.loc[3, "enquiries"], frame.loc[4, "purpose"], frame.loc[400, "account_id"] = (
+        "some",
+        "yacht",
+        frame.account_id[5],
+    )
+    return frame
+
+
+def every_command(folder, engine, suffix, monkeypatch):
+    folder.mkdir()
+    portfolio, history = Portfolio(folder), f"history{suffix}"
+    loans = generator.history(2000, seed=0)
+    # Some accounts have a second loan, so that the holdout needs its join.
+    loans.loc[1500:, "account_id"] = loans.account_id[:500].to_numpy()
+    saved(loans, folder / history)
+    with monkeypatch.context() as patch:
+        patch.setenv("PYSPARK_SUBMIT_ARGS", "--master local[2]" * (engine == "spark"))
+        options = ("--target", "defaulted", "--bad", 1, "--id", "account_id", "--date", "issued")
+        said = portfolio.succeed("init", history, *options) + (folder / "suite.json").read_text()
+    portfolio.configure(
+        engine=engine,
+        history={"filter": "purpose <> 'education'", "outcome_window": "1 month"},
+        portfolio={"path": "{date}" + suffix},
+        columns={
+            "ratio": {"expression": "round(loan_amount / income, 3)", "force": True},
+            "kind": {"expression": "concat(housing, if(utilisation > 0.7, ' high', ''))", "type": "category"},
+        },
+        expected_loss={"lgd": "if(housing = 'rent', 0.6, 0.35)", "exposure": "loan_amount"},
+    )
+    suite = json.loads((folder / "suite.json").read_text())
+    suite["expectations"] += [
+        {"type": f"expect_{kind}", "kwargs": kwargs, "severity": "warning"} for kind, kwargs in OWN_CHECKS
+    ]
+    (folder / "suite.json").write_text(json.dumps(suite))
+    for seed, date in enumerate((FIRST, SECOND), start=1):
+        saved(drop(seed), folder / f"{date}{suffix}")
+    saved(drop(3).eval("income = income * 100"), folder / f"2026-02-02{suffix}")
+    saved(drop(1)[["account_id"]].assign(defaulted=np.arange(600) % 9 // 8), folder / f"outcomes{suffix}")
+
+    portfolio.succeed("train")
+    portfolio.succeed("score", "--date", FIRST)
+    assert portfolio.run("backfill", "--from", FIRST, "--to", "2026-02-02").status == 3
+    portfolio.succeed("backtest", "--date", FIRST, "--outcomes", f"outcomes{suffix}")
+    # These share their reading with those above, so one format is enough.
+    others = [
+        ["validate"],
+        ["profile"],
+        ["screen"],
+        ["retrain", "--model", "xgboost"],
+        ["monitor", "--date", SECOND],
+    ]
+    for command in [*others, ["compare", "--model", "scorecard", "--folds", 2, "--repeats", 1]] * (
+        suffix == ".csv"
+    ):
+        portfolio.succeed(*command)
+    return portfolio, said
+
+
+def contents(portfolio):
+    tables = {}
+    for name in portfolio.query("show tables").name:
+        rows = portfolio.query(f"from {name}")
+        rows = rows[[each for each in rows if not each.endswith(OF_THE_RUN)]]
+        if name == "runs":
+            rows = rows.drop(columns="message")
+        if name == "validations":
+            # Engines add up a mean in their own order.
+            rows["detail"] = rows["detail"].str.replace(r"(\.\d{9})\d+", r"\1", regex=True)
+        tables[name] = rows.sort_values(list(rows), ignore_index=True)
+    return tables
+
+
+@pytest.mark.parametrize("suffix", [".csv", ""], ids=["text", "parquet"])
+def test_every_command_stores_the_same_on_both_engines(spark, tmp_path, monkeypatch, suffix):
+    spark_tasks, on_spark = [], SparkEngine.map
+    monkeypatch.setattr(SparkEngine, "map", lambda *given: spark_tasks.append(1) or on_spark(*given))
+    embedded, said = every_command(tmp_path / "embedded", "embedded", suffix, monkeypatch)
+    assert not spark_tasks
+    sparked, said_on_spark = every_command(tmp_path / "spark", "spark", suffix, monkeypatch)
+    assert spark_tasks and said == said_on_spark
+
+    here, there = contents(embedded), contents(sparked)
+    assert len(here["scores"]) == 2 * 597 and len(here["rejects"]) == 6
+    for name, rows in here.items():
+        exact = name in ("scores", "inputs", "rejects", "validations", "profile", "drift")
+        pd.testing.assert_frame_equal(rows, there[name], check_exact=exact, rtol=1e-12, obj=name)
+    for file in embedded.config.warehouse.glob("models/v*/*.json"):
+        ours, theirs = (
+            json.loads(each.read_text())
+            for each in (file, sparked.folder / file.relative_to(embedded.folder))
+        )
+        assert ours | {"created_at": 0, "run_id": 0} == theirs | {"created_at": 0, "run_id": 0}
+
+
+def test_a_users_expectations_find_the_same_on_both_engines(spark, trained):
+    write_suite(trained, *CASES, severity="warning")
+    drop = trained.write_drop("any", DROP)
+    said = []
+    for engine in ("embedded", "spark"):
+        trained.configure(engine=engine)
+        said.append(trained.succeed("validate", "--input", drop))
+    assert said[0] == said[1]
+
+
+def test_an_expression_that_only_spark_computes_moves_a_command_there_and_says_so(spark, trained):
+    trained.configure(columns={"strain": {"expression": "exp(utilisation) % 2 -- odd", "force": True}})
+    assert trained.succeed("train", "--promote").count("so this runs on Spark") == 1
+    trained.write_drop(FIRST)
+    trained.succeed("score", "--date", FIRST, "--model-version", "v2", "--no-monitor")
+    strain = trained.query("select strain from inputs order by account_id").strain
+    assert strain.tolist() == pytest.approx(np.exp(accounts().utilisation) % 2)
+
+    trained.configure(engine="embedded")
+    result = trained.run("train")
+    assert (result.status, "Only Spark computes columns.strain.expression" in result.output) == (2, True)
+    trained.configure(engine="spark", columns={"strain": {"expression": "no_such_function(age)"}})
+    assert "columns.strain.expression: Spark cannot compute" in trained.run("profile").output
+
+
+def test_the_hash_is_sparks_own(spark):
+    random = np.random.default_rng(0)
+    texts = ["".join(random.choice(list("09azé中"), length)) for length in range(120)]
+    table = pa.table(
+        {
+            "text": [None, *texts],
+            "number": [-0.0, np.inf, None, *random.normal(size=118)],
+            "day": pa.array([None, *random.integers(-9000, 90_000, 120)], pa.int32()).cast(pa.date32()),
+            "label": pa.array(random.integers(-3, 3, 121), pa.int32()),
+            "flag": random.random(121) < 0.5,
+        }
+    )
+    hashed = spark.createDataFrame(table).selectExpr("xxhash64(*)", "xxhash64(text)").toArrow()
+    assert xxhash64(*table.columns).view(np.int64).tolist() == hashed[0].to_pylist()
+    assert xxhash64(table["text"][50:]).view(np.int64).tolist() == hashed[1].to_pylist()[50:]
