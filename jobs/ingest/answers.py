@@ -12,7 +12,7 @@ from jobs.ingest.formats.raw import MALFORMED
 from jobs.ingest.typed import Typing
 from jobs.ingest.values import plain
 
-_MAY_BE_ANSWERS = {"none", "na", "-"}
+MAY_BE_ANSWERS = {"none", "na", "-"}
 # A column, and a spelling of missing that it holds.
 Blank = tuple[str, str]
 
@@ -32,7 +32,7 @@ def with_answers(schema: Schema, blanks: Collection[Blank]) -> Schema:
     for name, spelling in blanks:
         holders[spelling].append(name)
     meaningful = {name: list(values) for name, values in schema.meaningful.items()}
-    for spelling in sorted(_MAY_BE_ANSWERS & set(holders)) if len(holders) > 1 else ():
+    for spelling in sorted(MAY_BE_ANSWERS & set(holders)) if len(holders) > 1 else ():
         if all(schema.types.get(name) in ("category", "text") for name in holders[spelling]):
             # The target's values mean what the config says.
             for name in set(holders[spelling]) - set(schema.meaningful):

@@ -80,7 +80,11 @@ def init_portfolio(
     ranges = {
         name: (float(values.min()), float(values.max())) for name, values in finite.items() if len(values)
     }
-    categories = {name: found.columns[name].categories for name in features if found.columns[name].categories}
+    categories = {
+        name: [*survey.categories, *survey.possible_answers]
+        for name in features
+        if (survey := found.columns[name]).categories
+    }
     suite_path.write_text(
         json.dumps(draft_suite(ranges, categories), indent=2, ensure_ascii=False) + "\n", "utf-8"
     )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, category_key, category_label
 from jobs.config.data import MISSING_VALUES, ColumnType
+from jobs.ingest.answers import MAY_BE_ANSWERS
 from jobs.ingest.notation import reads_as_number
 
 # A few unreadable values are mistakes to reject, not a sign of another type.
@@ -33,6 +34,8 @@ class ColumnSurvey:
     categories: list[str]
     distinct_share: float
     serial: bool
+    # Such as `None`, which training may find to be a category.
+    possible_answers: list[str]
 
 
 def present_values(written: pd.Series) -> pd.Series:
@@ -51,8 +54,11 @@ def survey_column(written: pd.Series, rows: int) -> ColumnSurvey:
         else {}
     )
     missing_share, distinct_share = 1 - len(values) / len(written), len(counts) / len(written)
+    answers = sorted(
+        MAY_BE_ANSWERS.intersection(str(each).strip().lower() for each in written.dropna().unique())
+    )
     return ColumnSurvey(
-        kind, missing_share, sorted(labels.values()), distinct_share, _is_serial(values, rows)
+        kind, missing_share, sorted(labels.values()), distinct_share, _is_serial(values, rows), answers
     )
 
 
