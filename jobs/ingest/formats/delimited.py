@@ -10,7 +10,6 @@ from jobs.ingest.formats import text
 from jobs.ingest.formats.layout import TextLayout, find_layout
 from jobs.ingest.formats.lines import TextPiece
 from jobs.ingest.formats.raw import OpenedFile
-from jobs.sources.notation import notation_signs
 
 _BLOCKS_IN_PIECE = 4
 Span = tuple[Path, Sequence[int]]
@@ -39,7 +38,7 @@ def open_text(
     encoding = settings.encoding or text.find_encoding(source, words, settings)
     if encoding in ("utf-8", "utf-8-sig") and not text.is_gzipped(source):
         return open_utf8(source, source, settings, wanted, any(each.has_open_quote for each in surveys))
-    with text.refusing(source, settings):
+    with text.refusing(source, settings, encoding):
         text.copy_as_utf8(source, encoding, copy)
     return open_utf8(source, copy, settings, wanted)
 
@@ -64,8 +63,7 @@ def open_utf8(
             "Have it sent again or, if that line is a footer, remove it."
         )
     pieces = [TextPiece(source, path, each, layout, spans_lines, settings) for each in _in_pieces(cuts)]
-    signs = notation_signs(filter(None, pieces[0].head().to_numpy().ravel()))
-    return OpenedFile(layout.names, pieces, signs, pieces[0].head, layout.delimiter, not last_line)
+    return OpenedFile(layout.names, pieces, pieces[0].head, layout.delimiter, not last_line)
 
 
 def _cuts_between_rows(path: Path, cuts: list[int], layout: TextLayout) -> tuple[list[int], list[str]]:

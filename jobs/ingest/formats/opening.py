@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
@@ -19,7 +19,8 @@ from jobs.ingest.formats.parquet import open_parquet
 from jobs.ingest.formats.raw import OpenedFile, Piece, RawTable
 from jobs.ingest.formats.sas import open_sas
 from jobs.ingest.formats.text import Survey
-from jobs.ingest.formats.workbook import workbook_to_csv
+from jobs.ingest.formats.workbook import workbook_to_text
+from jobs.sources.notation import notation_signs
 from jobs.sources.schema import name_key
 
 _PARQUET = (".parquet", ".pq")
@@ -46,6 +47,8 @@ def open_tables(
     ):
         surveys[path].append(survey)
     opened = engine.map(partial(_open, csv, list(wanted), scratch), list(surveys.items()))
+    if sum(bool(file.delimiter) for file in opened) > 1:
+        opened = engine.map(_with_notation, opened)
 
     alike: dict[Hashable, list[tuple[OpenedFile, Partitions]]] = defaultdict(list)
     for path, file in zip(files.stamps, opened, strict=True):
@@ -65,9 +68,16 @@ def _open(csv: CsvSettings, wanted: list[str], scratch: Path, item: tuple[Path, 
     if suffix == _SAS:
         return open_sas(path, csv)
     if suffix in _WORKBOOKS:
-        workbook_to_csv(path, copy, csv, wanted)
-        return open_utf8(path, copy, csv.model_copy(update={"delimiter": ","}), wanted)
+        workbook_to_text(path, copy, csv, wanted)
+        return open_utf8(path, copy, csv.model_copy(update={"delimiter": "\t"}), wanted)
     return open_text(path, surveys, csv, wanted, copy)
+
+
+def _with_notation(file: OpenedFile) -> OpenedFile:
+    """Text files that write numbers or dates differently must be judged apart."""
+    if not file.delimiter:
+        return file
+    return replace(file, style=notation_signs(filter(None, file.head().to_numpy().ravel())))
 
 
 def _table(group: list[tuple[OpenedFile, Partitions]], csv: CsvSettings) -> RawTable:

@@ -17,7 +17,8 @@ from jobs.ingest.formats.raw import HEAD_VALUES, OpenedFile, batch_of, require_f
 _PANDAS_INDEX = "__index_level_0__"
 _PIECE_ROWS = 1_000_000
 _PIECE_BYTES = 256 << 20
-_BATCHES_IN_PIECE = 8
+_BATCH_ROWS = 125_000
+_BATCH_BYTES = 32 << 20
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -42,12 +43,12 @@ class ParquetPiece:
     source: Path
     names: tuple[str, ...]
     row_groups: list[int]
-    batch_rows: int
 
     def read(self, positions: Sequence[int]) -> Iterator[pa.Table]:
         names = [self.names[position] for position in positions]
         with _opened(self.source) as file:
-            for batch in file.iter_batches(self.batch_rows, self.row_groups, names, use_threads=False):
+            rows = _rows_within(file, self.row_groups, names, _BATCH_BYTES, _BATCH_ROWS)
+            for batch in file.iter_batches(rows, self.row_groups, names, use_threads=False):
                 for name in names:
                     try:
                         batch[name].validate(full=_is_text(batch[name].type))
@@ -70,22 +71,33 @@ class ParquetPiece:
         return values.map(lambda value: value if value is None else value.decode(errors="replace"))
 
 
+def _rows_within(
+    file: pq.ParquetFile, groups: Sequence[int], names: Sequence[str], size: int, most: int
+) -> int:
+    """How many rows of these columns take about `size` bytes, to judge by the first row group."""
+    if not groups:
+        return most
+    group, used = file.metadata.row_group(groups[0]), set(names)
+    chunks = (group.column(at) for at, path in enumerate(file.reader.column_paths) if path[0] in used)
+    row_bytes = sum(max(8, chunk.total_uncompressed_size // max(group.num_rows, 1)) for chunk in chunks)
+    return min(most, size // max(row_bytes, 1) + 1)
+
+
 def _is_text(kind: pa.DataType) -> bool:
     return (kind.value_type if pa.types.is_dictionary(kind) else kind) in _TEXT
 
 
 def open_parquet(path: Path) -> OpenedFile:
     with _opened(path) as file:
-        schema, groups = file.schema_arrow, list(map(file.metadata.row_group, range(file.num_row_groups)))
+        schema, groups = file.schema_arrow, range(file.num_row_groups)
+        starts = np.cumsum([0, *(file.metadata.row_group(group).num_rows for group in groups)])
+        rows = _rows_within(file, groups, schema.names, _PIECE_BYTES, _PIECE_ROWS)
     require_few_columns(path, len(schema))
     if twice := [name for name in schema.names if schema.get_field_index(name) < 0]:
         raise DataRefused(f"{path} has more than one column called {twice[0]!r}. Rename one.")
     # pandas saves an unnamed index last, under this name.
     names = tuple(sorted(schema.names, key=lambda name: name != _PANDAS_INDEX))
-    row_bytes = max([8 * len(names), 1, *(each.total_byte_size // max(each.num_rows, 1) for each in groups)])
-    rows = max(min(_PIECE_ROWS, _PIECE_BYTES // row_bytes), _BATCHES_IN_PIECE)
-    starts = np.cumsum([0, *(each.num_rows for each in groups)])
-    runs = [list(run) for _, run in groupby(range(len(groups)), lambda group: starts[group] // rows)]
-    pieces = [ParquetPiece(path, names, run, rows // _BATCHES_IN_PIECE) for run in runs or [[]]]
+    runs = [list(run) for _, run in groupby(groups, lambda group: starts[group] // rows)]
+    pieces = [ParquetPiece(path, names, run) for run in runs or [[]]]
     shown = tuple("" if name == _PANDAS_INDEX else name for name in names)
-    return OpenedFile(shown, pieces, tuple(str(schema.field(name).type) for name in names), pieces[0].head)
+    return OpenedFile(shown, pieces, pieces[0].head, style=tuple(map(str, schema.types)))

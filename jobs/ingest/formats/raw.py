@@ -46,10 +46,10 @@ class OpenedFile:
 
     names: tuple[str, ...]
     pieces: Sequence[Piece]
-    style: Hashable
     head: Callable[[], pd.DataFrame]
     delimiter: str | None = None
     ends_in_line_break: bool | None = None
+    style: Hashable = None
 
 
 def batch_of(columns: Sequence[pa.Array], positions: Sequence[int], rows: int) -> pa.Table:

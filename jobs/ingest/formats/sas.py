@@ -43,7 +43,6 @@ class SasPiece:
             self.source, self.settings, usecols=used, row_offset=self.start, row_limit=self.rows
         )
         columns = [pa.array(values[name], from_pandas=True) for name in names]
-        columns = [each.cast(pa.float64()) if pa.types.is_null(each.type) else each for each in columns]
         rows = batch_of(columns, positions, len(values[used[0]]))
         return (rows.slice(start, _BATCH_ROWS) for start in range(0, len(rows), _BATCH_ROWS))
 
@@ -65,4 +64,4 @@ def open_sas(path: Path, settings: CsvSettings) -> OpenedFile:
     pieces = [
         SasPiece(path, settings, is_text, start, rows) for start in range(0, about.number_rows or 1, rows)
     ]
-    return OpenedFile(tuple(is_text), pieces, tuple(is_text.values()), pieces[0].head)
+    return OpenedFile(tuple(is_text), pieces, pieces[0].head, style=tuple(is_text.values()))

@@ -22,10 +22,14 @@ BLOCK_BYTES = 8 << 20
 _LONGEST_LINE = 8 << 20
 _ALWAYS_UNPACKED = 100_000_000
 _MOST_PACKED = 200
-_SAMPLED = 2_000
+_MOST_WORDS = 2_000
+_WORDS_PER_BYTE = 20
+_ASCII = bytes(range(128))
 _LINE_END = re.compile(rb"\r\n?|\n")
 _BETWEEN_WORDS = re.compile(rb'[\0-\x1f,;|"]')
 _WIDE_CHARACTERS = re.compile(rb"\xff\xfe|\xfe\xff|\0?([^\0]\0){4}")
+# A sign such as £ or a no-break space, among digits, says nothing of the language.
+_LONE_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])[\x80-\xbf](?![A-Za-z\x80-\xff])")
 _UTF8_AS_WESTERN = re.compile(rb"\xc3[\x80-\xbf]|\xe2[\x80\x82][\x80-\xbf]")
 # A few words fit several code pages about as well, and Windows-1252 is by far the commonest.
 _NEARLY_BEST = 0.75
@@ -40,12 +44,12 @@ class Survey:
 
 
 @contextmanager
-def refusing(source: Path, settings: CsvSettings) -> Iterator[None]:
+def refusing(source: Path, settings: CsvSettings, encoding: str = "utf-8") -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
         raise DataRefused(
-            f"{source} is not {getattr(error, 'encoding', 'such')} text throughout. If it has no damaged "
+            f"{source} is not {encoding} text throughout. If it has no damaged "
             f"characters, name its encoding under {settings.setting('encoding')}."
         ) from error
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -115,10 +119,17 @@ def survey(content: Iterator[bytes]) -> Survey:
         has_open_quote = has_open_quote or _has_line_with_open_quote(block)
         if not words and _WIDE_CHARACTERS.match(block):
             words[block[:4096]] = None
-        elif len(words) < _SAMPLED and not block.isascii():
-            lines = islice((line for line in block.splitlines() if not line.isascii()), _SAMPLED)
-            words |= {word: None for word in _BETWEEN_WORDS.split(b"\n".join(lines)) if not word.isascii()}
-    return Survey(list(words)[:_SAMPLED], has_open_quote)
+        elif len(words) < _MOST_WORDS and not block.isascii():
+            words |= dict.fromkeys(_foreign_words(b"\n" + tidied(block) + b"\n"))
+    return Survey(list(words), has_open_quote)
+
+
+def _foreign_words(lines: bytes) -> Iterator[bytes]:
+    """Some for each byte past ASCII, so that a common word does not hide a rare and telling one."""
+    for byte in np.flatnonzero(np.bincount(np.frombuffer(lines.translate(None, _ASCII), np.uint8))).tolist():
+        for found in islice(re.finditer(bytes([byte]), lines), _WORDS_PER_BYTE):
+            line = lines[lines.rfind(b"\n", 0, found.start()) : lines.find(b"\n", found.start())]
+            yield from (word for word in _BETWEEN_WORDS.split(line) if byte in word)
 
 
 def _has_line_with_open_quote(block: bytes) -> bool:
@@ -131,18 +142,19 @@ def _has_line_with_open_quote(block: bytes) -> bool:
 
 def find_encoding(source: Path, words: list[bytes], settings: CsvSettings) -> str:
     """Unicode or Windows-1252. A guess at any other is too often wrong to act on, so it is only suggested."""
-    wide = words and _WIDE_CHARACTERS.match(words[0])
-    sample = words[0] if wide else b"".join(word + b"\n" for word in dict.fromkeys(words))
+    if not words:
+        return "utf-8"
+    wide = _WIDE_CHARACTERS.match(words[0])
+    sample = words[0] if wide else _LONE_SIGN.sub(b" ", b"\n".join([b"", *sorted(set(words)), b""]))
     guesses = chardet.detect_all(
         sample, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
     )
-    best = guesses[0]["encoding"] or "binary"
+    best, bar = guesses[0]["encoding"] or "binary", _NEARLY_BEST * guesses[0]["confidence"]
     if best.startswith("utf"):
-        return best.removesuffix("-sig")
-    likely = [
-        each["encoding"] for each in guesses if each["confidence"] >= _NEARLY_BEST * guesses[0]["confidence"]
-    ]
-    if "cp1252" in likely and not _UTF8_AS_WESTERN.search(sample):
+        return best
+    likely = filter(None, (each["encoding"] for each in guesses if each["confidence"] >= bar))
+    readings = {sample.decode(encoding, "replace") for encoding in likely}
+    if sample.decode("cp1252", "replace") in readings and not _UTF8_AS_WESTERN.search(sample):
         return "cp1252"
     raise DataRefused(
         f"{source} is neither UTF-8 nor clearly Windows-1252: it may be {best}, or UTF-8 with damaged characters. "

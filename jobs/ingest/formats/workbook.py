@@ -1,4 +1,4 @@
-"""Save an Excel workbook's table as a CSV file."""
+"""Save an Excel workbook's table as tab-separated text."""
 
 import csv
 import io
@@ -35,7 +35,7 @@ _DAMAGE = (
 )
 
 
-def workbook_to_csv(path: Path, target: Path, settings: CsvSettings, wanted: Collection[str]) -> None:
+def workbook_to_text(path: Path, target: Path, settings: CsvSettings, wanted: Collection[str]) -> None:
     """The sheet is the one named in the settings, or the one that has the wanted columns."""
     try:
         with path.open("rb") as file:
@@ -60,13 +60,14 @@ def _save(path: Path, sheets: Sheets, target: Path, settings: CsvSettings, wante
         raise DataRefused(
             f"{path} has the sheets {', '.join(map(repr, matches))}. Name one under {settings.setting('sheet')}."
         )
-    # A column with nothing at its top has no name, so a stray cell far to the right widens nothing.
+    # The table's columns are those filled at its top. A cell alone in its row is a title, or a stray.
+    top = [row for row in tops[likely[0]] if len(row) > 1] or tops[likely[0]]
     named = [name for name in settings.names or [] if name != settings.may_lack]
-    filled = {column for row in tops[likely[0]] for column in row}
+    filled = {column for row in top for column in row}
     columns = sorted(filled.union(range(len(named)) if len(filled) < len(named) else []))
     size, written, decimal = path.stat().st_size, 0, settings.decimal or "."
     with target.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
+        writer = csv.writer(file, delimiter="\t")
         for number, row in enumerate(sheets[likely[0]]()):
             if row or number < (settings.skip_rows or 0):
                 written += writer.writerow(_text(*row[at], decimal) if at in row else "" for at in columns)

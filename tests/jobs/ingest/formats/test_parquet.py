@@ -56,9 +56,15 @@ def test_a_far_date_as_spark_writes_it_does_not_overflow(tmp_path):
 
 def test_pieces_and_batches_are_bounded_and_in_order(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "_PIECE_ROWS", 800)
-    path = written(tmp_path / "a.parquet", {"n": range(3000)}, row_group_size=200)
+    monkeypatch.setattr(parquet, "_BATCH_BYTES", 100_000)
+    path = written(
+        tmp_path / "a.parquet",
+        {"n": range(3000), "note": [f"{n:1000}" for n in range(3000)]},
+        row_group_size=200,
+    )
     assert len(tables_at(path)[0].pieces) == 4
-    assert max(map(len, batches_at(path, ["n"]))) == 100
+    assert max(map(len, batches_at(path, ["n"]))) == 800
+    assert max(map(len, batches_at(path, ["note"]))) <= 100
     assert rows_at(path, ["n"]) == [(n,) for n in range(3000)]
 
 
