@@ -174,6 +174,10 @@ def _judged(expectation: Expectation, outcome: Any) -> Check:
     return _check(expectation, bool(outcome.success), outcome.result, _errors(outcome.exception_info))
 
 
+def _written(example: object) -> str:
+    return f"({', '.join(map(str, example))})" if isinstance(example, tuple | list) else str(example)
+
+
 def _check(
     expectation: Expectation, success: bool, result: Mapping[str, Any], errors: Sequence[str] = ()
 ) -> Check:
@@ -192,7 +196,7 @@ def _check(
         what = "are missing" if expectation["type"].endswith("not_be_null") else "do not comply"
         what = "are rejected" if kwargs.get("column") == REJECTION else what
         found = f"{unexpected:,} of {result['element_count']:,} rows {what}"
-        examples = list(dict.fromkeys(map(str, result.get(_EXAMPLE_LIST) or ())))[:EXAMPLES]
+        examples = list(dict.fromkeys(map(_written, result.get(_EXAMPLE_LIST) or ())))[:EXAMPLES]
         if examples and not success and not expectation["type"].endswith("_be_null"):
             found += f", such as {', '.join(examples)}"
     return Check(

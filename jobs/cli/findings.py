@@ -70,7 +70,7 @@ def _show_columns(table: "pd.DataFrame", headings: dict[str, str], title: str) -
     show_table(table[["model", *headings]].rename(columns=headings), title)
 
 
-def show_screening(run: "ScreeningRun", config: "Config") -> None:
+def show_screening(run: "ScreeningRun", config: "Config", report: Path | None) -> None:
     from jobs.training.screen import features_yaml
 
     show_verdict(run.verdict)
@@ -87,6 +87,7 @@ def show_screening(run: "ScreeningRun", config: "Config") -> None:
         indices[["feature", *headings, "kept"]].rename(columns=headings),
         f"Indices on {run.rows:,} training rows, in {run.folds} folds",
     )
+    show_report(report)
     show("\nA is the mean hit rate of the states, A_j is A without an index, d_j = A - A_j,")
     show("and a spread is the standard deviation over the folds.")
     _show_performance(f"With all {len(indices)} indices", screening.with_all, config.target.states)

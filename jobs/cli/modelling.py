@@ -89,5 +89,4 @@ def screen(
     with working_on(config_file) as (engine, warehouse, config):
         screening = screen_indices(engine, warehouse, config, folds=folds, backward=backward)
         report = screen_page(warehouse, config, screening.run_id)
-    show_screening(screening, config)
-    show_report(report)
+    show_screening(screening, config, report)

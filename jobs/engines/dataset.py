@@ -17,7 +17,7 @@ from jobs.engines.engine import Engine, Item, Result
 
 Step = Callable[[pa.Table], pa.Table]
 _BATCH_ROWS, _BATCH_VALUES = 65_536, 4_000_000
-_FEWEST_TASKS, _TASKS_PER_CORE = 16, 4
+_TASKS_PER_CORE = 4
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Dataset:
 
 def shares_of(items: Sequence[Item], engine: Engine) -> list[Sequence[Item]]:
     """Consecutive items for each task. Few enough tasks that their results fit on the driver."""
-    tasks = min(len(items), max(_FEWEST_TASKS, _TASKS_PER_CORE * engine.cores))
+    tasks = min(len(items), _TASKS_PER_CORE * engine.cores)
     return [items[start:stop] for start, stop in pairwise(np.linspace(0, len(items), tasks + 1).astype(int))]
 
 
@@ -102,7 +102,8 @@ def write_batches(folder: Path, batches: Iterable[pa.Table]) -> Path:
     """Under a new name. The file is soon read and removed, so it is not compressed."""
     path, writer = folder / f"{uuid.uuid4().hex}.parquet", None
     with ExitStack() as stack:
-        for batch in batches:
+        # Spark would believe a schema of its own that came along from the rows' earlier file.
+        for batch in (each.replace_schema_metadata() for each in batches):
             writer = writer or stack.enter_context(
                 pq.ParquetWriter(
                     path, batch.schema, compression="none", use_dictionary=False, write_statistics=False

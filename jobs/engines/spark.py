@@ -23,6 +23,8 @@ from jobs.engines.launch import is_local
 from jobs.engines.session import spark_session
 from jobs.errors import ScorehouseError, UsageError
 
+_MOST_TASKS_PER_CORE = 4
+
 
 @contextmanager
 def spark_engine(settings: SparkSettings, shared: Path, logs: Path) -> Iterator["SparkEngine"]:
@@ -74,7 +76,9 @@ class SparkEngine:
                 yield pd.DataFrame({"id": [place], "outcome": [pickle.dumps(outcome)]})
 
         try:
-            tasks = self._spark.range(len(items), numPartitions=len(items))
+            tasks = self._spark.range(
+                len(items), numPartitions=min(len(items), _MOST_TASKS_PER_CORE * self.cores)
+            )
             rows = sorted(tasks.mapInPandas(run, "id long, outcome binary").collect())
         finally:
             work.destroy()

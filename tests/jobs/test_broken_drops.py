@@ -30,10 +30,13 @@ def failed(portfolio):
 
 
 def test_the_first_drop_is_compared_with_training(trained):
+    trained.configure(columns={"loan_to_income": {"expression": "loan_amount / income", "force": True}})
+    trained.succeed("train")
+    trained.succeed("models", "promote", "v2", "--effective", DATE)
     trained.write_drop(DATE, in_thousands(1).assign(late_payments=0, purpose="other"))
     assert '--accept "why"' in refusal(trained, "score", "--date", DATE)
     found = failed(trained)
-    assert set(found) - {"income", "purpose"} == {"loan_to_income", "late_payments"}
+    assert set(found) == {"income", "loan_to_income", "late_payments", "purpose"}
     assert "in training, and is now 100.0%" in found["late_payments"]
     assert "thousands. It is derived from loan_amount and income" in found["loan_to_income"]
 

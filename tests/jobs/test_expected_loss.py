@@ -54,7 +54,11 @@ def test_the_stored_product_comes_apart_where_it_was_joined(lgd, exposure):
 def test_a_special_code_is_no_exposure(tmp_path):
     settings = {"columns": {"The debt": {"special_codes": [-9.0, 99999999.0]}}}
     terms = loss_terms(Manifest.model_construct(loss_if_default="(0.5) * (`The debt`)", settings=settings))
-    rows = Dataset(ENGINE, [write_batches(tmp_path, [pa.table({"The debt": [5.0, -9, 99999999]})])], tmp_path)
+    rows = Dataset(
+        ENGINE,
+        [write_batches(tmp_path, [pa.table({"__key": list("abc"), "The debt": [5.0, -9, 99999999]})])],
+        tmp_path,
+    )
     found = with_value(
         rows, {"The debt": "numeric"}, "exposure", terms["exposure"], "expected_loss"
     ).collect()

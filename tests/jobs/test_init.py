@@ -162,7 +162,7 @@ def test_what_init_says_of_outcomes_ages_and_odd_numbers_is_what_training_does(t
     )
     portfolio = Portfolio(tmp_path)
     output = portfolio.succeed("init", "loans.csv", "--target", "status", "--bad", "Charged Off")
-    assert "such as '0,5'. Their rows will be rejected" in output and "holds infinite values" in output
+    assert "such as '0,5', will have their rows rejected" in output and "holds infinite values" in output
     assert "Status:Charged Off' (" in output and "marked ?" not in output
     assert (portfolio.config.age_column, "DAYS_BIRTH" in portfolio.config.exclude) == ("Applicant Age", True)
     drafted = (tmp_path / "scorehouse.yaml").read_text()

@@ -1,7 +1,5 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import reduce
-from operator import or_
 
 import pandas as pd
 import pytest
@@ -80,10 +78,13 @@ def test_no_row_that_the_champion_was_fitted_on_counts_as_unseen(trained, key):
             "settings": {"key": key, "holdout": {"seed": 1}, "history": {}},
         }
     )
-    fitted_on, held_out = loans_where(first, f"not {HOLDOUT}"), loans_where(first, HOLDOUT)
+    held_out = loans_where(first, lambda batch: batch[HOLDOUT])
+    fitted_on = set(loans["loan_amount"][:1000]) - held_out
 
     grown = history_of(loans if key is None else loans[::-1], seed=2)
-    unseen = loans_where(grown, reduce(or_, unseen_by(champion, grown, trained.config).values()))
+    unseen = set().union(
+        *(loans_where(grown, each) for each in unseen_by(champion, grown, trained.config).values())
+    )
     assert not unseen & fitted_on and unseen > held_out
     if key is None:
         assert len(unseen) == 1500 - len(fitted_on)

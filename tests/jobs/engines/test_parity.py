@@ -102,8 +102,10 @@ def contents(portfolio):
         if name == "runs":
             rows = rows.drop(columns="message")
         if name == "validations":
-            # Engines add up a mean in their own order.
-            rows["detail"] = rows["detail"].str.replace(r"(\.\d{9})\d+", r"\1", regex=True)
+            # Engines go through the rows in their own order, for a mean and for examples.
+            rows["detail"] = rows["detail"].str.replace(
+                r"(?<=\.\d{9})\d+|such as.*Expected: expect_", "", regex=True
+            )
         tables[name] = rows.sort_values(list(rows), ignore_index=True)
     return tables
 

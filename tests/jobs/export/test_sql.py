@@ -18,11 +18,11 @@ from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import PD_FLOOR, Policy, Scaling
 from jobs.config.data import MISSING_VALUES, CsvSettings
+from jobs.engines.spark import SparkEngine
 from jobs.ingest.reader import read_rows
 from tests import real_data
 from tests.jobs.handmade import empty_portfolio, guarded_loans, register
 from tests.jobs.staged import staged_scores
-from tests.portfolio import ENGINE
 
 ODD = '<script>O\'Brien "=1+1"'
 CATEGORIES = [
@@ -175,11 +175,13 @@ def stored_with_types():
 
 
 @pytest.fixture(scope="module", params=[stored_as_text, stored_with_types])
-def table_and_scores(request, awkward_portfolio, tmp_path_factory):
+def table_and_scores(request, spark, awkward_portfolio, tmp_path_factory):
     awkward = awkward_portfolio.warehouse.models.load("v1")
     table, folder = request.param(), tmp_path_factory.mktemp("drop")
     pq.write_table(table, folder / "drop.parquet")
-    rows = read_rows(ENGINE, folder / "drop.parquet", CsvSettings(), awkward.manifest.inputs, folder)
+    rows = read_rows(
+        SparkEngine(spark), folder / "drop.parquet", CsvSettings(), awkward.manifest.inputs, folder
+    )
     assert bool(rows.rejected) == (request.param is stored_as_text)
     return table, staged_scores(awkward_portfolio.warehouse, rows.accepted, awkward)
 
