@@ -1,9 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint pins airflow studies bench wheel
+.PHONY: setup java demo test lint pins airflow studies bench wheel
 
 setup: .venv/.installed
+
+# Only Spark needs it.
+java: setup
 	@sh scripts/ensure_java.sh
 
 .venv/.installed: pyproject.toml constraints.txt
@@ -15,7 +18,7 @@ setup: .venv/.installed
 demo: setup
 	$(BIN)/scorehouse demo
 
-test: setup
+test: java
 	$(BIN)/pytest
 
 lint: .venv/.installed
@@ -27,13 +30,13 @@ lint: .venv/.installed
 wheel: setup
 	sh scripts/check_wheel.sh
 
-airflow: setup
+airflow: java
 	$(BIN)/python scripts/local_airflow.py
 
-studies: setup
+studies: java
 	$(BIN)/python -m benchmarks.studies
 
-bench: setup
+bench: java
 	$(BIN)/uv pip install --quiet --python .venv -c constraints.txt -e '.[airflow,bench]'
 	$(BIN)/python -m benchmarks.speed
 

@@ -17,9 +17,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from credit_models.kinds import KINDS, model_class
-from jobs.cli.terminal import show_table
-from jobs.onboarding import roles
-from jobs.onboarding.survey import suspected_special_codes
+from scorehouse.jobs.cli.terminal import show_table
+from scorehouse.jobs.onboarding import roles
+from scorehouse.jobs.onboarding.survey import suspected_special_codes
 
 SEEDS = range(5)
 HOLDOUT_SHARE = 0.2

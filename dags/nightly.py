@@ -20,11 +20,11 @@ from typing import Any
 from airflow.sdk import DAG, Asset, Context, Param, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
 
-from dags.submit import ScorehouseOperator
-from dags.timetable import WholeDaysTimetable
-from jobs.config.operations import Schedule
-from jobs.config.portfolio import Config
-from jobs.ingest.arrival import reason_to_wait
+from scorehouse.dags.submit import ScorehouseOperator
+from scorehouse.dags.timetable import WholeDaysTimetable
+from scorehouse.jobs.config.operations import Schedule
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.ingest.arrival import reason_to_wait
 
 log = logging.getLogger(__name__)
 _POKE_SECONDS = 60

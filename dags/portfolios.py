@@ -12,12 +12,12 @@ from typing import Any
 from airflow.sdk import DAG, task
 from airflow.sdk.exceptions import AirflowFailException
 
-from dags.nightly import nightly_dag
-from dags.retraining import retraining_dag
-from dags.timetable import WholeDaysTimetable
-from jobs.config.operations import Schedule
-from jobs.config.portfolio import CONFIG_NAME, load_config
-from jobs.errors import UsageError
+from scorehouse.dags.nightly import nightly_dag
+from scorehouse.dags.retraining import retraining_dag
+from scorehouse.dags.timetable import WholeDaysTimetable
+from scorehouse.jobs.config.operations import Schedule
+from scorehouse.jobs.config.portfolio import CONFIG_NAME, load_config
+from scorehouse.jobs.errors import UsageError
 
 
 def portfolio_dags() -> dict[str, DAG]:

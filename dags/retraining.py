@@ -11,8 +11,8 @@ from typing import Any
 
 from airflow.sdk import DAG, CronTriggerTimetable
 
-from dags.submit import ScorehouseOperator
-from jobs.config.portfolio import Config
+from scorehouse.dags.submit import ScorehouseOperator
+from scorehouse.jobs.config.portfolio import Config
 
 
 def retraining_dag(name: str, config_file: Path, config: Config, task_defaults: dict[str, Any]) -> DAG:

@@ -1,5 +1,5 @@
 """The Airflow DAGs of every portfolio in the folder that SCOREHOUSE_PORTFOLIOS names."""
 
-from dags.portfolios import portfolio_dags
+from scorehouse.dags.portfolios import portfolio_dags
 
 globals().update(portfolio_dags())

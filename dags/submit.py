@@ -13,13 +13,13 @@ from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOpe
 from airflow.sdk import Connection, Context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowNotFoundException
 
-import jobs.submit
-from jobs.config.operations import SparkSettings
-from jobs.engines.launch import launch_environment, master_for
-from jobs.errors import DataRefused, UsageError
-from jobs.warehouse.deadline import DEADLINE_VARIABLE
+from scorehouse.jobs import submit
+from scorehouse.jobs.config.operations import SparkSettings
+from scorehouse.jobs.engines.launch import launch_environment, master_for
+from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.warehouse.deadline import DEADLINE_VARIABLE
 
-_APPLICATION = str(Path(jobs.submit.__file__).with_name("__main__.py"))
+_APPLICATION = str(Path(submit.__file__).with_name("__main__.py"))
 _FINAL = {
     DataRefused.exit_status: "The data was refused",
     UsageError.exit_status: "The config or a parameter is wrong",

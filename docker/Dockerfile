@@ -16,7 +16,7 @@ WORKDIR /portfolios
 
 ENV SPARK_HOME=/usr/local/lib/python3.11/site-packages/pyspark \
     AIRFLOW_HOME=/airflow \
-    AIRFLOW__CORE__DAGS_FOLDER=/usr/local/lib/python3.11/site-packages/dags \
+    AIRFLOW__CORE__DAGS_FOLDER=/usr/local/lib/python3.11/site-packages/scorehouse/dags \
     AIRFLOW__CORE__LOAD_EXAMPLES=false \
     SCOREHOUSE_PORTFOLIOS=/portfolios
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from sqlglot import exp
 
-from expectations.conditions import operands, parse_condition
-from expectations.draft import REJECTION
+from scorehouse.expectations.conditions import operands, parse_condition
+from scorehouse.expectations.draft import REJECTION
 
 Expectation = dict[str, Any]
 Use = Literal["numeric", "date", "category", "text"]

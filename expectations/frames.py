@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlglot import exp
 
-from expectations.columns import COLUMN_ARGUMENTS, Expectation, condition_of, use_of
-from expectations.conditions import operands
+from scorehouse.expectations.columns import COLUMN_ARGUMENTS, Expectation, condition_of, use_of
+from scorehouse.expectations.conditions import operands
 
 _PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 # Text in lower case; and text as a number, with what is no number as null, or past either end.

@@ -16,11 +16,11 @@ from great_expectations.data_context.types.base import (
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.expectations.metadata_types import FailureSeverity
 
-from expectations.columns import COLUMN_ARGUMENTS, Expectation, is_about_header, subjects_of
-from expectations.draft import REJECTION
-from expectations.suite import SuiteError
-from expectations.tallies import EXAMPLES, Tally
-from expectations.verdict import Check, CheckError
+from scorehouse.expectations.columns import COLUMN_ARGUMENTS, Expectation, is_about_header, subjects_of
+from scorehouse.expectations.draft import REJECTION
+from scorehouse.expectations.suite import SuiteError
+from scorehouse.expectations.tallies import EXAMPLES, Tally
+from scorehouse.expectations.verdict import Check, CheckError
 
 _SUMMARY = {"result_format": "SUMMARY", "partial_unexpected_count": 0}
 _EXAMPLE_LIST = "partial_unexpected_list"

@@ -7,8 +7,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from expectations.columns import Expectation, condition_of, subjects_of
-from expectations.draft import EACH_MODEL_COLUMN, FORMAT_VERSION, USUAL_ROWS
+from scorehouse.expectations.columns import Expectation, condition_of, subjects_of
+from scorehouse.expectations.draft import EACH_MODEL_COLUMN, FORMAT_VERSION, USUAL_ROWS
 
 _PARAMETERS = {"present_share", "control_count", "published_rows", "fewest_rows"}
 Source = Literal["history", "drops"]

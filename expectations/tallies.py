@@ -7,8 +7,8 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from expectations.columns import Expectation
-from expectations.frames import folded
+from scorehouse.expectations.columns import Expectation
+from scorehouse.expectations.frames import folded
 
 EXAMPLES = 3
 _ARGUMENTS = {"column", "mostly", "min_value", "max_value", "value", "value_set"}

@@ -14,7 +14,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import dags
+from scorehouse import dags
 
 BIN = Path(sys.executable).parent
 SERVERS = [["api-server"], ["scheduler", "--skip-serve-logs"], ["dag-processor"]]

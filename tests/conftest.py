@@ -17,8 +17,8 @@ os.environ.setdefault(
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """The one session that all tests share. Commands run in the test's process reuse it."""
-    from jobs.config.operations import SparkSettings
-    from jobs.engines.session import spark_session
+    from scorehouse.jobs.config.operations import SparkSettings
+    from scorehouse.jobs.engines.session import spark_session
 
     settings = SparkSettings(master="local[2]", settings={"spark.sql.shuffle.partitions": "2"})
     with spark_session(settings, tmp_path_factory.mktemp("logs") / "spark.log") as session:

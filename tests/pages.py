@@ -9,17 +9,17 @@ from credit_models.binning.cells import fine_cells
 from credit_models.features import encode_frame, infer_feature
 from credit_models.profiling import IndexProfile
 from credit_models.training_set import TrainingSet
-from expectations.verdict import Verdict
-from jobs.config.portfolio import Config
-from jobs.ingest.names import DATE
-from jobs.reports.model import model_report
-from jobs.training.data import TrainingData
-from jobs.training.estimators import binning_rules, build_estimator
-from jobs.training.history import History
-from jobs.training.profile import Profile
-from jobs.training.sampling import Sample
-from jobs.training.train import fit_and_register
-from jobs.warehouse.opening import open_warehouse
+from scorehouse.expectations.verdict import Verdict
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.ingest.names import DATE
+from scorehouse.jobs.reports.model import model_report
+from scorehouse.jobs.training.data import TrainingData
+from scorehouse.jobs.training.estimators import binning_rules, build_estimator
+from scorehouse.jobs.training.history import History
+from scorehouse.jobs.training.profile import Profile
+from scorehouse.jobs.training.sampling import Sample
+from scorehouse.jobs.training.train import fit_and_register
+from scorehouse.jobs.warehouse.opening import open_warehouse
 
 
 class Page(HTMLParser):

@@ -12,12 +12,12 @@ from unittest.mock import patch
 
 from ruamel.yaml import YAML
 
-from expectations.draft import draft_suite
-from jobs.cli import main
-from jobs.config.portfolio import load_config
-from jobs.demo import generator
-from jobs.engines.embedded import EmbeddedEngine
-from jobs.warehouse.opening import open_warehouse
+from scorehouse.expectations.draft import draft_suite
+from scorehouse.jobs.cli import main
+from scorehouse.jobs.config.portfolio import load_config
+from scorehouse.jobs.demo import generator
+from scorehouse.jobs.engines.embedded import EmbeddedEngine
+from scorehouse.jobs.warehouse.opening import open_warehouse
 
 ENGINE = EmbeddedEngine()
 SCOREHOUSE = str(Path(sys.executable).with_name("scorehouse"))
@@ -41,7 +41,9 @@ class Portfolio:
     def synthetic(cls, folder, rows=6000):
         (folder / "drops").mkdir(parents=True)
         generator.history(rows, seed=0).to_csv(folder / "history.csv", index=False)
-        (folder / "scorehouse.yaml").write_text(files("jobs.demo").joinpath("scorehouse.yaml").read_text())
+        (folder / "scorehouse.yaml").write_text(
+            files("scorehouse.jobs.demo").joinpath("scorehouse.yaml").read_text()
+        )
         suite = draft_suite({"utilisation": (0, 1.5)}, {"housing": ["own", "rent", "mortgage"]})
         (folder / "suite.json").write_text(json.dumps(suite))
         return cls(folder)

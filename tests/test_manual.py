@@ -8,10 +8,10 @@ import pytest
 import typer
 from ruamel.yaml import YAML
 
-from jobs.cli import app
-from jobs.config.portfolio import Config
-from jobs.config.section import Section
-from jobs.demo.generator import history
+from scorehouse.jobs.cli import app
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.section import Section
+from scorehouse.jobs.demo.generator import history
 from tests.portfolio import Portfolio, accounts
 
 ROOT = Path(__file__).parent.parent

@@ -18,9 +18,9 @@ from pyspark.sql import SparkSession
 from benchmarks.speed import commands, one_core, profiling, scoring
 from benchmarks.speed.contest import Contest
 from benchmarks.speed.portfolio import Portfolio
-from jobs.cli.terminal import show, show_table
-from jobs.config.operations import SparkSettings
-from jobs.engines.session import spark_session
+from scorehouse.jobs.cli.terminal import show, show_table
+from scorehouse.jobs.config.operations import SparkSettings
+from scorehouse.jobs.engines.session import spark_session
 
 # Whole commands go first, so that no other JVM is alive beside theirs.
 BENCHMARKS = [

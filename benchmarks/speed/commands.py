@@ -9,10 +9,10 @@ from pathlib import Path
 
 from benchmarks.speed.contest import Contest, Work, take_turns
 from benchmarks.speed.portfolio import FEATURES, SCOREHOUSE, Portfolio, run, scorehouse
-from jobs.config.operations import SparkSettings
-from jobs.config.portfolio import Config
-from jobs.engines.launch import DEFAULT_MASTER, launch_environment
-from jobs.warehouse.opening import open_warehouse
+from scorehouse.jobs.config.operations import SparkSettings
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.launch import DEFAULT_MASTER, launch_environment
+from scorehouse.jobs.warehouse.opening import open_warehouse
 
 FIRST_DATE, NEXT_DATE = "2026-01-31", "2026-02-01"
 _HEAP = {"SPARK_DRIVER_MEMORY": "2g"}

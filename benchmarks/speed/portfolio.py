@@ -11,11 +11,11 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 
-from expectations.draft import draft_suite
-from jobs.config.portfolio import CONFIG_NAME, Config, load_config
-from jobs.demo import generator
-from jobs.warehouse.local.registry import ModelVersion
-from jobs.warehouse.opening import open_warehouse
+from scorehouse.expectations.draft import draft_suite
+from scorehouse.jobs.config.portfolio import CONFIG_NAME, Config, load_config
+from scorehouse.jobs.demo import generator
+from scorehouse.jobs.warehouse.local.registry import ModelVersion
+from scorehouse.jobs.warehouse.opening import open_warehouse
 
 KEY, TARGET = "account_id", "defaulted"
 FEATURES = [

@@ -10,9 +10,9 @@ from pyspark.sql import functions as F
 
 from benchmarks.speed.contest import Contest, take_turns
 from benchmarks.speed.portfolio import TARGET, Portfolio, feature_names
-from jobs.training.history import load_history
-from jobs.training.profile import profile_history
-from jobs.warehouse.opening import open_warehouse
+from scorehouse.jobs.training.history import load_history
+from scorehouse.jobs.training.profile import profile_history
+from scorehouse.jobs.warehouse.opening import open_warehouse
 
 FLOOR = "floor: read and add"
 

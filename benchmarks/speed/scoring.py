@@ -10,21 +10,21 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import xgboost
-from jobs.spark import names, tuning
-from jobs.spark.batches import batches_sized_for
-from jobs.warehouse.staging import Staging
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from scorehouse.jobs.spark import names, tuning
+from scorehouse.jobs.spark.batches import batches_sized_for
+from scorehouse.jobs.warehouse.staging import Staging
 
 from benchmarks.speed.contest import Contest, take_turns
 from benchmarks.speed.hand_made import with_xgboost
 from benchmarks.speed.portfolio import FEATURES, KEY, TARGET, TRAINING_ROWS, Portfolio, loans
 from credit_models.features import encode_frame
 from credit_models.scoring.scorer import Scorer
-from jobs.scoring.batches import apply_model
-from jobs.warehouse.local.parts import Tabulate
-from jobs.warehouse.local.registry import ModelVersion
-from jobs.warehouse.tables import DATED_TABLES
+from scorehouse.jobs.scoring.batches import apply_model
+from scorehouse.jobs.warehouse.local.parts import Tabulate
+from scorehouse.jobs.warehouse.local.registry import ModelVersion
+from scorehouse.jobs.warehouse.tables import DATED_TABLES
 
 Recipe = Callable[[DataFrame], DataFrame]
 # Writes the folder `scores` in the given one.

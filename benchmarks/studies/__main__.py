@@ -9,10 +9,10 @@ import pandas as pd
 
 from benchmarks.studies import networks, recipe, resampling, screening, trees
 from benchmarks.studies.example import Example
-from jobs.cli.terminal import show_error, show_table
-from jobs.config.operations import SparkSettings
-from jobs.engines.choice import open_engine
-from jobs.errors import ScorehouseError
+from scorehouse.jobs.cli.terminal import show_error, show_table
+from scorehouse.jobs.config.operations import SparkSettings
+from scorehouse.jobs.engines.choice import open_engine
+from scorehouse.jobs.errors import ScorehouseError
 
 STUDIES = dict(enumerate((recipe, resampling, networks, trees, screening), start=1))
 

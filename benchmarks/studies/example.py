@@ -9,11 +9,11 @@ import numpy as np
 from credit_models.estimator import CreditModel
 from credit_models.scoring.policy import Policy
 from credit_models.training_set import TrainingSet
-from jobs.config.portfolio import Config, load_config
-from jobs.engines.engine import Engine
-from jobs.training.data import load_training_data
-from jobs.training.estimators import build_estimator, build_policy
-from jobs.warehouse.opening import open_warehouse
+from scorehouse.jobs.config.portfolio import Config, load_config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.training.data import load_training_data
+from scorehouse.jobs.training.estimators import build_estimator, build_policy
+from scorehouse.jobs.warehouse.opening import open_warehouse
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

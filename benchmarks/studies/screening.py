@@ -8,7 +8,7 @@ from sklearn.metrics import recall_score
 from benchmarks.studies.example import Example, Finding
 from credit_models.fuzzy.screening import screen
 from credit_models.metrics import auc_with_error
-from jobs.training.screen import index_groups
+from scorehouse.jobs.training.screen import index_groups
 
 TITLE = "5. Fuzzy Bayes screening"
 CONFIGS = ("fuzzy_lendingclub",)

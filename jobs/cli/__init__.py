@@ -6,9 +6,9 @@ import sys
 import typer
 
 from credit_models.errors import DataError
-from jobs.cli import analysis, demo, modelling, models, nightly, oversight, starting
-from jobs.cli.terminal import show_error
-from jobs.errors import DataRefused, ScorehouseError
+from scorehouse.jobs.cli import analysis, demo, modelling, models, nightly, oversight, starting
+from scorehouse.jobs.cli.terminal import show_error
+from scorehouse.jobs.errors import DataRefused, ScorehouseError
 
 app = typer.Typer(
     help="Turn past loans into a validated credit model, and score a portfolio with it every night.",

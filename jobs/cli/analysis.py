@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
-from jobs.errors import UsageError
+from scorehouse.jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
+from scorehouse.jobs.errors import UsageError
 
 commands = typer.Typer()
 
@@ -17,9 +17,9 @@ def explain(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Show one account's score feature by feature, and what changed since the date before."""
-    from jobs.cli.explanation import show_explanation
-    from jobs.cli.running import open_portfolio
-    from jobs.scoring.explain import explain_account
+    from scorehouse.jobs.cli.explanation import show_explanation
+    from scorehouse.jobs.cli.running import open_portfolio
+    from scorehouse.jobs.scoring.explain import explain_account
 
     show_explanation(explain_account(open_portfolio(config_file)[0], account, as_of))
 
@@ -35,9 +35,9 @@ def query(
     """Read the warehouse's tables with SQL."""
     import duckdb
 
-    from jobs.cli.results import print_csv, print_json, print_table
-    from jobs.cli.running import open_portfolio
-    from jobs.warehouse.queries import select
+    from scorehouse.jobs.cli.results import print_csv, print_json, print_table
+    from scorehouse.jobs.cli.running import open_portfolio
+    from scorehouse.jobs.warehouse.queries import select
 
     try:
         with open_portfolio(config_file)[0].connect() as connection:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.summaries import show_training, shown_path
-from jobs.cli.terminal import show, show_table
+from scorehouse.jobs.cli.summaries import show_training, shown_path
+from scorehouse.jobs.cli.terminal import show, show_table
 
 if TYPE_CHECKING:
     from datetime import date
 
-    from jobs.warehouse.interface import Warehouse
+    from scorehouse.jobs.warehouse.interface import Warehouse
 
 commands = typer.Typer()
 _NIGHTS = """
@@ -37,14 +37,14 @@ def demo(
     ] = 20_000,
 ) -> None:
     """Make a synthetic portfolio, then train, score five nights, monitor and back-test."""
-    from jobs.cli.running import working_on
-    from jobs.demo.folder import OUTCOMES_NAME, set_aside_earlier_demo, write_demo
-    from jobs.demo.nights import NIGHTS
-    from jobs.reports.model import model_report
-    from jobs.scoring.admission import Drop
-    from jobs.training.train import train_model
-    from jobs.workflows.monitoring import backtest_and_draw
-    from jobs.workflows.scoring import score_and_monitor
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.demo.folder import OUTCOMES_NAME, set_aside_earlier_demo, write_demo
+    from scorehouse.jobs.demo.nights import NIGHTS
+    from scorehouse.jobs.reports.model import model_report
+    from scorehouse.jobs.scoring.admission import Drop
+    from scorehouse.jobs.training.train import train_model
+    from scorehouse.jobs.workflows.monitoring import backtest_and_draw
+    from scorehouse.jobs.workflows.scoring import score_and_monitor
 
     program = _program()
     if aside := set_aside_earlier_demo(folder):

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from credit_models.scoring.loss import LGD_FLAG
-from jobs.cli.terminal import show, show_table
-from jobs.scoring.explain import Assessment, Change, Explanation, published_reasons
+from scorehouse.jobs.cli.terminal import show, show_table
+from scorehouse.jobs.scoring.explain import Assessment, Change, Explanation, published_reasons
 
 _FLAGS = {
     "unseen": "training had no loan with this value.",

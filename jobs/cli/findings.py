@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jobs.cli.summaries import shown_path
-from jobs.cli.terminal import show, show_table, show_verdict, show_warning
+from scorehouse.jobs.cli.summaries import shown_path
+from scorehouse.jobs.cli.terminal import show, show_table, show_verdict, show_warning
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from credit_models.fuzzy.screening import Performance
-    from jobs.config.portfolio import Config
-    from jobs.training.compare import ComparisonRun
-    from jobs.training.screen import ScreeningRun
+    from scorehouse.jobs.config.portfolio import Config
+    from scorehouse.jobs.training.compare import ComparisonRun
+    from scorehouse.jobs.training.screen import ScreeningRun
 
 _DECISIONS = {
     "cost": "cost",
@@ -71,7 +71,7 @@ def _show_columns(table: "pd.DataFrame", headings: dict[str, str], title: str) -
 
 
 def show_screening(run: "ScreeningRun", config: "Config", report: Path | None) -> None:
-    from jobs.training.screen import features_yaml
+    from scorehouse.jobs.training.screen import features_yaml
 
     show_verdict(run.verdict)
     screening = run.screening

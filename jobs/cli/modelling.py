@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.findings import show_comparison, show_report, show_screening
-from jobs.cli.options import DEFAULT_CONFIG, ConfigFile
-from jobs.cli.summaries import show_training
-from jobs.cli.terminal import show, show_table
+from scorehouse.jobs.cli.findings import show_comparison, show_report, show_screening
+from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile
+from scorehouse.jobs.cli.summaries import show_training
+from scorehouse.jobs.cli.terminal import show, show_table
 
 commands = typer.Typer()
 Folds = Annotated[int, typer.Option(min=2, help="Folds of the cross-validation.")]
@@ -16,9 +16,9 @@ Folds = Annotated[int, typer.Option(min=2, help="Folds of the cross-validation."
 @commands.command(rich_help_panel="Build models")
 def profile(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure the WOE, IV, KS and AUC of every index over all rows."""
-    from jobs.cli.running import working_on
-    from jobs.reports.studies import profile_page
-    from jobs.training.profile import profile_portfolio
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.reports.studies import profile_page
+    from scorehouse.jobs.training.profile import profile_portfolio
 
     with working_on(config_file) as (engine, warehouse, config):
         measured, run_id = profile_portfolio(engine, warehouse, config)
@@ -41,9 +41,9 @@ def train(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Validate and profile the history, then fit, measure and register a model."""
-    from jobs.cli.running import working_on
-    from jobs.reports.model import model_report
-    from jobs.training.train import train_model
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.reports.model import model_report
+    from scorehouse.jobs.training.train import train_model
 
     with working_on(config_file) as (engine, warehouse, config):
         training = train_model(engine, warehouse, config, model, promote=promote)
@@ -62,9 +62,9 @@ def compare(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Cross-validate model kinds beside five standard classifiers."""
-    from jobs.cli.running import working_on
-    from jobs.reports.studies import compare_page
-    from jobs.training.compare import compare_kinds
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.reports.studies import compare_page
+    from scorehouse.jobs.training.compare import compare_kinds
 
     with working_on(config_file) as (engine, warehouse, config):
         comparison = compare_kinds(engine, warehouse, config, model or (), folds=folds, repeats=repeats)
@@ -82,9 +82,9 @@ def screen(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Leave out each index in turn, and keep those that are missed."""
-    from jobs.cli.running import working_on
-    from jobs.reports.studies import screen_page
-    from jobs.training.screen import screen_indices
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.reports.studies import screen_page
+    from scorehouse.jobs.training.screen import screen_indices
 
     with working_on(config_file) as (engine, warehouse, config):
         screening = screen_indices(engine, warehouse, config, folds=folds, backward=backward)

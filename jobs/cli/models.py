@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from jobs.cli.options import DEFAULT_CONFIG, ConfigFile, date_option
-from jobs.cli.summaries import show_manifest
-from jobs.cli.terminal import show, show_table, show_warning
-from jobs.errors import UsageError
+from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile, date_option
+from scorehouse.jobs.cli.summaries import show_manifest
+from scorehouse.jobs.cli.terminal import show, show_table, show_warning
+from scorehouse.jobs.errors import UsageError
 
 if TYPE_CHECKING:
-    from jobs.config.portfolio import Config
-    from jobs.expressions.dialects import Dialect
-    from jobs.warehouse.interface import ModelVersion, Warehouse
-    from jobs.warehouse.manifest import Promotion
+    from scorehouse.jobs.config.portfolio import Config
+    from scorehouse.jobs.expressions.dialects import Dialect
+    from scorehouse.jobs.warehouse.interface import ModelVersion, Warehouse
+    from scorehouse.jobs.warehouse.manifest import Promotion
 
 commands = typer.Typer(help="List, show, promote and export model versions.", no_args_is_help=True)
 
 
 def _open(config_file: Path) -> tuple["Warehouse", "Config"]:
-    from jobs.cli.running import open_portfolio
+    from scorehouse.jobs.cli.running import open_portfolio
 
     return open_portfolio(config_file)
 
@@ -125,7 +125,7 @@ def export(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Export a scorecard as a table of points, or as one SELECT over a table named portfolio."""
-    from jobs.export.points import points_csv, points_xlsx
+    from scorehouse.jobs.export.points import points_csv, points_xlsx
 
     warehouse, config = _open(config_file)
     chosen = warehouse.models.choose(date.today(), version)
@@ -151,9 +151,9 @@ def export(
 def _sql(
     warehouse: "Warehouse", config: "Config", version: "ModelVersion", dialect: "Dialect", key: str | None
 ) -> str:
-    from jobs.export.sql import scorecard_sql
-    from jobs.export.table import Source
-    from jobs.warehouse.interface import run_record
+    from scorehouse.jobs.export.sql import scorecard_sql
+    from scorehouse.jobs.export.table import Source
+    from scorehouse.jobs.warehouse.interface import run_record
 
     manifest = version.manifest
     unnamed = run_record(warehouse, manifest.run_id).get("key_kind") == "unnamed"

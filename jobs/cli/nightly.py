@@ -5,14 +5,22 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli import restating, retraining
-from jobs.cli.options import DEFAULT_CONFIG, Acceptance, AsOf, ConfigFile, InputFile, VersionName, date_option
-from jobs.cli.terminal import show, show_verdict, show_warning
+from scorehouse.jobs.cli import restating, retraining
+from scorehouse.jobs.cli.options import (
+    DEFAULT_CONFIG,
+    Acceptance,
+    AsOf,
+    ConfigFile,
+    InputFile,
+    VersionName,
+    date_option,
+)
+from scorehouse.jobs.cli.terminal import show, show_verdict, show_warning
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from jobs.scoring.score import ScoringRun
+    from scorehouse.jobs.scoring.score import ScoringRun
 
 commands = typer.Typer()
 commands.add_typer(restating.commands)
@@ -26,8 +34,8 @@ def validate(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Run the suite on the history, or on a drop."""
-    from jobs.cli.running import working_on
-    from jobs.workflows.validation import validate_data
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.workflows.validation import validate_data
 
     with working_on(config_file) as (engine, warehouse, config):
         verdict = validate_data(engine, warehouse, config, as_of, drop)
@@ -49,9 +57,9 @@ def score(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Validate, score, publish and monitor one date."""
-    from jobs.cli.running import working_on
-    from jobs.scoring.admission import Drop
-    from jobs.workflows.scoring import leave_if_unchanged, score_and_monitor
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.scoring.admission import Drop
+    from scorehouse.jobs.workflows.scoring import leave_if_unchanged, score_and_monitor
 
     drop = Drop(as_of, path, accept)
     with working_on(config_file) as (engine, warehouse, config):

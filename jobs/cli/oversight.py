@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
-from jobs.cli.summaries import shown_path
-from jobs.cli.terminal import show, show_table, show_warning
+from scorehouse.jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
+from scorehouse.jobs.cli.summaries import shown_path
+from scorehouse.jobs.cli.terminal import show, show_table, show_warning
 
 if TYPE_CHECKING:
-    from jobs.config.portfolio import Config
-    from jobs.monitoring.backtest import BacktestRun
+    from scorehouse.jobs.config.portfolio import Config
+    from scorehouse.jobs.monitoring.backtest import BacktestRun
 
 commands = typer.Typer()
 
@@ -19,8 +19,8 @@ commands = typer.Typer()
 @commands.command(rich_help_panel="Analyse")
 def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure a published date's drift and migration, and redraw the monitoring page."""
-    from jobs.cli.running import working_on
-    from jobs.workflows.monitoring import monitor_and_draw
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.workflows.monitoring import monitor_and_draw
 
     with working_on(config_file) as (engine, warehouse, config):
         drift, page = monitor_and_draw(engine, warehouse, config, as_of)
@@ -44,8 +44,8 @@ def backtest(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Test a date's scores against later outcomes."""
-    from jobs.cli.running import working_on
-    from jobs.workflows.monitoring import backtest_and_draw
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.workflows.monitoring import backtest_and_draw
 
     with working_on(config_file) as (engine, warehouse, config):
         result, page = backtest_and_draw(engine, warehouse, config, as_of, outcomes)
@@ -55,9 +55,9 @@ def backtest(
 
 
 def _show_backtest(result: "BacktestRun", config: "Config") -> None:
-    from jobs.reports.backtest import calibration_p, cautions, period_sentence
-    from jobs.reports.cells import written
-    from jobs.reports.findings import with_direction
+    from scorehouse.jobs.reports.backtest import calibration_p, cautions, period_sentence
+    from scorehouse.jobs.reports.cells import written
+    from scorehouse.jobs.reports.findings import with_direction
 
     test = result.summary
     show(f"\nBack-test of {test['as_of_date']}", "bold")

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.options import DEFAULT_CONFIG, Acceptance, AsOf, ConfigFile, VersionName, date_option
-from jobs.cli.terminal import progress, show
-from jobs.errors import DataRefused, ScorehouseError
+from scorehouse.jobs.cli.options import DEFAULT_CONFIG, Acceptance, AsOf, ConfigFile, VersionName, date_option
+from scorehouse.jobs.cli.terminal import progress, show
+from scorehouse.jobs.errors import DataRefused, ScorehouseError
 
 if TYPE_CHECKING:
-    from jobs.workflows.backfill import Day
+    from scorehouse.jobs.workflows.backfill import Day
 
 commands = typer.Typer()
 
@@ -27,8 +27,8 @@ def backfill(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Score the dates in a range that are not published, or whose drop has changed."""
-    from jobs.cli.running import working_on
-    from jobs.workflows.backfill import backfill_day, plan_backfill
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.workflows.backfill import backfill_day, plan_backfill
 
     days: list[Day] = []
     with working_on(config_file) as (engine, warehouse, config):
@@ -54,8 +54,8 @@ def backfill(
 @commands.command(rich_help_panel="Score")
 def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Restore what a date's last publish replaced."""
-    from jobs.cli.running import open_portfolio
-    from jobs.workflows.scoring import roll_back
+    from scorehouse.jobs.cli.running import open_portfolio
+    from scorehouse.jobs.workflows.scoring import roll_back
 
     with progress():
         withdrawn, restored = roll_back(*open_portfolio(config_file), as_of)
@@ -65,7 +65,7 @@ def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
 @commands.command(rich_help_panel="Score")
 def clean(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Apply the retention rule now, to every date and its rejects."""
-    from jobs.cli.running import open_portfolio
+    from scorehouse.jobs.cli.running import open_portfolio
 
     warehouse, config = open_portfolio(config_file)
     removed = warehouse.apply_retention(config.retention, thorough=True)

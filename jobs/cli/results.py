@@ -8,8 +8,8 @@ from itertools import chain
 from duckdb import DuckDBPyRelation
 from rich.cells import cell_len
 
-from jobs.cli.terminal import show, show_warning
-from jobs.export.spreadsheets import csv_lines, inert
+from scorehouse.jobs.cli.terminal import show, show_warning
+from scorehouse.jobs.export.spreadsheets import csv_lines, inert
 
 _BATCH = 10_000
 _ROWS_ON_A_SCREEN = 200

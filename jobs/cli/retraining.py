@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.options import DEFAULT_CONFIG, ConfigFile
-from jobs.cli.terminal import show, show_table
+from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile
+from scorehouse.jobs.cli.terminal import show, show_table
 
 commands = typer.Typer()
 
@@ -19,9 +19,9 @@ def retrain(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Train challengers, and compare them with the champion on rows that none was fitted on."""
-    from jobs.cli.running import working_on
-    from jobs.reports.model import model_report
-    from jobs.training.retrain import retrain_models
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.reports.model import model_report
+    from scorehouse.jobs.training.retrain import retrain_models
 
     with working_on(config_file) as (engine, warehouse, config):
         retraining = retrain_models(engine, warehouse, config, model)

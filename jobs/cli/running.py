@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from jobs.cli.terminal import progress
-from jobs.config.portfolio import Config, load_config
-from jobs.engines.choice import open_engine
-from jobs.engines.engine import Engine
-from jobs.warehouse.interface import Warehouse
-from jobs.warehouse.opening import engine_folders, open_warehouse
+from scorehouse.jobs.cli.terminal import progress
+from scorehouse.jobs.config.portfolio import Config, load_config
+from scorehouse.jobs.engines.choice import open_engine
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.warehouse.opening import engine_folders, open_warehouse
 
 
 def open_portfolio(config_file: Path) -> tuple[Warehouse, Config]:

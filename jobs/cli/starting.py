@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.options import DEFAULT_CONFIG, ConfigFile
-from jobs.cli.terminal import progress, show, show_table, show_warning
-from jobs.errors import UsageError
+from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile
+from scorehouse.jobs.cli.terminal import progress, show, show_table, show_warning
+from scorehouse.jobs.errors import UsageError
 
 if TYPE_CHECKING:
-    from jobs.config.data import CsvSettings
-    from jobs.onboarding.proposal import Proposal
+    from scorehouse.jobs.config.data import CsvSettings
+    from scorehouse.jobs.onboarding.proposal import Proposal
 
 commands = typer.Typer()
 
@@ -39,9 +39,9 @@ def init(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Write a config and a validation suite for a file of past loans."""
-    from jobs.config.operations import SparkSettings
-    from jobs.engines.choice import open_engine
-    from jobs.onboarding.init import InitOptions, init_portfolio
+    from scorehouse.jobs.config.operations import SparkSettings
+    from scorehouse.jobs.engines.choice import open_engine
+    from scorehouse.jobs.onboarding.init import InitOptions, init_portfolio
 
     outcomes = {"good": good or [], "undecided": undecided or [], "bad": bad}
     options = InitOptions(target, outcomes, key, date, exclude or (), _csv_settings(csv or []))
@@ -59,8 +59,8 @@ def init(
 def _csv_settings(pairs: list[str]) -> "CsvSettings":
     from pydantic import ValidationError
 
-    from jobs.config.section import problems_in
-    from jobs.onboarding.init import CsvOptions
+    from scorehouse.jobs.config.section import problems_in
+    from scorehouse.jobs.onboarding.init import CsvOptions
 
     given = {
         key: value.split(",") if key == "names" else value

@@ -4,13 +4,13 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jobs.cli.terminal import show, show_table, show_verdict, show_warning
+from scorehouse.jobs.cli.terminal import show, show_table, show_verdict, show_warning
 
 if TYPE_CHECKING:
-    from jobs.config.portfolio import Config
-    from jobs.training.train import TrainingRun
-    from jobs.warehouse.interface import Warehouse
-    from jobs.warehouse.manifest import Manifest
+    from scorehouse.jobs.config.portfolio import Config
+    from scorehouse.jobs.training.train import TrainingRun
+    from scorehouse.jobs.warehouse.interface import Warehouse
+    from scorehouse.jobs.warehouse.manifest import Manifest
 
 _FIGURES = {
     "auc": "AUC",
@@ -60,8 +60,8 @@ def show_manifest(manifest: "Manifest") -> None:
 def show_training(
     warehouse: "Warehouse", config: "Config", training: "TrainingRun", report: Path | None
 ) -> None:
-    from jobs.reports.findings import calibration_findings
-    from jobs.training.model_tables import measured_part
+    from scorehouse.jobs.reports.findings import calibration_findings
+    from scorehouse.jobs.training.model_tables import measured_part
 
     manifest = training.version.manifest
     show_verdict(training.data.history.verdict)

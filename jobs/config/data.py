@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from jobs.config.section import ConfigPath, DataValue, Section
+from scorehouse.jobs.config.section import ConfigPath, DataValue, Section
 
 ColumnType = Literal["numeric", "category", "boolean", "date", "text"]
 FEATURE_TYPES = ("numeric", "category", "boolean")

@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from jobs.config.data import BinningMethod, Trend
-from jobs.config.section import Section
+from scorehouse.jobs.config.data import BinningMethod, Trend
+from scorehouse.jobs.config.section import Section
 
 
 class Holdout(Section):

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator
 
-from jobs.config.section import ConfigPath, DataValue, Section
+from scorehouse.jobs.config.section import ConfigPath, DataValue, Section
 
 EngineName = Literal["auto", "embedded", "spark"]
 

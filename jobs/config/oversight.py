@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from jobs.config.data import OutcomesCsv
-from jobs.config.section import Section
+from scorehouse.jobs.config.data import OutcomesCsv
+from scorehouse.jobs.config.section import Section
 
 
 class Monitoring(Section):

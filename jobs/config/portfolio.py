@@ -7,8 +7,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
 
-from jobs.config.data import FEATURE_TYPES, MISSING_VALUES, Column, HistorySettings, PortfolioSettings, Target
-from jobs.config.modelling import (
+from scorehouse.jobs.config.data import (
+    FEATURE_TYPES,
+    MISSING_VALUES,
+    Column,
+    HistorySettings,
+    PortfolioSettings,
+    Target,
+)
+from scorehouse.jobs.config.modelling import (
     Binning,
     Decision,
     ExpectedLoss,
@@ -18,10 +25,10 @@ from jobs.config.modelling import (
     ScoreScale,
     check_master_scale,
 )
-from jobs.config.operations import Operations
-from jobs.config.oversight import Oversight
-from jobs.config.section import ConfigPath, DataValue, nearest, problems_in
-from jobs.errors import UsageError
+from scorehouse.jobs.config.operations import Operations
+from scorehouse.jobs.config.oversight import Oversight
+from scorehouse.jobs.config.section import ConfigPath, DataValue, nearest, problems_in
+from scorehouse.jobs.errors import UsageError
 
 CONFIG_NAME = "scorehouse.yaml"
 FORMAT_VERSION = 1

@@ -8,10 +8,10 @@ import sqlglot
 from pydantic import BaseModel
 from sqlglot import exp
 
-from jobs.config.data import ColumnType
-from jobs.config.portfolio import Config
-from jobs.config.section import nearest
-from jobs.errors import UsageError
+from scorehouse.jobs.config.data import ColumnType
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.section import nearest
+from scorehouse.jobs.errors import UsageError
 
 # With any of these, a row's value would depend on other rows or on the moment of the run.
 _NOT_PER_ROW = (exp.AggFunc, exp.Window, exp.Query, exp.Rand, exp.Randn, exp.Uuid)

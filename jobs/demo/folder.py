@@ -5,11 +5,11 @@ from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
-from expectations.draft import draft_suite
-from jobs.config.portfolio import CONFIG_NAME
-from jobs.demo.generator import history
-from jobs.demo.nights import drops, outcomes
-from jobs.errors import UsageError
+from scorehouse.expectations.draft import draft_suite
+from scorehouse.jobs.config.portfolio import CONFIG_NAME
+from scorehouse.jobs.demo.generator import history
+from scorehouse.jobs.demo.nights import drops, outcomes
+from scorehouse.jobs.errors import UsageError
 
 OUTCOMES_NAME = "outcomes.csv"
 _MADE = ("history.csv", OUTCOMES_NAME, "suite.json", "drops", "warehouse")
@@ -50,4 +50,4 @@ def write_demo(folder: Path, rows: int) -> Path:
 
 
 def _template() -> bytes:
-    return files("jobs.demo").joinpath(CONFIG_NAME).read_bytes()
+    return files("scorehouse.jobs.demo").joinpath(CONFIG_NAME).read_bytes()

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from jobs.demo.generator import borrowers
+from scorehouse.jobs.demo.generator import borrowers
 
 # Each night with the stress on the credit records that change in it.
 _STRESS = {

@@ -10,10 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from jobs.config.operations import EngineName, SparkSettings
-from jobs.engines.embedded import EmbeddedEngine
-from jobs.engines.engine import Engine, Item, Result, Tables
-from jobs.engines.launch import is_submitted, named_master
+from scorehouse.jobs.config.operations import EngineName, SparkSettings
+from scorehouse.jobs.engines.embedded import EmbeddedEngine
+from scorehouse.jobs.engines.engine import Engine, Item, Result, Tables
+from scorehouse.jobs.engines.launch import is_submitted, named_master
 
 log = logging.getLogger(__name__)
 # By name, so that a command which never needs Spark does not load it.

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jobs.engines.engine import Engine, Item, Result
+from scorehouse.jobs.engines.engine import Engine, Item, Result
 
 Step = Callable[[pa.Table], pa.Table]
 _BATCH_ROWS, _BATCH_VALUES = 65_536, 4_000_000

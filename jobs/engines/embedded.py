@@ -15,8 +15,8 @@ import sqlglot
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from jobs.engines.engine import Item, Result, Tables, report_progress
-from jobs.errors import UsageError
+from scorehouse.jobs.engines.engine import Item, Result, Tables, report_progress
+from scorehouse.jobs.errors import UsageError
 
 # Past this, joins and groupings spill to disk.
 _QUERY_MEGABYTES_PER_CORE = 400

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
 
-from jobs.errors import ScorehouseError
+from scorehouse.jobs.errors import ScorehouseError
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")

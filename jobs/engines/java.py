@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from jobs.errors import ScorehouseError
+from scorehouse.jobs.errors import ScorehouseError
 
 # Spark fails obscurely on Java 23 and later.
 _OLDEST, _NEWEST = 17, 22

@@ -6,9 +6,9 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from jobs.config.operations import SparkSettings
-from jobs.engines import tuning
-from jobs.engines.java import require_java
+from scorehouse.jobs.config.operations import SparkSettings
+from scorehouse.jobs.engines import tuning
+from scorehouse.jobs.engines.java import require_java
 
 DEFAULT_MASTER = "local[*]"
 _ON_LOOPBACK = re.compile(r"spark://(localhost|127\.0\.0\.1):")

@@ -9,9 +9,15 @@ from pathlib import Path
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
-from jobs.config.operations import SparkSettings
-from jobs.engines import tuning
-from jobs.engines.launch import DEFAULT_MASTER, is_local, is_submitted, launch_environment, master_for
+from scorehouse.jobs.config.operations import SparkSettings
+from scorehouse.jobs.engines import tuning
+from scorehouse.jobs.engines.launch import (
+    DEFAULT_MASTER,
+    is_local,
+    is_submitted,
+    launch_environment,
+    master_for,
+)
 
 # Results depend on these, so they hold whatever the config or the cluster says.
 _REQUIRED = {

@@ -17,11 +17,11 @@ from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from credit_models.errors import DataError
-from jobs.config.operations import SparkSettings
-from jobs.engines.engine import Item, QueryError, Result, Tables, report_progress
-from jobs.engines.launch import is_local
-from jobs.engines.session import spark_session
-from jobs.errors import ScorehouseError, UsageError
+from scorehouse.jobs.config.operations import SparkSettings
+from scorehouse.jobs.engines.engine import Item, QueryError, Result, Tables, report_progress
+from scorehouse.jobs.engines.launch import is_local
+from scorehouse.jobs.engines.session import spark_session
+from scorehouse.jobs.errors import ScorehouseError, UsageError
 
 _MOST_TASKS_PER_CORE = 4
 

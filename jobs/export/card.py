@@ -10,8 +10,8 @@ from credit_models.binning.bins import MISSING_BIN, Bins
 from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import Policy
-from jobs.errors import UsageError
-from jobs.warehouse.interface import ModelVersion
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.warehouse.interface import ModelVersion
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
-"""SQL that finds each date column's format from its own values, as `jobs.ingest.notation` does for a file."""
+"""SQL that finds each date column's format from its own values, as the reader does for a file."""
 
 import re
 from itertools import pairwise
 
-from jobs.errors import UsageError
-from jobs.export import reading
-from jobs.export.steps import Steps
-from jobs.expressions.dialects import fail, string
-from jobs.ingest.notation import DATE_FORMATS, TIME_OF_DAY
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.export import reading
+from scorehouse.jobs.export.steps import Steps
+from scorehouse.jobs.expressions.dialects import fail, string
+from scorehouse.jobs.ingest.notation import DATE_FORMATS, TIME_OF_DAY
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),

@@ -1,13 +1,13 @@
-"""SQL that finds the table's decimal mark from its own values, as `jobs.ingest.notation` does for a file.
+"""SQL that finds the table's decimal mark from its own values, as the reader does for a file.
 
 A drop need not be written as the history was, so nothing that was found in training would do.
 """
 
 from collections.abc import Sequence
 
-from jobs.export import reading
-from jobs.export.steps import Steps
-from jobs.expressions.dialects import fail
+from scorehouse.jobs.export import reading
+from scorehouse.jobs.export.steps import Steps
+from scorehouse.jobs.expressions.dialects import fail
 
 _REMEDY = "set portfolio.csv.decimal in the config and export again."
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from credit_models.binning.bins import MISSING_BIN
 from credit_models.scoring.policy import PD_FLOOR, Policy
-from jobs.export.card import Card
-from jobs.export.spreadsheets import csv_text, xlsx_bytes
-from jobs.warehouse.interface import ModelVersion
-from jobs.warehouse.wording import wording_of
+from scorehouse.jobs.export.card import Card
+from scorehouse.jobs.export.spreadsheets import csv_text, xlsx_bytes
+from scorehouse.jobs.warehouse.interface import ModelVersion
+from scorehouse.jobs.warehouse.wording import wording_of
 
 
 def points_csv(version: ModelVersion) -> str:

@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterable
 from functools import cache
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, USUAL_WIDTHS, ZERO_FRACTION, plain_letters
-from jobs.config.data import ColumnType
-from jobs.expressions.dialects import string, strings
-from jobs.ingest.notation import NUMBER_PATTERNS, NUMBER_REWRITES
-from jobs.ingest.values import NUMBER_WORDS, SPACES
+from scorehouse.jobs.config.data import ColumnType
+from scorehouse.jobs.expressions.dialects import string, strings
+from scorehouse.jobs.ingest.notation import NUMBER_PATTERNS, NUMBER_REWRITES
+from scorehouse.jobs.ingest.values import NUMBER_WORDS, SPACES
 
 _PLAIN_NUMBER = r"^[+-]?(\d+[.]?\d*|[.]\d+)([eE][+-]?\d+)?$"
 # PostgreSQL cannot try a cast, so it must be given only days that exist.

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 
-from jobs.errors import UsageError
+from scorehouse.jobs.errors import UsageError
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?([eE][+-]?\d+)?")

@@ -6,13 +6,13 @@ import pandas as pd
 from credit_models.binning.bins import Bins
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, category_key
 from credit_models.scoring.policy import PD_FLOOR
-from jobs.errors import UsageError
-from jobs.export import reading
-from jobs.export.card import Card, Characteristic
-from jobs.export.steps import Steps
-from jobs.export.table import KEY, Source, derive_columns, needed_by, read_columns
-from jobs.expressions.dialects import Dialect, double, identifier, number, render, strings
-from jobs.warehouse.interface import ModelVersion
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.export import reading
+from scorehouse.jobs.export.card import Card, Characteristic
+from scorehouse.jobs.export.steps import Steps
+from scorehouse.jobs.export.table import KEY, Source, derive_columns, needed_by, read_columns
+from scorehouse.jobs.expressions.dialects import Dialect, double, identifier, number, render, strings
+from scorehouse.jobs.warehouse.interface import ModelVersion
 
 # Cuts are values met in training, so a logarithm that is out by its last digits must still count as on one.
 _LOGARITHM_SLACK = 2e-15

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from jobs.expressions.dialects import Dialect, as_written
+from scorehouse.jobs.expressions.dialects import Dialect, as_written
 
 
 @dataclass

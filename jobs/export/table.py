@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, Feature
-from jobs.config.data import ColumnType, CsvSettings
-from jobs.config.schema import Schema, columns_in, name_key
-from jobs.errors import UsageError
-from jobs.export import dates, reading
-from jobs.export.decimals import find_decimal_mark
-from jobs.export.steps import Steps
-from jobs.expressions.dialects import double, identifier, string, strings
-from jobs.expressions.terms import NUMBERS, Kind, Term, Untranslatable
-from jobs.expressions.translation import translate
-from jobs.ingest.values import SPACES, TOTALS
+from scorehouse.jobs.config.data import ColumnType, CsvSettings
+from scorehouse.jobs.config.schema import Schema, columns_in, name_key
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.export import dates, reading
+from scorehouse.jobs.export.decimals import find_decimal_mark
+from scorehouse.jobs.export.steps import Steps
+from scorehouse.jobs.expressions.dialects import double, identifier, string, strings
+from scorehouse.jobs.expressions.terms import NUMBERS, Kind, Term, Untranslatable
+from scorehouse.jobs.expressions.translation import translate
+from scorehouse.jobs.ingest.values import SPACES, TOTALS
 
 KEY = "__key"
 _KINDS: dict[ColumnType, Kind] = {

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import duckdb
 import pyarrow as pa
 
-from jobs.expressions.dialects import string
+from scorehouse.jobs.expressions.dialects import string
 
 _thread = threading.local()
 

@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
-from jobs.expressions.dialects import double, number
-from jobs.expressions.terms import NUMBERS, Kind, Term, Untranslatable, common_kind
+from scorehouse.jobs.expressions.dialects import double, number
+from scorehouse.jobs.expressions.terms import NUMBERS, Kind, Term, Untranslatable, common_kind
 
 NAN = double("'NaN'")
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import sqlglot
 from sqlglot import exp
 
-from jobs.config.schema import name_key
-from jobs.expressions import functions
-from jobs.expressions.dialects import double, number, string
-from jobs.expressions.terms import NUMBERS, TEXTS, Term, Untranslatable, common_kind
+from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.expressions import functions
+from scorehouse.jobs.expressions.dialects import double, number, string
+from scorehouse.jobs.expressions.terms import NUMBERS, TEXTS, Term, Untranslatable, common_kind
 
 _ARITHMETIC: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.SafeDivide: "/"}
 _EQUALITY: dict[type, str] = {exp.EQ: "=", exp.NEQ: "<>", exp.NullSafeEQ: "IS NOT DISTINCT FROM"}

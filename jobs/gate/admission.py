@@ -10,18 +10,18 @@ from typing import cast
 
 import pandas as pd
 
-from expectations.columns import Expectation, types_to_read
-from expectations.suite import SuiteError, for_run, load_suite, with_parameters
-from expectations.verdict import Check, CheckError, Verdict
-from jobs.config.data import CsvSettings
-from jobs.config.portfolio import Config
-from jobs.config.schema import Schema
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused, ScorehouseError, UsageError
-from jobs.gate.suites import run_suite
-from jobs.ingest.computed import Types
-from jobs.ingest.reader import Rows, read_rows
-from jobs.warehouse.interface import Run
+from scorehouse.expectations.columns import Expectation, types_to_read
+from scorehouse.expectations.suite import SuiteError, for_run, load_suite, with_parameters
+from scorehouse.expectations.verdict import Check, CheckError, Verdict
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused, ScorehouseError, UsageError
+from scorehouse.jobs.gate.suites import run_suite
+from scorehouse.jobs.ingest.computed import Types
+from scorehouse.jobs.ingest.reader import Rows, read_rows
+from scorehouse.jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ import pandas as pd
 from credit_models.features import Feature
 from credit_models.integrity.distribution import Distribution
 from credit_models.training_set import TrainingSet
-from jobs.engines.dataset import Dataset
-from jobs.engines.engine import Engine
-from jobs.ingest.hashing import draw
-from jobs.ingest.names import KEY
-from jobs.warehouse.interface import ModelVersion, Run, Warehouse
-from jobs.warehouse.tables import input_column
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.ingest.hashing import draw
+from scorehouse.jobs.ingest.names import KEY
+from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
+from scorehouse.jobs.warehouse.tables import input_column
 
 # Enough to fix a share to half a point, and to miss a flag that one account in a thousand has.
 _SAMPLE_ROWS = 20_000

@@ -6,16 +6,16 @@ from typing import cast
 
 import pyarrow as pa
 
-from expectations.columns import Expectation, is_about_header
-from expectations.draft import REJECTION
-from expectations.frames import ShownColumns
-from expectations.runner import Header, judge_header, judge_rows, judge_tallies
-from expectations.tallies import Tally, is_countable, tally
-from expectations.verdict import Check
-from jobs.engines.dataset import Dataset, assigned
-from jobs.ingest.computed import Types, with_condition
-from jobs.ingest.names import CAUSE, KEY
-from jobs.ingest.reader import Rows
+from scorehouse.expectations.columns import Expectation, is_about_header
+from scorehouse.expectations.draft import REJECTION
+from scorehouse.expectations.frames import ShownColumns
+from scorehouse.expectations.runner import Header, judge_header, judge_rows, judge_tallies
+from scorehouse.expectations.tallies import Tally, is_countable, tally
+from scorehouse.expectations.verdict import Check
+from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.ingest.computed import Types, with_condition
+from scorehouse.jobs.ingest.names import CAUSE, KEY
+from scorehouse.jobs.ingest.reader import Rows
 
 
 def run_suite(rows: Rows, suite: list[Expectation], target: str) -> list[Check]:

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jobs.config.data import MISSING_VALUES
-from jobs.config.schema import Schema
-from jobs.ingest.formats.raw import MALFORMED
-from jobs.ingest.typed import Typing
-from jobs.ingest.values import plain
+from scorehouse.jobs.config.data import MISSING_VALUES
+from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.ingest.formats.raw import MALFORMED
+from scorehouse.jobs.ingest.typed import Typing
+from scorehouse.jobs.ingest.values import plain
 
 MAY_BE_ANSWERS = {"none", "na", "-"}
 # A column, and a spelling of missing that it holds.

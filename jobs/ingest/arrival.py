@@ -3,8 +3,8 @@
 import time
 from datetime import date
 
-from jobs.config.data import dated
-from jobs.config.portfolio import Config
+from scorehouse.jobs.config.data import dated
+from scorehouse.jobs.config.portfolio import Config
 
 
 def missing_part(config: Config, as_of: date) -> str | None:

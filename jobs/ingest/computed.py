@@ -8,16 +8,16 @@ from functools import partial
 
 import pyarrow as pa
 
-from jobs.config.data import ColumnType
-from jobs.config.schema import columns_in, name_key
-from jobs.engines.dataset import Dataset, assigned
-from jobs.engines.engine import QueryError
-from jobs.errors import UsageError
-from jobs.expressions.evaluation import evaluate
-from jobs.expressions.terms import Kind, Term, Untranslatable
-from jobs.expressions.translation import translate
-from jobs.ingest.names import KEY
-from jobs.ingest.values import Reading, plain
+from scorehouse.jobs.config.data import ColumnType
+from scorehouse.jobs.config.schema import columns_in, name_key
+from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.engines.engine import QueryError
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.expressions.evaluation import evaluate
+from scorehouse.jobs.expressions.terms import Kind, Term, Untranslatable
+from scorehouse.jobs.expressions.translation import translate
+from scorehouse.jobs.ingest.names import KEY
+from scorehouse.jobs.ingest.values import Reading, plain
 
 Types = Mapping[str, ColumnType]
 _KINDS: dict[ColumnType, Kind] = {

@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, category_key
-from jobs.config.data import Target
-from jobs.engines.dataset import Dataset, assigned
-from jobs.errors import DataRefused
-from jobs.ingest.computed import Types, with_value
-from jobs.ingest.names import LABEL
-from jobs.ingest.outcome_words import may_be_bad
-from jobs.ingest.values import as_text
+from scorehouse.jobs.config.data import Target
+from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.computed import Types, with_value
+from scorehouse.jobs.ingest.names import LABEL
+from scorehouse.jobs.ingest.outcome_words import may_be_bad
+from scorehouse.jobs.ingest.values import as_text
 
 MAX_TARGET_VALUES = 100
 _LOSS = "__loss"

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 
 import pandas as pd
 
-from jobs.config.data import CsvSettings
-from jobs.errors import DataRefused
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.errors import DataRefused
 
 # Applied in turn to a number: drop spaces and currency signs, then put any kind of minus in front.
 NUMBER_REWRITES = (

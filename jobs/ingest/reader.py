@@ -13,19 +13,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
-from jobs.config.data import CsvSettings
-from jobs.config.schema import Schema
-from jobs.engines.dataset import Dataset, assigned, shares_of, write_batches
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused
-from jobs.ingest.answers import Blank, blanks_in, with_answers
-from jobs.ingest.computed import with_value
-from jobs.ingest.formats.files import InputFiles
-from jobs.ingest.formats.opening import open_tables
-from jobs.ingest.formats.raw import Piece, RawTable
-from jobs.ingest.names import CAUSE, KEY, PIECE, PLACE, RAW, quoted
-from jobs.ingest.typed import Typing
-from jobs.warehouse.tables import ROW_NUMBER
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.engines.dataset import Dataset, assigned, shares_of, write_batches
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.answers import Blank, blanks_in, with_answers
+from scorehouse.jobs.ingest.computed import with_value
+from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.formats.opening import open_tables
+from scorehouse.jobs.ingest.formats.raw import Piece, RawTable
+from scorehouse.jobs.ingest.names import CAUSE, KEY, PIECE, PLACE, RAW, quoted
+from scorehouse.jobs.ingest.typed import Typing
+from scorehouse.jobs.warehouse.tables import ROW_NUMBER
 
 # Only a named key identifies a person across files.
 KeyKind = Literal["named", "unnamed", "position"]

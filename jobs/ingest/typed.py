@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jobs.config.schema import Schema
-from jobs.expressions.evaluation import as_json
-from jobs.ingest.formats.raw import MALFORMED, RawTable
-from jobs.ingest.names import CAUSE, KEY, RAW
-from jobs.ingest.notation import find_date_format, find_decimal
-from jobs.ingest.values import TOTALS, Reading, plain
+from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.expressions.evaluation import as_json
+from scorehouse.jobs.ingest.formats.raw import MALFORMED, RawTable
+from scorehouse.jobs.ingest.names import CAUSE, KEY, RAW
+from scorehouse.jobs.ingest.notation import find_date_format, find_decimal
+from scorehouse.jobs.ingest.values import TOTALS, Reading, plain
 
 _NOUNS = {"numeric": "a number", "date": "a date", "boolean": "a boolean"}
 REPEATED_KEY = "repeated key"

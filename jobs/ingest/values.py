@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, ZERO_FRACTION, Feature, encode_columns
-from jobs.config.data import ColumnType
-from jobs.ingest.notation import NUMBER_PATTERNS, NUMBER_REWRITES, TIME_OF_DAY
+from scorehouse.jobs.config.data import ColumnType
+from scorehouse.jobs.ingest.notation import NUMBER_PATTERNS, NUMBER_REWRITES, TIME_OF_DAY
 
 SPACES = " \t\u00a0"
 TOTALS = ("total", "totals", "grand total")

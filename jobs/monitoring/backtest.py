@@ -18,18 +18,18 @@ from credit_models.validation.significance import (
     calibration_table,
     miscalibration_p,
 )
-from jobs.config.oversight import Backtesting
-from jobs.config.portfolio import Config
-from jobs.config.schema import schema_for
-from jobs.engines.dataset import Dataset
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused, UsageError
-from jobs.ingest.labels import with_label
-from jobs.ingest.names import KEY, LABEL
-from jobs.ingest.reader import Rows, read_rows
-from jobs.monitoring.identity import why_not_joinable
-from jobs.warehouse.interface import Run, Warehouse
-from jobs.warehouse.manifest import Manifest
+from scorehouse.jobs.config.oversight import Backtesting
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import schema_for
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.ingest.labels import with_label
+from scorehouse.jobs.ingest.names import KEY, LABEL
+from scorehouse.jobs.ingest.reader import Rows, read_rows
+from scorehouse.jobs.monitoring.identity import why_not_joinable
+from scorehouse.jobs.warehouse.interface import Run, Warehouse
+from scorehouse.jobs.warehouse.manifest import Manifest
 
 log = logging.getLogger(__name__)
 # PDs are ranked in steps of log-odds this fine, which bounds what comes to the driver.

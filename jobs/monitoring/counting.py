@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from credit_models.binning.bins import Bins
-from jobs.engines.dataset import Dataset
-from jobs.ingest.values import encoded_column
-from jobs.warehouse.interface import ModelVersion
-from jobs.warehouse.tables import drift_name, input_column
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.ingest.values import encoded_column
+from scorehouse.jobs.warehouse.interface import ModelVersion
+from scorehouse.jobs.warehouse.tables import drift_name, input_column
 
 _CELL = ["score", "grade", "decision"]
 

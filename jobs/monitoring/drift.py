@@ -10,10 +10,10 @@ from credit_models.features import Feature
 from credit_models.stability import as_rows, herfindahl, stability_noise, stability_terms
 from credit_models.validation.disclosure import public_labels
 from credit_models.validation.vintages import training_rows
-from jobs.config.oversight import Monitoring
-from jobs.warehouse.interface import ModelVersion
-from jobs.warehouse.manifest import Manifest
-from jobs.warehouse.tables import SCORE, drift_name
+from scorehouse.jobs.config.oversight import Monitoring
+from scorehouse.jobs.warehouse.interface import ModelVersion
+from scorehouse.jobs.warehouse.manifest import Manifest
+from scorehouse.jobs.warehouse.tables import SCORE, drift_name
 
 
 def drift_tables(

@@ -1,6 +1,6 @@
 """Whether a run's account ids mean the same people in another file."""
 
-from jobs.warehouse.interface import PublishedRun, Warehouse, run_record
+from scorehouse.jobs.warehouse.interface import PublishedRun, Warehouse, run_record
 
 _NO_IDENTITY = {
     "position": "are numbered by their position in the file",

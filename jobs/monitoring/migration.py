@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from jobs.engines.engine import Engine
-from jobs.monitoring.identity import why_not_joinable
-from jobs.warehouse.interface import PublishedRun, Warehouse
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.monitoring.identity import why_not_joinable
+from scorehouse.jobs.warehouse.interface import PublishedRun, Warehouse
 
 # An opened or closed account has no grade on one side.
 _MOVES = """

@@ -7,16 +7,16 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from jobs.config.portfolio import Config
-from jobs.engines.dataset import Dataset
-from jobs.engines.engine import Engine
-from jobs.errors import ScorehouseError
-from jobs.monitoring.counting import count_inputs, count_scores
-from jobs.monitoring.drift import drift_tables
-from jobs.monitoring.migration import migration_tables
-from jobs.monitoring.staleness import ACROSS_DATES
-from jobs.warehouse.interface import PublishedRun, Run, Warehouse
-from jobs.warehouse.tables import SCORE
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import ScorehouseError
+from scorehouse.jobs.monitoring.counting import count_inputs, count_scores
+from scorehouse.jobs.monitoring.drift import drift_tables
+from scorehouse.jobs.monitoring.migration import migration_tables
+from scorehouse.jobs.monitoring.staleness import ACROSS_DATES
+from scorehouse.jobs.warehouse.interface import PublishedRun, Run, Warehouse
+from scorehouse.jobs.warehouse.tables import SCORE
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pandas as pd
 
-from jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 # What rests on several dates is written under this lock, so that the last writer has seen every date.
 ACROSS_DATES = "monitoring"

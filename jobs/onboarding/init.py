@@ -12,16 +12,16 @@ import numpy as np
 from credit_models.age import looks_like_age, require_ages, reveals_age
 from credit_models.errors import DataError
 from credit_models.features import Feature
-from expectations.draft import draft_suite
-from jobs.config.data import FEATURE_TYPES, CsvSettings
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused, UsageError
-from jobs.ingest.formats.files import InputFiles
-from jobs.onboarding import roles
-from jobs.onboarding.inspection import Inspection, count_repeats, inspect_history
-from jobs.onboarding.outcomes import outcome_notes, place_outcomes
-from jobs.onboarding.proposal import Proposal, ProposedColumn
-from jobs.onboarding.survey import ColumnSurvey, may_be_dates, suspected_special_codes
+from scorehouse.expectations.draft import draft_suite
+from scorehouse.jobs.config.data import FEATURE_TYPES, CsvSettings
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.onboarding import roles
+from scorehouse.jobs.onboarding.inspection import Inspection, count_repeats, inspect_history
+from scorehouse.jobs.onboarding.outcomes import outcome_notes, place_outcomes
+from scorehouse.jobs.onboarding.proposal import Proposal, ProposedColumn
+from scorehouse.jobs.onboarding.survey import ColumnSurvey, may_be_dates, suspected_special_codes
 
 log = logging.getLogger(__name__)
 # A few repeated keys are mistakes for the gate to find. Many mean that accounts have several rows.

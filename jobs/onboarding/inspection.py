@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from jobs.config.data import MISSING_VALUES, CsvSettings
-from jobs.config.schema import Schema, name_key
-from jobs.engines.dataset import shares_of
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused, UsageError
-from jobs.ingest.formats.files import InputFiles
-from jobs.ingest.formats.opening import open_tables
-from jobs.ingest.formats.raw import MALFORMED, MissingColumns, Piece
-from jobs.ingest.labels import target_values
-from jobs.ingest.notation import find_decimal
-from jobs.ingest.reader import read_rows
-from jobs.ingest.typed import REPEATED_KEY
-from jobs.ingest.values import Reading, as_text, plain
-from jobs.onboarding.survey import ColumnSurvey, present_values, survey_column
+from scorehouse.jobs.config.data import MISSING_VALUES, CsvSettings
+from scorehouse.jobs.config.schema import Schema, name_key
+from scorehouse.jobs.engines.dataset import shares_of
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.formats.opening import open_tables
+from scorehouse.jobs.ingest.formats.raw import MALFORMED, MissingColumns, Piece
+from scorehouse.jobs.ingest.labels import target_values
+from scorehouse.jobs.ingest.notation import find_decimal
+from scorehouse.jobs.ingest.reader import read_rows
+from scorehouse.jobs.ingest.typed import REPEATED_KEY
+from scorehouse.jobs.ingest.values import Reading, as_text, plain
+from scorehouse.jobs.onboarding.survey import ColumnSurvey, present_values, survey_column
 
 _SURVEY_VALUES, _FEWEST_SURVEY_ROWS = 2_000_000, 5_000
 

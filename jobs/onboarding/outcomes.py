@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from credit_models.features import category_key
-from jobs.errors import DataRefused, UsageError
-from jobs.ingest.outcome_words import may_be_bad, outcome_meaning
+from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.ingest.outcome_words import may_be_bad, outcome_meaning
 
 
 def place_outcomes(

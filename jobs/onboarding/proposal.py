@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from credit_models.features import ELDERLY_FROM
-from jobs.config.data import ColumnType
+from scorehouse.jobs.config.data import ColumnType
 
 
 @dataclass

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, category_key, category_label
-from jobs.config.data import MISSING_VALUES, ColumnType
-from jobs.ingest.answers import MAY_BE_ANSWERS
-from jobs.ingest.notation import reads_as_number
+from scorehouse.jobs.config.data import MISSING_VALUES, ColumnType
+from scorehouse.jobs.ingest.answers import MAY_BE_ANSWERS
+from scorehouse.jobs.ingest.notation import reads_as_number
 
 # A few unreadable values are mistakes to reject, not a sign of another type.
 _MOST, _MOST_NUMBERS = 0.95, 0.8

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from credit_models.validation.significance import miscalibration_p
-from jobs.config.portfolio import Config
-from jobs.reports.cells import withheld, written
-from jobs.reports.findings import (
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.reports.cells import withheld, written
+from scorehouse.jobs.reports.findings import (
     OUTCOMES,
     Finding,
     misrated_grades,
@@ -18,8 +18,8 @@ from jobs.reports.findings import (
     most_urgent_first,
     with_direction,
 )
-from jobs.reports.page import publish_page
-from jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.reports.page import publish_page
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 
 def latest_backtests(tests: pd.DataFrame) -> pd.DataFrame:

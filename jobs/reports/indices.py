@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from credit_models.validation.disclosure import public_labels, rare_codes
-from jobs.reports.cells import withheld
-from jobs.training.profile import Profile
+from scorehouse.jobs.reports.cells import withheld
+from scorehouse.jobs.training.profile import Profile
 
 
 def index_content(profile: Profile, smallest: int) -> dict[str, Any]:

@@ -11,16 +11,22 @@ import pandas as pd
 from credit_models.validation.disclosure import public_description
 from credit_models.validation.fairness import MISSING, OTHERS
 from credit_models.validation.significance import auc_decline, auc_interval
-from jobs.config.portfolio import Config
-from jobs.reports.cells import withheld
-from jobs.reports.findings import OUTCOMES, Finding, calibration_findings, judged, most_urgent_first
-from jobs.reports.indices import index_content
-from jobs.reports.learned import learned_content
-from jobs.reports.page import publish_page
-from jobs.training.data import TrainingData
-from jobs.training.model_tables import measured_part
-from jobs.training.train import TrainingRun
-from jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.reports.cells import withheld
+from scorehouse.jobs.reports.findings import (
+    OUTCOMES,
+    Finding,
+    calibration_findings,
+    judged,
+    most_urgent_first,
+)
+from scorehouse.jobs.reports.indices import index_content
+from scorehouse.jobs.reports.learned import learned_content
+from scorehouse.jobs.reports.page import publish_page
+from scorehouse.jobs.training.data import TrainingData
+from scorehouse.jobs.training.model_tables import measured_part
+from scorehouse.jobs.training.train import TrainingRun
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
 _APPROVAL_RATES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0)

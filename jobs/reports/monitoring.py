@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from jobs.config.portfolio import Config
-from jobs.reports.backtest import backtest_findings, latest_backtests, public_backtests
-from jobs.reports.cells import with_short_cuts, withheld, written
-from jobs.reports.findings import Finding, most_urgent_first
-from jobs.reports.page import publish_page
-from jobs.warehouse.interface import Warehouse
-from jobs.warehouse.tables import SCORE
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.reports.backtest import backtest_findings, latest_backtests, public_backtests
+from scorehouse.jobs.reports.cells import with_short_cuts, withheld, written
+from scorehouse.jobs.reports.findings import Finding, most_urgent_first
+from scorehouse.jobs.reports.page import publish_page
+from scorehouse.jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.warehouse.tables import SCORE
 
 _PAGE = "monitoring"
 _TREND_DATES, _LISTED_DATES = 90, 10

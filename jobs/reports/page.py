@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from jobs.reports.cells import with_short_cuts, written
-from jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.reports.cells import with_short_cuts, written
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +23,10 @@ def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
 
 @cache
 def _templates() -> Environment:
-    from jobs.reports.charts import indices, performance, structure, trends
+    from scorehouse.jobs.reports.charts import indices, performance, structure, trends
 
     environment = Environment(
-        loader=PackageLoader("jobs.reports"),
+        loader=PackageLoader("scorehouse.jobs.reports"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from jobs.config.portfolio import Config
-from jobs.reports.indices import index_content
-from jobs.reports.page import publish_page
-from jobs.training.profile import Profile
-from jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.reports.indices import index_content
+from scorehouse.jobs.reports.page import publish_page
+from scorehouse.jobs.training.profile import Profile
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 
 def profile_page(warehouse: Warehouse, config: Config, run_id: str, profile: Profile) -> Path | None:

@@ -8,18 +8,18 @@ import pandas as pd
 
 from credit_models.binning.bins import MISSING_BIN
 from credit_models.integrity.row_floor import fewest_rows
-from expectations.verdict import Verdict
-from jobs.config.data import dated
-from jobs.config.portfolio import Config
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused
-from jobs.gate import distributions
-from jobs.gate.admission import Arrival, Comparison, judge, read_for_gate
-from jobs.ingest.arrival import missing_marker
-from jobs.ingest.reader import Rows
-from jobs.scoring import checks
-from jobs.scoring.delivery import published_deliveries
-from jobs.warehouse.interface import ModelVersion, Run, Warehouse
+from scorehouse.expectations.verdict import Verdict
+from scorehouse.jobs.config.data import dated
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.gate import distributions
+from scorehouse.jobs.gate.admission import Arrival, Comparison, judge, read_for_gate
+from scorehouse.jobs.ingest.arrival import missing_marker
+from scorehouse.jobs.ingest.reader import Rows
+from scorehouse.jobs.scoring import checks
+from scorehouse.jobs.scoring.delivery import published_deliveries
+from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
 
 
 @dataclass(frozen=True)

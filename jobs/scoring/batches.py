@@ -11,14 +11,14 @@ import pyarrow as pa
 from credit_models.scoring.loss import expected_loss, with_lgd_flag
 from credit_models.scoring.scorer import Scorer
 from credit_models.scoring.wording import Wording
-from jobs.engines.dataset import Dataset
-from jobs.ingest.computed import with_value
-from jobs.ingest.names import KEY
-from jobs.ingest.values import encoded
-from jobs.scoring.loss_terms import loss_terms
-from jobs.warehouse.interface import Batch, ModelVersion, Run
-from jobs.warehouse.tables import DATED_TABLES, input_column
-from jobs.warehouse.wording import wording_of
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.ingest.computed import with_value
+from scorehouse.jobs.ingest.names import KEY
+from scorehouse.jobs.ingest.values import encoded
+from scorehouse.jobs.scoring.loss_terms import loss_terms
+from scorehouse.jobs.warehouse.interface import Batch, ModelVersion, Run
+from scorehouse.jobs.warehouse.tables import DATED_TABLES, input_column
+from scorehouse.jobs.warehouse.wording import wording_of
 
 
 def stage_scores(rows: Dataset, version: ModelVersion, run: Run) -> int:

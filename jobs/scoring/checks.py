@@ -6,12 +6,12 @@ from datetime import date
 from credit_models.features import Feature
 from credit_models.integrity.breakage import find_breakage
 from credit_models.integrity.distribution import Distribution
-from expectations.verdict import Check
-from jobs.config.schema import Schema, columns_in
-from jobs.gate.distributions import Distributions
-from jobs.ingest.reader import Rows
-from jobs.scoring.delivery import Delivery, was_read_by
-from jobs.warehouse.interface import Warehouse
+from scorehouse.expectations.verdict import Check
+from scorehouse.jobs.config.schema import Schema, columns_in
+from scorehouse.jobs.gate.distributions import Distributions
+from scorehouse.jobs.ingest.reader import Rows
+from scorehouse.jobs.scoring.delivery import Delivery, was_read_by
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 
 def _check(name: str, column: str | None, fault: str | None, expected: str) -> Check:

@@ -5,10 +5,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from jobs.config.data import dated
-from jobs.config.portfolio import Config
-from jobs.ingest.formats.files import InputFiles
-from jobs.warehouse.interface import Warehouse, run_record
+from scorehouse.jobs.config.data import dated
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.warehouse.interface import Warehouse, run_record
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.reasons import NO_REASON, REASON_COUNT
 from credit_models.scoring.scorer import Scorer
-from jobs.config.schema import name_key
-from jobs.errors import UsageError
-from jobs.warehouse.interface import ModelVersion, Warehouse, run_record
-from jobs.warehouse.tables import input_column
-from jobs.warehouse.wording import wording_of
+from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.warehouse.interface import ModelVersion, Warehouse, run_record
+from scorehouse.jobs.warehouse.tables import input_column
+from scorehouse.jobs.warehouse.wording import wording_of
 
 log = logging.getLogger(__name__)
 _STAND_IN_KEYS = {"unnamed": "its file's unnamed first column", "position": "a row's position in its file"}

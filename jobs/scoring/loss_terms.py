@@ -5,8 +5,8 @@ from itertools import accumulate
 import sqlglot
 from sqlglot import TokenType, exp
 
-from jobs.config.schema import name_key
-from jobs.warehouse.manifest import Manifest
+from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.warehouse.manifest import Manifest
 
 _NESTING = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from jobs.config.data import dated
-from jobs.config.portfolio import Config
-from jobs.errors import ScorehouseError
-from jobs.ingest.formats.files import InputFiles
-from jobs.scoring.delivery import Delivery, published_deliveries, was_read_by
-from jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.config.data import dated
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.errors import ScorehouseError
+from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.scoring.delivery import Delivery, published_deliveries, was_read_by
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 
 @dataclass(frozen=True)

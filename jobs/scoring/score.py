@@ -4,16 +4,16 @@ import logging
 from dataclasses import dataclass
 from datetime import date
 
-from expectations.verdict import Verdict
-from jobs.config.portfolio import Config
-from jobs.engines.engine import Engine
-from jobs.errors import ScorehouseError
-from jobs.ingest.reader import Rows
-from jobs.scoring.admission import Drop, admit_drop
-from jobs.scoring.batches import stage_scores
-from jobs.scoring.restating import config_fingerprint
-from jobs.warehouse.interface import Run, Warehouse
-from jobs.warehouse.tables import DATED_TABLES
+from scorehouse.expectations.verdict import Verdict
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import ScorehouseError
+from scorehouse.jobs.ingest.reader import Rows
+from scorehouse.jobs.scoring.admission import Drop, admit_drop
+from scorehouse.jobs.scoring.batches import stage_scores
+from scorehouse.jobs.scoring.restating import config_fingerprint
+from scorehouse.jobs.warehouse.interface import Run, Warehouse
+from scorehouse.jobs.warehouse.tables import DATED_TABLES
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,5 @@
 """The file that spark-submit runs. Its folder joins `sys.path`, so it holds nothing else."""
 
-from jobs.cli import main
+from scorehouse.jobs.cli import main
 
 main()

@@ -2,9 +2,9 @@
 
 from credit_models.age import looks_like_age, reveals_age
 from credit_models.features import ELDERLY_FROM
-from jobs.config.portfolio import Config
-from jobs.config.schema import schema_for
-from jobs.errors import UsageError
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import schema_for
+from scorehouse.jobs.errors import UsageError
 
 
 def age_features(config: Config) -> set[str]:

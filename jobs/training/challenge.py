@@ -11,18 +11,18 @@ from credit_models.comparison.paired import auc_gain
 from credit_models.features import encode_columns
 from credit_models.metrics import ranking_metrics
 from credit_models.validation.observations import Observations
-from jobs.config.portfolio import Config
-from jobs.config.schema import schema_for
-from jobs.engines.dataset import Dataset, assigned
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused
-from jobs.ingest.hashing import draw, xxhash64
-from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
-from jobs.ingest.reader import read_rows
-from jobs.training.history import History
-from jobs.training.sampling import row_limit
-from jobs.training.unseen import unseen_by
-from jobs.warehouse.interface import ModelVersion, Run
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import schema_for
+from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.hashing import draw, xxhash64
+from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
+from scorehouse.jobs.ingest.reader import read_rows
+from scorehouse.jobs.training.history import History
+from scorehouse.jobs.training.sampling import row_limit
+from scorehouse.jobs.training.unseen import unseen_by
+from scorehouse.jobs.warehouse.interface import ModelVersion, Run
 
 _BATCH = 65_536
 _ACCOUNT = "__account"

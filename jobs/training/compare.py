@@ -9,13 +9,13 @@ import pandas as pd
 
 from credit_models.comparison.league import compare_models
 from credit_models.kinds import KINDS
-from expectations.verdict import Verdict
-from jobs.config.portfolio import Config
-from jobs.engines.engine import Engine
-from jobs.errors import ScorehouseError
-from jobs.training.data import load_training_data
-from jobs.training.estimators import build_estimator, build_policy
-from jobs.warehouse.interface import Warehouse
+from scorehouse.expectations.verdict import Verdict
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import ScorehouseError
+from scorehouse.jobs.training.data import load_training_data
+from scorehouse.jobs.training.estimators import build_estimator, build_policy
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
 EVERY_KIND = "all"

@@ -4,13 +4,13 @@ import logging
 from dataclasses import dataclass, replace
 
 from credit_models.leakage import outcome_suspects
-from jobs.config.portfolio import Config
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused
-from jobs.training.history import History, load_history
-from jobs.training.profile import Profile, profile_history
-from jobs.training.sampling import Sample, collect_sample
-from jobs.warehouse.interface import Run
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.training.history import History, load_history
+from scorehouse.jobs.training.profile import Profile, profile_history
+from scorehouse.jobs.training.sampling import Sample, collect_sample
+from scorehouse.jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
 

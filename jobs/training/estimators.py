@@ -11,10 +11,10 @@ from credit_models.binning.rules import BinningRule, rule_for
 from credit_models.estimator import CreditModel
 from credit_models.kinds import KINDS, model_class
 from credit_models.scoring.policy import DECISIONS, MASTER_SCALE, Policy, Scaling, cost_matrix
-from jobs.config.portfolio import Config
-from jobs.config.section import nearest, problems_in
-from jobs.errors import UsageError
-from jobs.training.ages import require_age_rule_holds
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.section import nearest, problems_in
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.training.ages import require_age_rule_holds
 
 
 def _feature_binning(config: Config) -> dict[str, dict[str, Any]]:

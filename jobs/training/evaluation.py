@@ -9,7 +9,7 @@ from credit_models.training_set import TrainingSet
 from credit_models.validation.curves import quantile_cuts
 from credit_models.validation.observations import Observations
 from credit_models.validation.significance import calibration_by
-from jobs.warehouse.manifest import ScoreBaseline
+from scorehouse.jobs.warehouse.manifest import ScoreBaseline
 
 _BATCH = 65_536
 _SCORE_RANGES = 10

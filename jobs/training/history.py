@@ -11,23 +11,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.features import Feature
-from expectations.verdict import Verdict
-from jobs.config.portfolio import Config
-from jobs.config.schema import schema_for
-from jobs.engines.dataset import Dataset, assigned
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused, UsageError
-from jobs.gate.admission import Arrival, Comparison, judge, read_for_gate
-from jobs.ingest.computed import with_condition
-from jobs.ingest.formats.files import InputFiles
-from jobs.ingest.hashing import xxhash64
-from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
-from jobs.ingest.reader import KeyKind, Rows
-from jobs.training.ages import age_features
-from jobs.training.holdout import split_history
-from jobs.training.loans import LEFT_OUT, TOO_YOUNG, in_use, labelled_loans
-from jobs.training.maturity import bad_rate_by_date, require_mature, require_mature_by_other_dates
-from jobs.warehouse.interface import Run
+from scorehouse.expectations.verdict import Verdict
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import schema_for
+from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.gate.admission import Arrival, Comparison, judge, read_for_gate
+from scorehouse.jobs.ingest.computed import with_condition
+from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.hashing import xxhash64
+from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
+from scorehouse.jobs.ingest.reader import KeyKind, Rows
+from scorehouse.jobs.training.ages import age_features
+from scorehouse.jobs.training.holdout import split_history
+from scorehouse.jobs.training.loans import LEFT_OUT, TOO_YOUNG, in_use, labelled_loans
+from scorehouse.jobs.training.maturity import bad_rate_by_date, require_mature, require_mature_by_other_dates
+from scorehouse.jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
 PARTS = ("train", "holdout")

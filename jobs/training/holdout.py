@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.validation.out_of_time import out_of_time_cut
-from jobs.config.modelling import Holdout
-from jobs.config.portfolio import Config
-from jobs.engines.dataset import Dataset, assigned
-from jobs.ingest.hashing import draw
-from jobs.ingest.names import DATE, HOLDOUT, KEY
-from jobs.training.loans import LEFT_OUT, in_use, leave_out
+from scorehouse.jobs.config.modelling import Holdout
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.ingest.hashing import draw
+from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY
+from scorehouse.jobs.training.loans import LEFT_OUT, in_use, leave_out
 
 # The date of the account's first row in use.
 FIRST_DATE = "__first_date"

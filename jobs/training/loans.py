@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jobs.config.data import Target
-from jobs.config.portfolio import Config
-from jobs.engines.dataset import Dataset, assigned
-from jobs.ingest.computed import with_condition
-from jobs.ingest.labels import with_label
-from jobs.ingest.names import DATE, LABEL, WEIGHT
-from jobs.ingest.reader import Rows
+from scorehouse.jobs.config.data import Target
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.ingest.computed import with_condition
+from scorehouse.jobs.ingest.labels import with_label
+from scorehouse.jobs.ingest.names import DATE, LABEL, WEIGHT
+from scorehouse.jobs.ingest.reader import Rows
 
 # Why a row is not in use, or null.
 LEFT_OUT = "__left_out"

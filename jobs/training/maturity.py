@@ -10,15 +10,15 @@ import pandas as pd
 import pyarrow as pa
 
 from credit_models.validation.maturity import BadRateByDate, Tail
-from jobs.config.portfolio import Config
-from jobs.config.schema import schema_for
-from jobs.engines.dataset import Dataset
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused
-from jobs.ingest.names import DATE, LABEL, WEIGHT
-from jobs.ingest.reader import read_rows
-from jobs.training.loans import in_use, labelled_loans
-from jobs.warehouse.interface import Run
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import schema_for
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.names import DATE, LABEL, WEIGHT
+from scorehouse.jobs.ingest.reader import read_rows
+from scorehouse.jobs.training.loans import in_use, labelled_loans
+from scorehouse.jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
 # If `observed_until` says that even the latest loan was watched this long, and a whole window, it is believed.

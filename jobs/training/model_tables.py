@@ -15,14 +15,14 @@ from credit_models.validation.fairness import group_table, protected_groups
 from credit_models.validation.observations import Observations
 from credit_models.validation.significance import calibration_by
 from credit_models.validation.vintages import counts_by_vintage, vintage_sizes, vintage_table, vintages_of
-from jobs.config.portfolio import Config
-from jobs.gate.distributions import as_table, of_training_rows
-from jobs.ingest.names import DATE
-from jobs.training.data import TrainingData
-from jobs.training.evaluation import observations_in, outcomes_on, population_weights, refusal
-from jobs.training.history import PARTS, History
-from jobs.training.roles import feature_roles
-from jobs.warehouse.manifest import Manifest
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.gate.distributions import as_table, of_training_rows
+from scorehouse.jobs.ingest.names import DATE
+from scorehouse.jobs.training.data import TrainingData
+from scorehouse.jobs.training.evaluation import observations_in, outcomes_on, population_weights, refusal
+from scorehouse.jobs.training.history import PARTS, History
+from scorehouse.jobs.training.roles import feature_roles
+from scorehouse.jobs.warehouse.manifest import Manifest
 
 _DECILES = 10
 # Enough to fix a correlation to about 0.005.

@@ -17,15 +17,15 @@ from credit_models.binning.counts import Counts
 from credit_models.binning.evidence import rescaled
 from credit_models.features import MAX_CATEGORIES, Feature
 from credit_models.profiling import IndexProfile
-from jobs.config.modelling import SampleLimits
-from jobs.config.portfolio import Config
-from jobs.engines.engine import Engine
-from jobs.ingest.names import HOLDOUT, LABEL, WEIGHT
-from jobs.ingest.values import encoded_column
-from jobs.training.estimators import binning_rules
-from jobs.training.history import PARTS, History, load_history
-from jobs.training.sampling import lowest_hash_rows, row_limit
-from jobs.warehouse.interface import Run, Warehouse
+from scorehouse.jobs.config.modelling import SampleLimits
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.ingest.names import HOLDOUT, LABEL, WEIGHT
+from scorehouse.jobs.ingest.values import encoded_column
+from scorehouse.jobs.training.estimators import binning_rules
+from scorehouse.jobs.training.history import PARTS, History, load_history
+from scorehouse.jobs.training.sampling import lowest_hash_rows, row_limit
+from scorehouse.jobs.warehouse.interface import Run, Warehouse
 
 log = logging.getLogger(__name__)
 _CELL_SAMPLE = SampleLimits(rows=250_000, megabytes=200)

@@ -8,14 +8,14 @@ import pandas as pd
 from scipy.stats import norm
 
 from credit_models.estimator import CreditModel
-from jobs.config.operations import PromotionRule
-from jobs.config.portfolio import Config
-from jobs.engines.engine import Engine
-from jobs.training.challenge import NotComparable, compare_on_unseen_rows
-from jobs.training.data import TrainingData, load_training_data
-from jobs.training.estimators import build_estimator
-from jobs.training.train import TrainingRun, fit_and_register
-from jobs.warehouse.interface import Run, Warehouse
+from scorehouse.jobs.config.operations import PromotionRule
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.training.challenge import NotComparable, compare_on_unseen_rows
+from scorehouse.jobs.training.data import TrainingData, load_training_data
+from scorehouse.jobs.training.estimators import build_estimator
+from scorehouse.jobs.training.train import TrainingRun, fit_and_register
+from scorehouse.jobs.warehouse.interface import Run, Warehouse
 
 log = logging.getLogger(__name__)
 _CHANCE_OF_A_FALSE_WIN = 0.025

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from jobs.config.data import FEATURE_TYPES
-from jobs.config.portfolio import Config
+from scorehouse.jobs.config.data import FEATURE_TYPES
+from scorehouse.jobs.config.portfolio import Config
 
 
 def feature_roles(config: Config, used: Collection[str], learned: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

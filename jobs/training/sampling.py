@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from credit_models.features import Feature, encode_frame
 from credit_models.training_set import TrainingSet
-from jobs.config.modelling import SampleLimits
-from jobs.engines.dataset import assigned
-from jobs.ingest.hashing import draw, xxhash64
-from jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
-from jobs.training.history import PARTS, History
+from scorehouse.jobs.config.modelling import SampleLimits
+from scorehouse.jobs.engines.dataset import assigned
+from scorehouse.jobs.ingest.hashing import draw, xxhash64
+from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
+from scorehouse.jobs.training.history import PARTS, History
 
 _HASH, _DRAW = "__hash", "__draw"
 _BYTES_PER_NUMBER, _BYTES_PER_CATEGORY = 8, 32

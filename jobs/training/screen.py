@@ -11,13 +11,13 @@ from ruamel.yaml import YAML
 
 from credit_models.fuzzy.model import FuzzyBayes
 from credit_models.fuzzy.screening import Screening, screen
-from expectations.verdict import Verdict
-from jobs.config.modelling import Preparation
-from jobs.config.portfolio import Config
-from jobs.engines.engine import Engine
-from jobs.training.data import load_training_data
-from jobs.training.estimators import build_estimator
-from jobs.warehouse.interface import Warehouse
+from scorehouse.expectations.verdict import Verdict
+from scorehouse.jobs.config.modelling import Preparation
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.training.data import load_training_data
+from scorehouse.jobs.training.estimators import build_estimator
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
 

@@ -11,18 +11,18 @@ from credit_models.errors import DataError
 from credit_models.estimator import CreditModel
 from credit_models.scoring.scorer import Scorer
 from credit_models.validation.disclosure import rare_codes
-from jobs.config.modelling import ExpectedLoss
-from jobs.config.portfolio import Config
-from jobs.config.schema import Schema, schema_for
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused, UsageError
-from jobs.ingest.names import quoted
-from jobs.training.data import TrainingData, load_training_data
-from jobs.training.estimators import build_estimator, build_policy
-from jobs.training.evaluation import measure, outcomes_on, score_baseline
-from jobs.training.model_tables import model_tables
-from jobs.warehouse.interface import ModelVersion, Run, Warehouse
-from jobs.warehouse.manifest import Manifest
+from scorehouse.jobs.config.modelling import ExpectedLoss
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import Schema, schema_for
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.ingest.names import quoted
+from scorehouse.jobs.training.data import TrainingData, load_training_data
+from scorehouse.jobs.training.estimators import build_estimator, build_policy
+from scorehouse.jobs.training.evaluation import measure, outcomes_on, score_baseline
+from scorehouse.jobs.training.model_tables import model_tables
+from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
+from scorehouse.jobs.warehouse.manifest import Manifest
 
 log = logging.getLogger(__name__)
 _TRAINING_SETTINGS = {

@@ -8,14 +8,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jobs.config.modelling import Holdout
-from jobs.config.portfolio import Config
-from jobs.config.schema import columns_in, name_key
-from jobs.ingest.names import DATE, HOLDOUT, KEY
-from jobs.ingest.values import Reading
-from jobs.training.history import History, fingerprint_of
-from jobs.training.holdout import BY_HASH, FIRST_DATE, drawn_for, new_accounts_start
-from jobs.warehouse.manifest import Manifest
+from scorehouse.jobs.config.modelling import Holdout
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import columns_in, name_key
+from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY
+from scorehouse.jobs.ingest.values import Reading
+from scorehouse.jobs.training.history import History, fingerprint_of
+from scorehouse.jobs.training.holdout import BY_HASH, FIRST_DATE, drawn_for, new_accounts_start
+from scorehouse.jobs.warehouse.manifest import Manifest
 
 Condition = Callable[[pa.Table], Any]
 

@@ -3,7 +3,7 @@
 import os
 import time
 
-from jobs.errors import ScorehouseError
+from scorehouse.jobs.errors import ScorehouseError
 
 # In seconds since the epoch.
 DEADLINE_VARIABLE = "SCOREHOUSE_DEADLINE"

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 import pandas as pd
 import pyarrow as pa
 
-from jobs.config.operations import Retention
-from jobs.warehouse.manifest import Manifest, Promotion
+from scorehouse.jobs.config.operations import Retention
+from scorehouse.jobs.warehouse.manifest import Manifest, Promotion
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

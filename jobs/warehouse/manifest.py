@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from jobs.config.schema import Schema
+from scorehouse.jobs.config.schema import Schema
 
 
 class Promotion(BaseModel, frozen=True):

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from jobs.warehouse.interface import Warehouse
-from jobs.warehouse.local.access import write_privately
-from jobs.warehouse.local.layout import Layout
-from jobs.warehouse.local.store import LocalWarehouse
+from scorehouse.jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.warehouse.local.access import write_privately
+from scorehouse.jobs.warehouse.local.layout import Layout
+from scorehouse.jobs.warehouse.local.store import LocalWarehouse
 
 
 def open_warehouse(root: Path) -> Warehouse:

@@ -2,7 +2,7 @@
 
 import duckdb
 
-from jobs.errors import UsageError
+from scorehouse.jobs.errors import UsageError
 
 # CREATE, which PIVOT needs, reaches only the database in memory.
 _HARMLESS = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)

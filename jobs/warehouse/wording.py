@@ -1,8 +1,8 @@
 """The reasons that a version can give."""
 
 from credit_models.scoring.wording import Wording
-from jobs.config.schema import columns_in, name_key
-from jobs.warehouse.interface import ModelVersion
+from scorehouse.jobs.config.schema import columns_in, name_key
+from scorehouse.jobs.warehouse.interface import ModelVersion
 
 
 def wording_of(version: ModelVersion) -> Wording:

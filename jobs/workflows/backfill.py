@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Literal
 
 from credit_models.errors import DataError
-from jobs.config.portfolio import Config
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused, UsageError
-from jobs.ingest.arrival import missing_part
-from jobs.scoring.admission import Drop
-from jobs.scoring.restating import need_of
-from jobs.warehouse.interface import Warehouse
-from jobs.workflows.scoring import measure_drift, record_skip, score_and_monitor
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.ingest.arrival import missing_part
+from scorehouse.jobs.scoring.admission import Drop
+from scorehouse.jobs.scoring.restating import need_of
+from scorehouse.jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.workflows.scoring import measure_drift, record_skip, score_and_monitor
 
 Outcome = Literal[
     "to score", "to restate", "published", "restated", "unchanged", "missing", "refused", "failed"

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from jobs.config.portfolio import Config
-from jobs.engines.engine import Engine
-from jobs.monitoring.backtest import BacktestRun, backtest_date
-from jobs.monitoring.monitor import monitor_date
-from jobs.monitoring.staleness import ACROSS_DATES, mark_backtests, mark_migrations
-from jobs.reports.backtest import backtest_page
-from jobs.reports.monitoring import monitoring_page
-from jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.monitoring.backtest import BacktestRun, backtest_date
+from scorehouse.jobs.monitoring.monitor import monitor_date
+from scorehouse.jobs.monitoring.staleness import ACROSS_DATES, mark_backtests, mark_migrations
+from scorehouse.jobs.reports.backtest import backtest_page
+from scorehouse.jobs.reports.monitoring import monitoring_page
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 
 def monitor_and_draw(

@@ -7,13 +7,13 @@ from datetime import date
 
 import pandas as pd
 
-from jobs.config.portfolio import Config
-from jobs.engines.engine import Engine
-from jobs.scoring.admission import Drop
-from jobs.scoring.restating import need_of
-from jobs.scoring.score import ScoringRun, score_portfolio
-from jobs.warehouse.interface import Warehouse
-from jobs.workflows.monitoring import monitor_and_draw, refresh_monitoring
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.scoring.admission import Drop
+from scorehouse.jobs.scoring.restating import need_of
+from scorehouse.jobs.scoring.score import ScoringRun, score_portfolio
+from scorehouse.jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.workflows.monitoring import monitor_and_draw, refresh_monitoring
 
 log = logging.getLogger(__name__)
 

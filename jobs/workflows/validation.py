@@ -3,12 +3,12 @@
 from datetime import date
 from pathlib import Path
 
-from expectations.verdict import Verdict
-from jobs.config.portfolio import Config
-from jobs.engines.engine import Engine
-from jobs.scoring.admission import Drop, admit_drop
-from jobs.training.history import admit_history
-from jobs.warehouse.interface import Warehouse
+from scorehouse.expectations.verdict import Verdict
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.scoring.admission import Drop, admit_drop
+from scorehouse.jobs.training.history import admit_history
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 
 def validate_data(

@@ -10,10 +10,10 @@ import pendulum
 from airflow.sdk.exceptions import AirflowException
 from airflow.serialization.serialized_objects import DagSerialization
 
-from dags import scorehouse_dags
-from dags.nightly import date_to_score
-from dags.portfolios import portfolio_dags
-from jobs.config.operations import Schedule
+from scorehouse.dags import scorehouse_dags
+from scorehouse.dags.nightly import date_to_score
+from scorehouse.dags.portfolios import portfolio_dags
+from scorehouse.jobs.config.operations import Schedule
 
 HOME = Path(os.environ["AIRFLOW_HOME"])
 UNSET = {"date": None, "model_version": None, "force": False, "accept": None}

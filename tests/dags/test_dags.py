@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from jobs.config.operations import Schedule
-from jobs.ingest.arrival import reason_to_wait
+from scorehouse.jobs.config.operations import Schedule
+from scorehouse.jobs.ingest.arrival import reason_to_wait
 from tests.portfolio import Portfolio, accounts
 
 ROOT, DAY = Path(__file__).parents[2], date(2026, 1, 31)

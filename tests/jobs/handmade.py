@@ -13,13 +13,13 @@ from credit_models.binning.counts import Counts
 from credit_models.binning.rules import BinningRule
 from credit_models.scoring.policy import Policy
 from credit_models.scoring.scorer import Scorer
-from jobs.config.data import MISSING_VALUES
-from jobs.config.schema import Schema
-from jobs.warehouse.local.layout import file_name
-from jobs.warehouse.local.runs import parquet_bytes
-from jobs.warehouse.manifest import Manifest, ScoreBaseline
-from jobs.warehouse.tables import DATED_TABLES, input_column
-from jobs.warehouse.wording import wording_of
+from scorehouse.jobs.config.data import MISSING_VALUES
+from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.warehouse.local.layout import file_name
+from scorehouse.jobs.warehouse.local.runs import parquet_bytes
+from scorehouse.jobs.warehouse.manifest import Manifest, ScoreBaseline
+from scorehouse.jobs.warehouse.tables import DATED_TABLES, input_column
+from scorehouse.jobs.warehouse.wording import wording_of
 from tests.portfolio import Portfolio
 
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from jobs.scoring.batches import stage_scores
+from scorehouse.jobs.scoring.batches import stage_scores
 
 
 def staged_scores(warehouse, rows, version):

@@ -1,9 +1,9 @@
 import pytest
 
-from jobs.config.portfolio import Config
-from jobs.errors import UsageError
-from jobs.training.ages import age_features
-from jobs.training.estimators import build_estimator
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.training.ages import age_features
+from scorehouse.jobs.training.estimators import build_estimator
 
 
 def config_with(columns, **settings):

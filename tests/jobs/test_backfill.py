@@ -4,7 +4,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from jobs.workflows.backfill import plan_backfill
+from scorehouse.jobs.workflows.backfill import plan_backfill
 from tests.jobs.warehouse.crashes import register
 from tests.portfolio import accounts
 
@@ -101,7 +101,7 @@ def test_a_backfill_leaves_what_the_release_published(released):
 
 def test_a_rerun_gives_the_same_scores_despite_failed_monitoring_and_can_be_rolled_back(scored, monkeypatch):
     files, scores = scored.published(), scored.query(SCORES)
-    monkeypatch.setattr("jobs.workflows.monitoring.monitor_date", lambda *_: 1 / 0)
+    monkeypatch.setattr("scorehouse.jobs.workflows.monitoring.monitor_date", lambda *_: 1 / 0)
     output = scored.succeed("score", "--date", DAY)
     assert (
         "Published 2026-01-31" in output

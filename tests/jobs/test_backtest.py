@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from jobs.demo.generator import borrowers
-from jobs.monitoring.backtest import training_period
-from jobs.reports.backtest import period_sentence
+from scorehouse.jobs.demo.generator import borrowers
+from scorehouse.jobs.monitoring.backtest import training_period
+from scorehouse.jobs.reports.backtest import period_sentence
 from tests.pages import Page
 from tests.portfolio import accounts
 

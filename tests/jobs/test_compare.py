@@ -2,7 +2,7 @@ import pytest
 
 from credit_models.comparison.yardsticks import YARDSTICKS
 from credit_models.kinds import KINDS
-from jobs.training.compare import kinds_to_compare
+from scorehouse.jobs.training.compare import kinds_to_compare
 
 QUICKLY = ("--folds", 3, "--repeats", 1)
 

@@ -1,9 +1,9 @@
 import pytest
 
-from jobs.config.portfolio import load_config
-from jobs.config.schema import schema_for
-from jobs.errors import UsageError
-from jobs.training.estimators import binning_rules, build_estimator
+from scorehouse.jobs.config.portfolio import load_config
+from scorehouse.jobs.config.schema import schema_for
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.training.estimators import binning_rules, build_estimator
 from tests.portfolio import Portfolio
 
 

@@ -3,10 +3,10 @@ import pyarrow as pa
 import pytest
 
 from credit_models.scoring.loss import expected_loss, with_lgd_flag
-from jobs.engines.dataset import Dataset, write_batches
-from jobs.ingest.computed import with_value
-from jobs.scoring.loss_terms import loss_terms
-from jobs.warehouse.manifest import Manifest
+from scorehouse.jobs.engines.dataset import Dataset, write_batches
+from scorehouse.jobs.ingest.computed import with_value
+from scorehouse.jobs.scoring.loss_terms import loss_terms
+from scorehouse.jobs.warehouse.manifest import Manifest
 from tests.portfolio import ENGINE
 
 INF, NAN = np.inf, np.nan

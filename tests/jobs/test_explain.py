@@ -10,7 +10,7 @@ from credit_models.kinds import KINDS, model_class
 from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import Policy, Scaling
-from jobs.scoring.explain import explain_account
+from scorehouse.jobs.scoring.explain import explain_account
 from tests.jobs.handmade import empty_portfolio, guarded_loans, publish, register
 
 FIRST, SECOND, THIRD = "2026-01-31", "2026-02-28", "2026-03-31"

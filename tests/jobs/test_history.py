@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
-from jobs.demo import generator
-from jobs.engines.dataset import assigned
-from jobs.errors import DataRefused
-from jobs.ingest.names import HOLDOUT, KEY
-from jobs.training.history import load_history
-from jobs.training.maturity import loan_date_candidates
-from jobs.training.unseen import unseen_by
+from scorehouse.jobs.demo import generator
+from scorehouse.jobs.engines.dataset import assigned
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.names import HOLDOUT, KEY
+from scorehouse.jobs.training.history import load_history
+from scorehouse.jobs.training.maturity import loan_date_candidates
+from scorehouse.jobs.training.unseen import unseen_by
 from tests.pages import config_for
 from tests.portfolio import ENGINE
 

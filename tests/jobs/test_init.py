@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.demo.generator import history
-from jobs.errors import UsageError
-from jobs.onboarding import roles
-from jobs.onboarding.outcomes import place_outcomes
-from jobs.onboarding.survey import survey_column, suspected_special_codes
+from scorehouse.jobs.demo.generator import history
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.onboarding import roles
+from scorehouse.jobs.onboarding.outcomes import place_outcomes
+from scorehouse.jobs.onboarding.survey import survey_column, suspected_special_codes
 from tests.portfolio import Portfolio
 from tests.real_data import data_file
 

@@ -7,15 +7,15 @@ import pandas as pd
 import pytest
 
 from credit_models.kinds import KINDS
-from jobs.config.modelling import Preparation
-from jobs.config.schema import schema_for
-from jobs.demo import generator
-from jobs.engines.dataset import Dataset, write_batches
-from jobs.ingest.reader import read_rows
-from jobs.training.data import load_training_data
-from jobs.training.estimators import build_estimator
-from jobs.training.train import fit_and_register
-from jobs.warehouse.wording import wording_of
+from scorehouse.jobs.config.modelling import Preparation
+from scorehouse.jobs.config.schema import schema_for
+from scorehouse.jobs.demo import generator
+from scorehouse.jobs.engines.dataset import Dataset, write_batches
+from scorehouse.jobs.ingest.reader import read_rows
+from scorehouse.jobs.training.data import load_training_data
+from scorehouse.jobs.training.estimators import build_estimator
+from scorehouse.jobs.training.train import fit_and_register
+from scorehouse.jobs.warehouse.wording import wording_of
 from tests.jobs.staged import staged_scores
 from tests.portfolio import ENGINE, Portfolio, accounts
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.scoring.admission import Drop
-from jobs.warehouse.local.checksums import CHECKSUMS, checksums_of
-from jobs.warehouse.tables import drift_name
-from jobs.workflows.scoring import score_and_monitor
+from scorehouse.jobs.scoring.admission import Drop
+from scorehouse.jobs.warehouse.local.checksums import CHECKSUMS, checksums_of
+from scorehouse.jobs.warehouse.tables import drift_name
+from scorehouse.jobs.workflows.scoring import score_and_monitor
 from tests.pages import Page
 from tests.portfolio import ENGINE, accounts
 

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.ingest.outcome_words import may_be_bad, outcome_meaning
+from scorehouse.jobs.ingest.outcome_words import may_be_bad, outcome_meaning
 
 POLICY = "Does not meet the credit policy. Status:"
 

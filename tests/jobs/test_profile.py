@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from jobs.config.modelling import SampleLimits
-from jobs.training.history import load_history
-from jobs.training.profile import profile_history
+from scorehouse.jobs.config.modelling import SampleLimits
+from scorehouse.jobs.training.history import load_history
+from scorehouse.jobs.training.profile import profile_history
 from tests.portfolio import ENGINE, Portfolio
 from tests.real_data import data_file
 
@@ -44,7 +44,7 @@ def test_the_profile_scans_the_rows_twice_however_many_columns(untrained, width)
 
 
 def test_a_category_outside_the_sample_is_not_unseen(untrained, monkeypatch):
-    monkeypatch.setattr("jobs.training.profile._CELL_SAMPLE", SampleLimits(rows=100))
+    monkeypatch.setattr("scorehouse.jobs.training.profile._CELL_SAMPLE", SampleLimits(rows=100))
     loans = pd.read_csv(untrained.folder / "history.csv", dtype=str)
     rare = loans.issued.sort_values().index[:20]
     loans.loc[rare, "purpose"] = [f"rare {number}" for number in range(20)]

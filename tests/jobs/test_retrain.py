@@ -6,12 +6,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from credit_models.features import encode_frame
-from jobs.config.operations import PromotionRule
-from jobs.demo import generator
-from jobs.ingest.names import HOLDOUT
-from jobs.training.history import load_history
-from jobs.training.retrain import winner_under
-from jobs.training.unseen import unseen_by
+from scorehouse.jobs.config.operations import PromotionRule
+from scorehouse.jobs.demo import generator
+from scorehouse.jobs.ingest.names import HOLDOUT
+from scorehouse.jobs.training.history import load_history
+from scorehouse.jobs.training.retrain import winner_under
+from scorehouse.jobs.training.unseen import unseen_by
 from tests.portfolio import ENGINE
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-import jobs.scoring.score
-from jobs.warehouse.tables import DATED_TABLES
-from jobs.warehouse.wording import wording_of
+from scorehouse.jobs.scoring import score
+from scorehouse.jobs.warehouse.tables import DATED_TABLES
+from scorehouse.jobs.warehouse.wording import wording_of
 from tests.portfolio import SCOREHOUSE, accounts
 
 DATE = "2026-01-31"
@@ -115,13 +115,13 @@ def test_the_control_count_and_an_edited_suite_are_obeyed(scored):
 
 
 def test_a_drop_that_changes_after_the_gate_is_not_published(scored, monkeypatch):
-    before, stage_scores = scored.published(), jobs.scoring.score.stage_scores
+    before, stage_scores = scored.published(), score.stage_scores
 
     def overwrite_then_apply(*arguments):
         scored.write_drop(DATE, accounts(seed=2))
         return stage_scores(*arguments)
 
-    monkeypatch.setattr(jobs.scoring.score, "stage_scores", overwrite_then_apply)
+    monkeypatch.setattr(score, "stage_scores", overwrite_then_apply)
     result = scored.run("score", "--date", DATE)
     assert (result.status, "changed while it was being read" in result.output) == (3, True), result.output
     assert scored.published() == before
@@ -140,7 +140,7 @@ def test_only_spark_needs_java_and_one_that_it_can_run_on(scored, banner, found)
         java.write_text(f"#!/bin/sh\necho 'openjdk version \"{banner}\"' >&2\n")
         java.chmod(0o755)
 
-    def score():
+    def run():
         command, environment = (
             [SCOREHOUSE, "score", "--date", DATE, "--no-monitor"],
             {"JAVA_HOME": str(scored.folder)},
@@ -148,10 +148,10 @@ def test_only_spark_needs_java_and_one_that_it_can_run_on(scored, banner, found)
         environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
         return subprocess.run(command, cwd=scored.folder, env=environment, capture_output=True, text=True)
 
-    assert banner or score().returncode == 0
+    assert banner or run().returncode == 0
     before = scored.published()
     scored.configure(engine="spark")
-    assert f"Error: Spark needs Java 17 to 22, and there is {found} under" in score().stderr
+    assert f"Error: Spark needs Java 17 to 22, and there is {found} under" in run().stderr
     assert scored.published() == before
 
 

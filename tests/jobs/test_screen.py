@@ -2,7 +2,7 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from credit_models.fuzzy.screening import Screening
-from jobs.training.screen import features_yaml
+from scorehouse.jobs.training.screen import features_yaml
 
 
 def kept(groups):

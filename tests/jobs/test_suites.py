@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from expectations.draft import USUAL_ROWS, draft_suite
-from expectations.suite import load_suite
+from scorehouse.expectations.draft import USUAL_ROWS, draft_suite
+from scorehouse.expectations.suite import load_suite
 from tests.portfolio import accounts
 
 DROP = accounts(100).assign(

@@ -24,7 +24,7 @@ def test_a_report_that_cannot_be_written_loses_no_model(trained):
 
 
 def test_a_version_whose_tables_cannot_be_computed_is_not_registered(trained, monkeypatch):
-    monkeypatch.setattr("jobs.training.train.model_tables", lambda *_: 1 / 0)
+    monkeypatch.setattr("scorehouse.jobs.training.train.model_tables", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         trained.run("train")
     assert trained.warehouse.models.versions() == ["v1"]

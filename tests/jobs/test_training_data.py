@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.config.modelling import SampleLimits
-from jobs.training.history import load_history
-from jobs.training.sampling import collect_sample
+from scorehouse.jobs.config.modelling import SampleLimits
+from scorehouse.jobs.training.history import load_history
+from scorehouse.jobs.training.sampling import collect_sample
 from tests.portfolio import ENGINE
 
 

@@ -4,12 +4,12 @@ import csv
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from jobs.config.data import CsvSettings
-from jobs.errors import DataRefused
-from jobs.ingest.formats import text
-from jobs.ingest.formats.layout import TextLayout, find_layout
-from jobs.ingest.formats.lines import TextPiece
-from jobs.ingest.formats.raw import OpenedFile
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats import text
+from scorehouse.jobs.ingest.formats.layout import TextLayout, find_layout
+from scorehouse.jobs.ingest.formats.lines import TextPiece
+from scorehouse.jobs.ingest.formats.raw import OpenedFile
 
 _BLOCKS_IN_PIECE = 4
 Span = tuple[Path, Sequence[int]]

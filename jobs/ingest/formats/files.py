@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import unquote
 
-from jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.errors import DataRefused, UsageError
 
 # Markers and summaries of Spark and its kin, checksums, lock files, and what desktops and Git leave about.
 _NO_DATA = re.compile(

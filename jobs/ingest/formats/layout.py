@@ -10,10 +10,10 @@ from itertools import islice
 
 import clevercsv
 
-from jobs.config.data import CsvSettings
-from jobs.config.schema import name_key
-from jobs.errors import DataRefused
-from jobs.ingest.formats.raw import require_few_columns
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats.raw import require_few_columns
 
 TOP_LINES = 50
 

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from jobs.config.data import CsvSettings
-from jobs.ingest.formats.layout import TextLayout, records
-from jobs.ingest.formats.raw import HEAD_VALUES, MALFORMED, batch_of
-from jobs.ingest.formats.text import blocks, refusing, tidied
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.ingest.formats.layout import TextLayout, records
+from scorehouse.jobs.ingest.formats.raw import HEAD_VALUES, MALFORMED, batch_of
+from scorehouse.jobs.ingest.formats.text import blocks, refusing, tidied
 
 # Arrow splits on one byte, so this stands in for a delimiter such as §.
 _STAND_IN = "\x1f"

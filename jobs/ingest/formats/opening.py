@@ -10,18 +10,18 @@ from uuid import uuid4
 import pandas as pd
 import pyarrow as pa
 
-from jobs.config.data import CsvSettings
-from jobs.config.schema import name_key
-from jobs.engines.engine import Engine
-from jobs.errors import DataRefused
-from jobs.ingest.formats.delimited import open_text, open_utf8, spans, survey_span
-from jobs.ingest.formats.files import InputFiles
-from jobs.ingest.formats.parquet import open_parquet
-from jobs.ingest.formats.raw import OpenedFile, Piece, RawTable
-from jobs.ingest.formats.sas import open_sas
-from jobs.ingest.formats.text import Survey
-from jobs.ingest.formats.workbook import workbook_to_text
-from jobs.ingest.notation import notation_signs
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats.delimited import open_text, open_utf8, spans, survey_span
+from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.formats.parquet import open_parquet
+from scorehouse.jobs.ingest.formats.raw import OpenedFile, Piece, RawTable
+from scorehouse.jobs.ingest.formats.sas import open_sas
+from scorehouse.jobs.ingest.formats.text import Survey
+from scorehouse.jobs.ingest.formats.workbook import workbook_to_text
+from scorehouse.jobs.ingest.notation import notation_signs
 
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jobs.errors import DataRefused
-from jobs.ingest.formats.raw import HEAD_VALUES, OpenedFile, batch_of, require_few_columns
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats.raw import HEAD_VALUES, OpenedFile, batch_of, require_few_columns
 
 _PANDAS_INDEX = "__index_level_0__"
 _PIECE_ROWS = 1_000_000

@@ -8,10 +8,10 @@ from typing import Protocol
 import pandas as pd
 import pyarrow as pa
 
-from jobs.config.data import CsvSettings
-from jobs.config.schema import name_key
-from jobs.config.section import nearest
-from jobs.errors import DataRefused
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.config.section import nearest
+from scorehouse.jobs.errors import DataRefused
 
 # True for a line with too few or too many fields.
 MALFORMED = "__malformed"

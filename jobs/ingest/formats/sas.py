@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyreadstat
 
-from jobs.config.data import CsvSettings
-from jobs.errors import DataRefused
-from jobs.ingest.formats.raw import HEAD_VALUES, OpenedFile, batch_of, require_few_columns
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats.raw import HEAD_VALUES, OpenedFile, batch_of, require_few_columns
 
 _PIECE_BYTES = 64 << 20
 _BATCH_ROWS = 125_000

@@ -15,8 +15,8 @@ from pathlib import Path
 import chardet
 import numpy as np
 
-from jobs.config.data import CsvSettings
-from jobs.errors import DataRefused
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.errors import DataRefused
 
 BLOCK_BYTES = 8 << 20
 _LONGEST_LINE = 8 << 20

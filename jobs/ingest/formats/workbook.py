@@ -15,10 +15,10 @@ from zipfile import BadZipFile, ZipFile
 
 import xlrd
 
-from jobs.config.data import CsvSettings
-from jobs.errors import DataRefused
-from jobs.ingest.formats.layout import TOP_LINES, names_found
-from jobs.ingest.formats.text import require_modest_unpacking
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats.layout import TOP_LINES, names_found
+from scorehouse.jobs.ingest.formats.text import require_modest_unpacking
 
 # Each row's filled cells by column, as a value and its number format. Size then follows content, not extent.
 Rows = Iterator[dict[int, tuple[Any, str]]]

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
-from jobs.reports.charts.canvas import (
+from scorehouse.jobs.reports.charts.canvas import (
     BLUE,
     GREY,
     INK,

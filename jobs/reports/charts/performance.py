@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jobs.reports.cells import written
-from jobs.reports.charts.canvas import (
+from scorehouse.jobs.reports.cells import written
+from scorehouse.jobs.reports.charts.canvas import (
     BLUE,
     GREY,
     HALF,

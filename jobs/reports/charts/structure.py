@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 
-from jobs.reports.charts.canvas import BLUE, HALF, INK, chart, listing
+from scorehouse.jobs.reports.charts.canvas import BLUE, HALF, INK, chart, listing
 
 _ROW_HEIGHT = 0.3
 

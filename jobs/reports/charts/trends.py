@@ -6,8 +6,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jobs.config.oversight import Monitoring
-from jobs.reports.charts.canvas import (
+from scorehouse.jobs.config.oversight import Monitoring
+from scorehouse.jobs.reports.charts.canvas import (
     BLUE,
     GREY,
     HALF,
@@ -20,7 +20,7 @@ from jobs.reports.charts.canvas import (
     legend,
     shortened,
 )
-from jobs.warehouse.tables import SCORE
+from scorehouse.jobs.warehouse.tables import SCORE
 
 _DATES_NAMED = 5
 _GRADES_NAMED = 8

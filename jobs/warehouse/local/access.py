@@ -4,7 +4,7 @@ import os
 import stat
 from contextlib import suppress
 
-from jobs.warehouse.local.layout import Layout
+from scorehouse.jobs.warehouse.local.layout import Layout
 
 
 def create_private(layout: Layout) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from jobs.errors import ScorehouseError
+from scorehouse.jobs.errors import ScorehouseError
 
 CHECKSUMS = "SHA256SUMS"
 

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from jobs.errors import UsageError
-from jobs.warehouse.local import disk
-from jobs.warehouse.local.access import create_private
-from jobs.warehouse.local.layout import Layout
-from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.warehouse.local import disk
+from scorehouse.jobs.warehouse.local.access import create_private
+from scorehouse.jobs.warehouse.local.layout import Layout
+from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
 
 _MOUNTS = Path("/proc/self/mounts")
 _OBJECT_STORES = re.compile(r"s3fs|gcsfuse|goofys|geesefs|rclone|blobfuse|mountpoint-s3")

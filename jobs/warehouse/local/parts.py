@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jobs.warehouse.interface import Batch
+from scorehouse.jobs.warehouse.interface import Batch
 
 _ROW_GROUP_ROWS, _ROW_GROUP_BYTES = 250_000, 64 << 20
 # A column with more distinct values than fit here gains little from a dictionary.

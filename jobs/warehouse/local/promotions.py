@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from jobs.errors import ScorehouseError
-from jobs.warehouse.local import disk
-from jobs.warehouse.manifest import Promotion
+from scorehouse.jobs.errors import ScorehouseError
+from scorehouse.jobs.warehouse.local import disk
+from scorehouse.jobs.warehouse.manifest import Promotion
 
 
 @dataclass(frozen=True)

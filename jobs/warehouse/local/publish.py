@@ -10,10 +10,10 @@ import logging
 from datetime import date
 from pathlib import Path
 
-from jobs.errors import ScorehouseError, UsageError
-from jobs.warehouse.local import disk
-from jobs.warehouse.local.layout import Layout, run_in
-from jobs.warehouse.tables import DATED_TABLES
+from scorehouse.jobs.errors import ScorehouseError, UsageError
+from scorehouse.jobs.warehouse.local import disk
+from scorehouse.jobs.warehouse.local.layout import Layout, run_in
+from scorehouse.jobs.warehouse.tables import DATED_TABLES
 
 log = logging.getLogger(__name__)
 JOURNAL = "journal.json"

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from jobs.config.section import problems_in
-from jobs.errors import ScorehouseError, UsageError
-from jobs.warehouse.deadline import require_time_left
-from jobs.warehouse.local import disk
-from jobs.warehouse.local.checksums import CHECKSUMS, checksums_of, damaged, read_checked
-from jobs.warehouse.local.layout import Layout
-from jobs.warehouse.local.promotions import PromotionLog
-from jobs.warehouse.local.runs import run_records
-from jobs.warehouse.manifest import Manifest, Promotion
+from scorehouse.jobs.config.section import problems_in
+from scorehouse.jobs.errors import ScorehouseError, UsageError
+from scorehouse.jobs.warehouse.deadline import require_time_left
+from scorehouse.jobs.warehouse.local import disk
+from scorehouse.jobs.warehouse.local.checksums import CHECKSUMS, checksums_of, damaged, read_checked
+from scorehouse.jobs.warehouse.local.layout import Layout
+from scorehouse.jobs.warehouse.local.promotions import PromotionLog
+from scorehouse.jobs.warehouse.local.runs import run_records
+from scorehouse.jobs.warehouse.manifest import Manifest, Promotion
 
 if TYPE_CHECKING:
     from credit_models.scoring.scorer import Scorer

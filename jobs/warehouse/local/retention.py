@@ -10,14 +10,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jobs.config.operations import Retention
-from jobs.config.schema import name_key
-from jobs.warehouse.local import disk
-from jobs.warehouse.local.layout import Layout, run_in
-from jobs.warehouse.local.publish import JOURNAL, versions_in
-from jobs.warehouse.local.registry import Registry
-from jobs.warehouse.local.runs import recorded_facts, start_of
-from jobs.warehouse.tables import ROW_NUMBER
+from scorehouse.jobs.config.operations import Retention
+from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.warehouse.local import disk
+from scorehouse.jobs.warehouse.local.layout import Layout, run_in
+from scorehouse.jobs.warehouse.local.publish import JOURNAL, versions_in
+from scorehouse.jobs.warehouse.local.registry import Registry
+from scorehouse.jobs.warehouse.local.runs import recorded_facts, start_of
+from scorehouse.jobs.warehouse.tables import ROW_NUMBER
 
 
 def apply_retention(

@@ -16,12 +16,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from credit_models.errors import DataError
-from jobs.errors import DataRefused
-from jobs.warehouse.interface import Batch
-from jobs.warehouse.local import disk
-from jobs.warehouse.local.layout import Layout, file_name, run_in
-from jobs.warehouse.local.parts import write_part
-from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.warehouse.interface import Batch
+from scorehouse.jobs.warehouse.local import disk
+from scorehouse.jobs.warehouse.local.layout import Layout, file_name, run_in
+from scorehouse.jobs.warehouse.local.parts import write_part
+from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
 
 log = logging.getLogger(__name__)
 _STAMP = "%Y%m%dT%H%M%S"

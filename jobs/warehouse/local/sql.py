@@ -8,8 +8,8 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from jobs.warehouse.local.layout import Layout
-from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
+from scorehouse.jobs.warehouse.local.layout import Layout
+from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
 
 
 def connect(layout: Layout) -> duckdb.DuckDBPyConnection:

@@ -15,15 +15,15 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from jobs.config.operations import Retention
-from jobs.errors import ScorehouseError, UsageError
-from jobs.warehouse.deadline import require_time_left
-from jobs.warehouse.interface import AccountRows, PublishedRun, Run
-from jobs.warehouse.local import disk, publish, retention, runs, sql
-from jobs.warehouse.local.fitness import require_fit
-from jobs.warehouse.local.layout import Layout, file_name, run_in
-from jobs.warehouse.local.registry import Registry
-from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
+from scorehouse.jobs.config.operations import Retention
+from scorehouse.jobs.errors import ScorehouseError, UsageError
+from scorehouse.jobs.warehouse.deadline import require_time_left
+from scorehouse.jobs.warehouse.interface import AccountRows, PublishedRun, Run
+from scorehouse.jobs.warehouse.local import disk, publish, retention, runs, sql
+from scorehouse.jobs.warehouse.local.fitness import require_fit
+from scorehouse.jobs.warehouse.local.layout import Layout, file_name, run_in
+from scorehouse.jobs.warehouse.local.registry import Registry
+from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
 
 log = logging.getLogger(__name__)
 
@@ -158,7 +158,7 @@ class LocalWarehouse:
     def account_rows(self, as_of: date, account_id: str) -> AccountRows:
         try:
             published, wanted = self.published(as_of), ds.field("account_id") == account_id
-            found = {
+            found: dict[str, list[dict[str, Any]]] = {
                 table: ds.dataset(list(map(str, files))).to_table(filter=wanted).to_pylist() if files else []
                 for table, files in published.files.items()
             }

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from credit_models.scorecard.model import Scorecard
-from jobs.cli import results
+from scorehouse.jobs.cli import results
 from tests.jobs.handmade import empty_portfolio, publish, register
 
 EXACT = (

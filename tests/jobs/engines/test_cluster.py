@@ -15,8 +15,8 @@ import psutil
 import pyspark
 import pytest
 
-from jobs.config.operations import SparkSettings
-from jobs.engines.launch import launch_environment, master_for
+from scorehouse.jobs.config.operations import SparkSettings
+from scorehouse.jobs.engines.launch import launch_environment, master_for
 from tests.portfolio import Portfolio
 
 SPARK_HOME = Path(pyspark.__file__).parent
@@ -25,7 +25,7 @@ import json, sys, time
 from datetime import date
 from pathlib import Path
 from pyspark.sql import SparkSession
-from jobs.cli.running import working_on
+from scorehouse.jobs.cli.running import working_on
 
 with working_on(Path("scorehouse.yaml")) as (engine, warehouse, config):
     with warehouse.run("test"):
@@ -34,10 +34,10 @@ with working_on(Path("scorehouse.yaml")) as (engine, warehouse, config):
     heap = spark._jvm.Runtime.getRuntime().maxMemory()
     Path("settings.json").write_text(json.dumps(dict(spark.sparkContext.getConf().getAll(), heap=heap)))
     if sys.argv[1:]:
-        from jobs.scoring.admission import Drop
-        from jobs.scoring.score import score_portfolio
-        from jobs.training.train import train_model
-        from jobs.warehouse.local import parts, runs
+        from scorehouse.jobs.scoring.admission import Drop
+        from scorehouse.jobs.scoring.score import score_portfolio
+        from scorehouse.jobs.training.train import train_model
+        from scorehouse.jobs.warehouse.local import parts, runs
 
         stalled = Path("stalled").absolute()
 

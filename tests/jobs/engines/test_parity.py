@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from jobs.demo import generator
-from jobs.engines.spark import SparkEngine
-from jobs.ingest.hashing import xxhash64
+from scorehouse.jobs.demo import generator
+from scorehouse.jobs.engines.spark import SparkEngine
+from scorehouse.jobs.ingest.hashing import xxhash64
 from tests.jobs.test_suites import CASES, DROP, write_suite
 from tests.portfolio import Portfolio, accounts
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from jobs.expressions.dialects import render
-from jobs.expressions.terms import NUMBERS, Term, Untranslatable
-from jobs.expressions.translation import translate
+from scorehouse.jobs.expressions.dialects import render
+from scorehouse.jobs.expressions.terms import NUMBERS, Term, Untranslatable
+from scorehouse.jobs.expressions.translation import translate
 
 KINDS = {"a": "double", "b": "double", "t": "text", "f": "flag", "d": "date", "e": "date"}
 COLUMNS = {name: Term(name, kind) for name, kind in KINDS.items()}

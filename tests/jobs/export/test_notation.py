@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 
 from credit_models.scorecard.model import Scorecard
-from jobs.ingest.notation import DATE_FORMATS
+from scorehouse.jobs.ingest.notation import DATE_FORMATS
 from tests.jobs.export.test_sql import assert_same_scores, exported, scores_of
 from tests.jobs.handmade import empty_portfolio, register
 

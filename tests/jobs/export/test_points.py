@@ -9,7 +9,7 @@ from openpyxl import load_workbook
 from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import Policy, Scaling
-from jobs.export.spreadsheets import inert
+from scorehouse.jobs.export.spreadsheets import inert
 from tests.jobs.handmade import empty_portfolio, register
 
 # Goods and bads by category: odds of 1, 4 and 16 to one, and 2 to one where it is missing.

@@ -17,9 +17,9 @@ from credit_models.bayes.networks import NaiveBayes
 from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import PD_FLOOR, Policy, Scaling
-from jobs.config.data import MISSING_VALUES, CsvSettings
-from jobs.engines.spark import SparkEngine
-from jobs.ingest.reader import read_rows
+from scorehouse.jobs.config.data import MISSING_VALUES, CsvSettings
+from scorehouse.jobs.engines.spark import SparkEngine
+from scorehouse.jobs.ingest.reader import read_rows
 from tests import real_data
 from tests.jobs.handmade import empty_portfolio, guarded_loans, register
 from tests.jobs.staged import staged_scores

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from jobs.config.data import MISSING_VALUES, CsvSettings
-from jobs.config.schema import Schema
-from jobs.errors import DataRefused
-from jobs.ingest.reader import read_rows
+from scorehouse.jobs.config.data import MISSING_VALUES, CsvSettings
+from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.reader import read_rows
 from tests.portfolio import ENGINE
 
 TYPES = {
@@ -175,7 +175,7 @@ def test_positions_follow_the_file_however_it_is_split(read, monkeypatch, tmp_pa
     (tmp_path / "parts").mkdir()
     frame[:100].to_parquet(tmp_path / "parts/a.parquet", index=False)
     frame[100:].to_parquet(tmp_path / "parts/b.parquet", index=False, row_group_size=500)
-    monkeypatch.setattr("jobs.ingest.formats.parquet._PIECE_ROWS", 500)
+    monkeypatch.setattr("scorehouse.jobs.ingest.formats.parquet._PIECE_ROWS", 500)
     rows = accepted(read(None, name, types={"n": "numeric"}, key=None))
     assert rows == sorted((str(n), float(n)) for n in range(1, 3001))
 

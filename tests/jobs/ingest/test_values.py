@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from jobs.config.data import MISSING_VALUES
-from jobs.ingest.values import Reading, plain
+from scorehouse.jobs.config.data import MISSING_VALUES
+from scorehouse.jobs.ingest.values import Reading, plain
 from tests.portfolio import Portfolio, accounts
 
 LATE_ON_THE_31ST = datetime(2026, 1, 31, 23, 30, tzinfo=UTC)

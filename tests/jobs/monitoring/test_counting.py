@@ -3,9 +3,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jobs.engines.dataset import Dataset
-from jobs.monitoring.counting import count_scores
-from jobs.warehouse.tables import DATED_TABLES
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.monitoring.counting import count_scores
+from scorehouse.jobs.warehouse.tables import DATED_TABLES
 from tests.portfolio import ENGINE
 
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from credit_models.kinds import KINDS
-from jobs.demo import generator
+from scorehouse.jobs.demo import generator
 from tests.pages import Reported
 
 HOSTILE = ["<script>alert(1)</script>", "O'Brien", "=1+1", r"$\frac$ and $x^$", '"><img src=x>', "_{{ 7*7 }}"]

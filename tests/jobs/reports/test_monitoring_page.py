@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.monitoring.drift import drift_tables
-from jobs.monitoring.migration import summarise_moves
-from jobs.warehouse.local.layout import file_name
-from jobs.warehouse.opening import open_warehouse
-from jobs.workflows.monitoring import refresh_monitoring
+from scorehouse.jobs.monitoring.drift import drift_tables
+from scorehouse.jobs.monitoring.migration import summarise_moves
+from scorehouse.jobs.warehouse.local.layout import file_name
+from scorehouse.jobs.warehouse.opening import open_warehouse
+from scorehouse.jobs.workflows.monitoring import refresh_monitoring
 from tests.pages import Page, Reported, config_for
 
 NAME, GRADES = "<script>$x^$", {"=1+1": 0.03, "<b>O'Brien": 1}

@@ -4,10 +4,10 @@ from credit_models.chaid.model import Chaid
 from credit_models.comparison.league import COLUMNS, compare_models
 from credit_models.fuzzy.screening import screen
 from credit_models.scorecard.model import Scorecard
-from jobs.demo import generator
-from jobs.reports.studies import compare_page, profile_page, screen_page
-from jobs.training.screen import summary_table
-from jobs.warehouse.opening import open_warehouse
+from scorehouse.jobs.demo import generator
+from scorehouse.jobs.reports.studies import compare_page, profile_page, screen_page
+from scorehouse.jobs.training.screen import summary_table
+from scorehouse.jobs.warehouse.opening import open_warehouse
 from tests.pages import Page, config_for, training_data
 
 

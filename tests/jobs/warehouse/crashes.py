@@ -18,11 +18,11 @@ from pathlib import Path
 import pandas as pd
 
 from credit_models.scoring.scorer import Scorer  # noqa: F401
-from jobs.warehouse.local import disk
-from jobs.warehouse.local.layout import file_name
-from jobs.warehouse.local.runs import parquet_bytes
-from jobs.warehouse.opening import open_warehouse
-from jobs.warehouse.tables import DATED_TABLES
+from scorehouse.jobs.warehouse.local import disk
+from scorehouse.jobs.warehouse.local.layout import file_name
+from scorehouse.jobs.warehouse.local.runs import parquet_bytes
+from scorehouse.jobs.warehouse.opening import open_warehouse
+from scorehouse.jobs.warehouse.tables import DATED_TABLES
 
 DAY = date(2026, 1, 31)
 FILES, ROWS = 3, 10

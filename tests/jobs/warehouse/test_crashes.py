@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from jobs.warehouse.local.layout import run_in
-from jobs.warehouse.local.runs import recorded_facts
-from jobs.warehouse.opening import open_warehouse
+from scorehouse.jobs.warehouse.local.layout import run_in
+from scorehouse.jobs.warehouse.local.runs import recorded_facts
+from scorehouse.jobs.warehouse.opening import open_warehouse
 from tests.jobs.warehouse import crashes
 from tests.jobs.warehouse.crashes import DAY, FILES, ROWS
 

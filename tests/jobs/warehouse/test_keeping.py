@@ -12,11 +12,11 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from jobs.config.operations import Retention
-from jobs.errors import ScorehouseError, UsageError
-from jobs.warehouse.local.fitness import mount_fault
-from jobs.warehouse.local.retention import apply_retention
-from jobs.warehouse.opening import open_warehouse
+from scorehouse.jobs.config.operations import Retention
+from scorehouse.jobs.errors import ScorehouseError, UsageError
+from scorehouse.jobs.warehouse.local.fitness import mount_fault
+from scorehouse.jobs.warehouse.local.retention import apply_retention
+from scorehouse.jobs.warehouse.opening import open_warehouse
 from tests.jobs.handmade import empty_portfolio
 from tests.jobs.warehouse.crashes import DAY, promote, publish, publish_with_drift, register, stage_night
 from tests.portfolio import Portfolio

@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from jobs.errors import ScorehouseError
+from scorehouse.jobs.errors import ScorehouseError
 from tests.jobs.warehouse.crashes import register
 
 LATER = date(2026, 3, 1)

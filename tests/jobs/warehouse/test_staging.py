@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from jobs.warehouse.local.parts import write_part
-from jobs.warehouse.opening import open_warehouse
+from scorehouse.jobs.warehouse.local.parts import write_part
+from scorehouse.jobs.warehouse.opening import open_warehouse
 
 SCHEMA = pa.schema(
     {"account_id": pa.string(), "value": pa.float64(), "note": pa.string(), "run_id": pa.string()}

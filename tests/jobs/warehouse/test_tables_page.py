@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from credit_models.scorecard.model import Scorecard
-from jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
+from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
 from tests.jobs.handmade import empty_portfolio, publish, register
 
 PAGE = (Path(__file__).parents[3] / "docs" / "tables.md").read_text(encoding="utf-8")

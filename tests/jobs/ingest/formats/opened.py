@@ -4,10 +4,10 @@ import pickle
 import tempfile
 from pathlib import Path
 
-from jobs.config.data import PortfolioCsv
-from jobs.ingest.formats.files import InputFiles
-from jobs.ingest.formats.opening import open_tables
-from jobs.ingest.formats.raw import MALFORMED
+from scorehouse.jobs.config.data import PortfolioCsv
+from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.formats.opening import open_tables
+from scorehouse.jobs.ingest.formats.raw import MALFORMED
 
 
 def sent(value):

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from jobs.errors import DataRefused
-from jobs.ingest.formats import text
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats import text
 from tests.jobs.ingest.formats.opened import copies, rows_at, saved, tables_at
 
 CLEAN = "id,other,n\n007,x,café\n2,y,\n3,z,1.5\n"

@@ -1,7 +1,7 @@
 import pytest
 
-from jobs.errors import DataRefused
-from jobs.ingest.formats import text
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats import text
 from tests.jobs.ingest.formats.opened import rows_at, saved
 
 FOREIGN = [

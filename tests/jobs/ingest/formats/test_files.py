@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from jobs.errors import DataRefused
-from jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats.files import InputFiles
 from tests.jobs.ingest.formats.opened import rows_at, saved
 
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from jobs.errors import DataRefused
-from jobs.ingest.formats import parquet
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats import parquet
 from tests.jobs.ingest.formats.opened import batches_at, rows_at, saved, tables_at
 
 

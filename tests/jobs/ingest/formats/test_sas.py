@@ -4,8 +4,8 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from jobs.errors import DataRefused
-from jobs.ingest.formats import sas
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats import sas
 from tests.jobs.ingest.formats.opened import rows_at, saved, tables_at
 
 PAGE = 1024

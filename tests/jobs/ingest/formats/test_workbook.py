@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 import xlwt
 
-from jobs.errors import DataRefused
-from jobs.ingest.formats import text
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats import text
 from tests.jobs.ingest.formats.opened import copies, rows_at, saved
 
 KINDS = ["a.xlsx", "a.xls"]
