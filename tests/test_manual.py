@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ from scorehouse.jobs.demo.generator import history
 from tests.portfolio import Portfolio, accounts
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 TOP = typer.main.get_command(app)
 
 
@@ -100,6 +101,12 @@ def test_every_config_key_is_documented():
 def test_the_example_config_is_valid():
     config = Config.model_validate(YAML(typ="safe").load(blocks(page("config.md"))[0][1]))
     assert config.feature_names == ["income", "loan_amount", "housing", "late_payments", "loan_to_income"]
+
+
+def test_the_explain_example(scored, monkeypatch):
+    monkeypatch.chdir(scored.folder)
+    exec(blocks(page("explain.md"))[-1][1], names := {"Path": Path, "date": date})
+    assert names["explanation"].now.published["score"] == scored.query("from scores order by 1").score[0]
 
 
 def test_the_notebook_example():
