@@ -16,9 +16,10 @@ from scorehouse.expectations.draft import draft_suite
 from scorehouse.jobs.config.data import FEATURE_TYPES, CsvSettings
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.ingest.answers import with_answers
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.onboarding import roles
-from scorehouse.jobs.onboarding.inspection import Inspection, count_repeats, inspect_history
+from scorehouse.jobs.onboarding.inspection import Inspection, count_repeats, inspect_history, plain_schema
 from scorehouse.jobs.onboarding.outcomes import outcome_notes, place_outcomes
 from scorehouse.jobs.onboarding.proposal import Proposal, ProposedColumn
 from scorehouse.jobs.onboarding.survey import ColumnSurvey, may_be_dates, suspected_special_codes
@@ -108,8 +109,18 @@ def _propose(history: str, found: Inspection, options: InitOptions) -> Proposal:
         columns.append(ProposedColumn(name, survey.type, survey.missing_share, role, why, codes))
     outcomes = place_outcomes(target, found.target_counts, options.outcomes)
     notes = outcome_notes(found.target_counts, outcomes, options.outcomes["bad"])
+    used = {each.name: found.columns[each.name] for each in columns if each.role in ("feature", "protected")}
+    answers = _answers(used)
     for each in columns:
-        if each.role in ("feature", "protected") and each.name in found.numbers:
+        if words := answers.get(each.name):
+            each.missing_share = max(
+                each.missing_share - sum(map(used[each.name].blanks.__getitem__, words)), 0
+            )
+            notes.append(
+                f"In {each.name!r}, {' and '.join(map(repr, words))} will count as an answer, since the file "
+                "writes its blanks in another way. If it means unknown, list all such words under `missing_values`."
+            )
+        if each.name in used and each.name in found.numbers:
             notes += _number_notes(each.name, found)
     ages = [each.name for each in columns if each.name not in given and _holds_ages(each.name, found)]
     if keylike and not key:
@@ -131,6 +142,13 @@ def _propose(history: str, found: Inspection, options: InitOptions) -> Proposal:
         found=found.found,
         notes=notes,
     )
+
+
+def _answers(columns: Mapping[str, ColumnSurvey]) -> dict[str, list[str]]:
+    """The spellings of missing that training will keep as categories."""
+    schema = plain_schema(None, {name: survey.type for name, survey in columns.items()})
+    blanks = [(name, spelling) for name, survey in columns.items() for spelling in survey.blanks]
+    return with_answers(schema, blanks).meaningful
 
 
 def _repeats_note(proposal: Proposal, repeats: int) -> str:
@@ -156,14 +174,14 @@ def _number_notes(name: str, found: Inspection) -> list[str]:
         examples = ", ".join(map(repr, unreadable.value_counts().index[:3]))
         readable = found.numbers[name].count()
         share = readable / (readable + len(unreadable))
-        remedies = ["`unreadable: missing` to take them as missing", "the type `category`"]
+        remedies = ["`{unreadable: missing}` to take them as missing", "`category`"]
         stray = "".join(sorted(set(unreadable.str.replace(r"[\d.,+-]", "", regex=True).str.cat())))
         if 0 < len(stray) <= 3 and unreadable.str.strip(stray).str.fullmatch(r"[+-]?\d[\d.,]*").all():
-            remedies.insert(0, f"`strip: {json.dumps(stray, ensure_ascii=False)}` to repair them")
+            remedies.insert(0, f"`{{strip: {json.dumps(stray, ensure_ascii=False)}}}` to repair them")
         notes.append(
             f"Of the values of {name!r}, {share:.1%} are numbers. The others, such as "
             f"{examples}, will have their rows rejected.{_over_the_limit(len(unreadable) / len(found.numbers))} "
-            f"Under `columns`, give it {', or '.join(remedies)}."
+            f"Under `columns`, replace its `numeric` by {', or '.join(remedies)}."
         )
     if np.isinf(found.numbers[name]).any():
         notes.append(

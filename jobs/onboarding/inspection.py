@@ -64,7 +64,7 @@ def inspect_history(
     except MissingColumns as error:
         raise UsageError(str(error)) from error
     target = spelled[target]
-    schema = _schema(None, {target: "category"}).model_copy(update={"meaningful": {target: outcomes}})
+    schema = plain_schema(None, {target: "category"}).model_copy(update={"meaningful": {target: outcomes}})
     rows = read_rows(engine, files.path, csv, schema, scratch)
 
     places = first.positions(
@@ -96,11 +96,11 @@ def count_repeats(
     engine: Engine, path: Path, csv: CsvSettings, key: str, date: str | None, scratch: Path
 ) -> int:
     """The rows that share their key, and their date if there is one, with another."""
-    rows = read_rows(engine, path, csv, _schema(key, {date: "text"} if date else {}), scratch, date=date)
+    rows = read_rows(engine, path, csv, plain_schema(key, {date: "text"} if date else {}), scratch, date=date)
     return sum(count for cause, count in rows.rejected_by_cause.items() if cause.startswith(REPEATED_KEY))
 
 
-def _schema(key: str | None, types: dict[str, str]) -> Schema:
+def plain_schema(key: str | None, types: dict[str, str]) -> Schema:
     return Schema.model_validate(
         {"key": key, "types": types, "derived": {}, "missing_values": MISSING_VALUES}
     )

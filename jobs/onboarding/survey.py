@@ -34,8 +34,12 @@ class ColumnSurvey:
     categories: list[str]
     distinct_share: float
     serial: bool
-    # Such as `None`, which training may find to be a category.
-    possible_answers: list[str]
+    # The share of each spelling of missing. Training may find one such as `None` to be a category.
+    blanks: dict[str, float]
+
+    @property
+    def possible_answers(self) -> list[str]:
+        return sorted(MAY_BE_ANSWERS.intersection(self.blanks))
 
 
 def present_values(written: pd.Series) -> pd.Series:
@@ -54,11 +58,10 @@ def survey_column(written: pd.Series, rows: int) -> ColumnSurvey:
         else {}
     )
     missing_share, distinct_share = 1 - len(values) / len(written), len(counts) / len(written)
-    answers = sorted(
-        MAY_BE_ANSWERS.intersection(str(each).strip().lower() for each in written.dropna().unique())
-    )
+    absent = written.drop(values.index).fillna("").astype(str).value_counts() / len(written)
+    blanks = absent.groupby(lambda each: each.strip().lower()).sum().to_dict()
     return ColumnSurvey(
-        kind, missing_share, sorted(labels.values()), distinct_share, _is_serial(values, rows), answers
+        kind, missing_share, sorted(labels.values()), distinct_share, _is_serial(values, rows), blanks
     )
 
 

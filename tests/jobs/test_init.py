@@ -234,7 +234,7 @@ def test_numbers_with_a_stray_suffix_are_numbers_and_the_config_can_mend_them(tm
         **{name: clean[name].astype(str) + np.where(stray, "_", "") for name in ("income", "late")}
     )
     portfolio, said = initialised(tmp_path, loans)
-    assert said.count("93.0% are numbers") == said.count('`strip: "_"`') == 2
+    assert said.count("93.0% are numbers") == said.count('`{strip: "_"}`') == 2
     portfolio.configure(columns={"income": remedy, "late": remedy})
     portfolio.succeed("train")
     portfolio.succeed("score", "--date", "2026-01-31", "--input", "loans.csv", "--no-monitor")
@@ -261,3 +261,12 @@ def test_a_csv_option_reaches_the_drops(tmp_path):
     portfolio.succeed("train")
     portfolio.succeed("score", "--date", "2026-01-31", "--input", "loans.csv", "--no-monitor")
     assert set(portfolio.query("from inputs").home) == set(loans.home)
+
+
+@pytest.mark.parametrize(("blank", "missing"), [("", "25.0%"), ("None", "75.0%")])
+def test_init_counts_as_missing_only_what_training_will(tmp_path, blank, missing):
+    debts = ["None", "None", blank, "Car loan"] * 50
+    pd.DataFrame({"debts": debts, "bad": [0, 1] * 100}).to_csv(tmp_path / "loans.csv", index=False)
+    said = Portfolio(tmp_path).succeed("init", "loans.csv", "--target", "bad", "--bad", "1")
+    assert f"debts category {missing}" in " ".join(said.split())
+    assert ("'none' will count as an answer" in said) == (blank == "")
