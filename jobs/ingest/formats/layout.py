@@ -16,6 +16,7 @@ from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.formats.raw import require_few_columns
 
 TOP_LINES = 50
+_DELIMITERS = ",;\t| "
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def find_layout(label: str, head: str, settings: CsvSettings, wanted: Collection
     """The header is the line that names most of the wanted columns, whatever stands above it."""
     skip = settings.skip_rows or 0
     body = "".join(head.split("\n", skip)[skip:])
-    delimiter = settings.delimiter or _sniff_delimiter(body)
+    delimiter = settings.delimiter or _find_delimiter(body, wanted)
     top = list(islice(records(body, delimiter), TOP_LINES))
     if not top:
         raise DataRefused(f"{label} is empty.")
@@ -74,9 +75,14 @@ def _as_wide_as(rows: list[list[str]], header: list[str]) -> list[str]:
     return header
 
 
-def _sniff_delimiter(text: str) -> str:
-    sample = "\n".join(text[:200_000].split("\n")[: 2 * TOP_LINES])
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t| "))
+def _find_delimiter(text: str, wanted: Collection[str]) -> str:
+    """Sniffing is slow, and needless where just one delimiter splits the first line into the wanted names."""
+    lines = text[:200_000].split("\n")[: 2 * TOP_LINES]
+    splits = {each: next(records(lines[0], each), ([], 0))[0] for each in _DELIMITERS if each in lines[0]}
+    fitting = [each for each, fields in splits.items() if names_found(fields, wanted) == len(set(wanted)) > 1]
+    if len(fitting) == 1:
+        return fitting[0]
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=list(_DELIMITERS))
     return (dialect and dialect.delimiter) or ","
 
 

@@ -48,6 +48,11 @@ def test_settings_give_names_and_an_unusual_delimiter(tmp_path):
     assert rows_at(path, **settings) == [("1", "a§b"), ("2", "c")]
 
 
+def test_the_header_settles_the_delimiter_however_many_others_the_values_hold(tmp_path):
+    path = saved(tmp_path / "a.csv", "id;n\n" + "1,5,0,1;2,5,0,1\n" * 20)
+    assert rows_at(path) == [("1,5,0,1", "2,5,0,1")] * 20
+
+
 def test_row_names_from_r_become_an_unnamed_first_column(tmp_path):
     (table,) = tables_at(saved(tmp_path / "a.csv", "id,n\n1,a,5\n2,b, 6\n3,c,\n"))
     assert table.names == ["", "id", "n"]
