@@ -35,7 +35,7 @@ def open_text(
     source: Path, surveys: list[text.Survey], settings: CsvSettings, wanted: Collection[str], copy: Path
 ) -> OpenedFile:
     words = [word for survey in surveys for word in survey.words]
-    encoding = settings.encoding or text.find_encoding(source, words, settings)
+    encoding = text.find_encoding(source, words, settings)
     if encoding in ("utf-8", "utf-8-sig") and not text.is_gzipped(source):
         return open_utf8(source, source, settings, wanted, any(each.has_open_quote for each in surveys))
     with text.refusing(source, settings, encoding):

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import chardet
@@ -23,16 +23,14 @@ _LONGEST_LINE = 8 << 20
 _ALWAYS_UNPACKED = 100_000_000
 _MOST_PACKED = 200
 _MOST_WORDS = 2_000
-_WORDS_PER_BYTE = 20
-_ASCII = bytes(range(128))
 _LINE_END = re.compile(rb"\r\n?|\n")
-_BETWEEN_WORDS = re.compile(rb'[\0-\x1f,;|"]')
+# Digits, punctuation and a lone £ say nothing of the language, and would drown the few words that do.
+_WORDS_ONLY = bytes.maketrans(bytes(range(64)) + b"|", b" " * 65)
+_LONE_SIGN = re.compile(rb"(?m)^[\x80-\xbf]$")
 _WIDE_CHARACTERS = re.compile(rb"\xff\xfe|\xfe\xff|\0?([^\0]\0){4}")
-# A sign such as £ or a no-break space, among digits, says nothing of the language.
-_LONE_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])[\x80-\xbf](?![A-Za-z\x80-\xff])")
 _UTF8_AS_WESTERN = re.compile(rb"\xc3[\x80-\xbf]|\xe2[\x80\x82][\x80-\xbf]")
 # A few words fit several code pages about as well, and Windows-1252 is by far the commonest.
-_NEARLY_BEST = 0.75
+_NEARLY_BEST = 0.85
 
 
 @dataclass(frozen=True)
@@ -120,16 +118,8 @@ def survey(content: Iterator[bytes]) -> Survey:
         if not words and _WIDE_CHARACTERS.match(block):
             words[block[:4096]] = None
         elif len(words) < _MOST_WORDS and not block.isascii():
-            words |= dict.fromkeys(_foreign_words(b"\n" + tidied(block) + b"\n"))
-    return Survey(list(words), has_open_quote)
-
-
-def _foreign_words(lines: bytes) -> Iterator[bytes]:
-    """Some for each byte past ASCII, so that a common word does not hide a rare and telling one."""
-    for byte in np.flatnonzero(np.bincount(np.frombuffer(lines.translate(None, _ASCII), np.uint8))).tolist():
-        for found in islice(re.finditer(bytes([byte]), lines), _WORDS_PER_BYTE):
-            line = lines[lines.rfind(b"\n", 0, found.start()) : lines.find(b"\n", found.start())]
-            yield from (word for word in _BETWEEN_WORDS.split(line) if byte in word)
+            words |= {word: None for word in block.translate(_WORDS_ONLY).split() if not word.isascii()}
+    return Survey(list(words)[:_MOST_WORDS], has_open_quote)
 
 
 def _has_line_with_open_quote(block: bytes) -> bool:
@@ -141,17 +131,23 @@ def _has_line_with_open_quote(block: bytes) -> bool:
 
 
 def find_encoding(source: Path, words: list[bytes], settings: CsvSettings) -> str:
-    """Unicode or Windows-1252. A guess at any other is too often wrong to act on, so it is only suggested."""
+    """The one named, Unicode or Windows-1252. chardet's guess at any other is too often wrong to act on."""
     if not words:
-        return "utf-8"
-    wide = _WIDE_CHARACTERS.match(words[0])
-    sample = words[0] if wide else _LONE_SIGN.sub(b" ", b"\n".join([b"", *sorted(set(words)), b""]))
+        return settings.encoding or "utf-8"
+    sample = (
+        words[0] if b"\0" in words[0] else _LONE_SIGN.sub(b"", b"\n".join([b"", *sorted(set(words)), b""]))
+    )
     guesses = chardet.detect_all(
         sample, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
     )
     best, bar = guesses[0]["encoding"] or "binary", _NEARLY_BEST * guesses[0]["confidence"]
-    if best.startswith("utf"):
-        return best
+    if settings.encoding and best.startswith("utf-8") and not settings.encoding.startswith("utf-8"):
+        raise DataRefused(
+            f"{source} is UTF-8 text, which {settings.encoding} would garble. "
+            f"Change {settings.setting('encoding')} to utf-8, or save the file as {settings.encoding}."
+        )
+    if settings.encoding or best.startswith("utf"):
+        return settings.encoding or best
     likely = filter(None, (each["encoding"] for each in guesses if each["confidence"] >= bar))
     readings = {sample.decode(encoding, "replace") for encoding in likely}
     if sample.decode("cp1252", "replace") in readings and not _UTF8_AS_WESTERN.search(sample):

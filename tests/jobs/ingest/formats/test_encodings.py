@@ -17,6 +17,7 @@ FOREIGN = [
 ]
 WESTERN = [
     *([word] for word in ("München", "José", "España", "São Paulo", "Genève", "Malmö", "O\u2019Brien", "£9")),
+    ["20°", "§ 3"],
     [f"£{amount}" for amount in range(3000)],
     [f"{amount}\u00a0500 €" for amount in range(3000)],
     ["propriétaire", "hébergé", "Besançon", "à crédit"],
@@ -59,3 +60,14 @@ def test_utf8_with_other_bytes_in_it_is_refused(tmp_path, damage, settings):
 def test_a_named_encoding_that_does_not_fit_is_refused(tmp_path):
     with pytest.raises(DataRefused, match="is not gbk text throughout"):
         rows_at(listed(tmp_path / "a.csv", ["café"], "cp1252"), encoding="gbk")
+
+
+@pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize(("encoding", "values"), [*FOREIGN, ("cp1252", ["José"]), ("latin-1", ["£9"])])
+def test_utf8_is_refused_where_a_named_code_page_would_garble_it(tmp_path, encoding, values, saved_as):
+    with pytest.raises(DataRefused, match=r"is UTF-8 text.*`portfolio\.csv\.encoding`"):
+        rows_at(listed(tmp_path / "a.csv", values, saved_as), encoding=encoding)
+
+
+def test_plain_ascii_fits_a_named_code_page(tmp_path):
+    assert rows_at(listed(tmp_path / "a.csv", ["own"], "utf-8"), encoding="cp1251") == [("1", "own")]
