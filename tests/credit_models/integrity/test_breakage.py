@@ -69,6 +69,16 @@ def test_a_broken_column_is_found_with_its_cause(reference, name, fault, cause):
     assert cause in found.likely_cause
 
 
+@pytest.mark.parametrize("factor", [100, 1 / 1000])
+def test_one_branch_in_another_unit_is_found(factor):
+    feature, income = feature_of("income"), NOW["income"]
+    now = stored(feature, income.mask(np.arange(3000) % 10 == 0, income * factor))
+    assert (
+        "values are in another unit"
+        in find_breakage(feature, stored(feature, BEFORE["income"]), now).likely_cause
+    )
+
+
 def test_the_figures_before_and_now_are_those_of_the_values():
     feature, amounts = Feature("x"), pd.Series([0] * 50 + [100, 200, 200, 300, 400, 400, 500] * 10)
     found = find_breakage(feature, stored(feature, amounts), stored(feature, amounts * 100))

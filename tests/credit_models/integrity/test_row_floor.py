@@ -37,5 +37,11 @@ def test_run_off_growth_and_noise_pass():
         assert not blocked((50_000 * np.exp(np.cumsum(random.normal(pace, noise, 60)))).round())
 
 
+def test_a_young_portfolio_is_not_blocked_for_its_ordinary_noise():
+    sizes = 50_000 * np.exp(np.random.default_rng(0).normal(0, 0.03, (300, 8)).cumsum(axis=1))
+    assert sum(bool(blocked(each.round())) for each in sizes) < 0.15 * len(sizes)
+    assert not blocked([1232, 1224, 1335, 1380, 1298])
+
+
 def test_a_quiet_weekend_is_learned_from_two():
     assert blocked(([1000] * 5 + [300] * 2) * 8, accepted=range(14)) == [5]
