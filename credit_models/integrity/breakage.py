@@ -19,7 +19,7 @@ _LARGE_SHARE, _MOST = 0.2, 0.5
 # A share that falls to a tenth has vanished, and one that grows fivefold has surged.
 _VANISHED, _SURGED = 0.1, 5
 _NOTICEABLE_SHARE = 0.05
-_OTHER_MAGNITUDE = 3
+_OTHER_MAGNITUDE, _FAR_MAGNITUDE = 3, 10
 _CHANCE = 1e-6
 _UNITS = {12: "months and years", 100: "cents, or per cent and fractions", 1e3: "thousands", 1e6: "millions"}
 
@@ -135,14 +135,19 @@ class _Pair:
         before, now = (Magnitudes.of(self.feature, side) for side in (self.before, self.now))
         if before is None or now is None:
             return
-        for word, (_, was), (has, _) in (
-            ("larger", before.above(before.largest), now.above(before.largest * _OTHER_MAGNITUDE)),
-            ("smaller", before.below(before.smallest), now.below(before.smallest / _OTHER_MAGNITUDE)),
+        # One branch's accounts may be few, but they land far off, where next to none lay.
+        for factor, share, surge in (
+            (_OTHER_MAGNITUDE, _LARGE_SHARE, 1),
+            (_FAR_MAGNITUDE, _NOTICEABLE_SHARE, _SURGED),
         ):
-            worst = (has - was).argmax()
-            moved = has[worst] - was[worst]
-            if moved > _LARGE_SHARE and _beyond_chance(was[worst], before.rows, has[worst], now.rows):
-                yield _in_another_unit(before, now, word, moved)
+            for word, (_, was), (has, _) in (
+                ("larger", before.above(before.largest), now.above(before.largest * factor)),
+                ("smaller", before.below(before.smallest), now.below(before.smallest / factor)),
+            ):
+                moved = (has - was) * (has > surge * was)
+                worst = moved.argmax()
+                if moved[worst] > share and _beyond_chance(was[worst], before.rows, has[worst], now.rows):
+                    yield _in_another_unit(before, now, word, moved[worst])
         for word, most, least in zip(
             ("negative", "positive"), before.with_sign()[1], now.with_sign()[0], strict=True
         ):

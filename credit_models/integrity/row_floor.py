@@ -25,6 +25,8 @@ def fewest_rows(counts: Sequence[int], accepted: Sequence[bool]) -> float:
     usual = np.median(changes)
     # One swing may be an accident. The second largest is a habit, as with a quiet weekend.
     swing = np.sort(np.abs(changes - usual))[-2]
-    allowed = max(_SWINGS_ALLOWED * swing, _FALL_ALWAYS_ALLOWED, np.exp(-recent[0] / 2))
+    # A few dates understate the swing, so the first allowance gives way to it only as they add up.
+    in_doubt = min(_SWINGS_ALLOWED * swing * DATES_CONSIDERED / len(sizes), _FALL_AT_FIRST)
+    allowed = max(_SWINGS_ALLOWED * swing, in_doubt, _FALL_ALWAYS_ALLOWED, np.exp(-recent[0] / 2))
     steps = np.arange(1, since + 1)
     return float(np.exp((recent + steps * min(usual, 0) - np.sqrt(steps) * allowed).max()))

@@ -40,9 +40,9 @@ def admit_drop(
     if drop.path is None and (missing := missing_marker(config, as_of)):
         raise DataRefused(f"{missing} The drop is not complete until the sender has written it.")
     features = [feature.name for feature in version.scorer.model.features_]
-    arrival = Arrival(
-        drop.path or own_path, config.portfolio.csv, version.manifest.inputs, features, as_of=as_of
-    )
+    # The path is recorded, and a later backfill must find it from any folder.
+    path = (drop.path or own_path).absolute()
+    arrival = Arrival(path, config.portfolio.csv, version.manifest.inputs, features, as_of=as_of)
     rows, suite = read_for_gate(engine, config, run, arrival)
     comparison, accepted_before = _compare(engine, warehouse, config, run, version, drop, rows)
     verdict = judge(config, run, arrival, rows, suite, comparison)
@@ -53,7 +53,7 @@ def admit_drop(
     if verdict.accepted:
         run.facts.update(message=f"Accepted: {verdict.accepted}")
     delivery = {
-        "named_input": arrival.path.resolve() != own_path.resolve(),
+        "named_input": path.resolve() != own_path.resolve(),
         "accepted": verdict.accepted or accepted_before,
         "ends_in_line_break": rows.ends_in_line_break,
     }

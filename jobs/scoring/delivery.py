@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from os.path import relpath
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +40,18 @@ def published_deliveries(warehouse: Warehouse, config: Config, dates: list[date]
     for as_of, run_id in warehouse.published_runs(dates).items():
         run, row = run_record(warehouse, run_id), by_run.get(run_id, {})
         path = Path(run.get("input_path") or "").absolute()
-        # Format 1 recorded only the path.
-        named = row.get("named_input", path != dated(config.portfolio.path, as_of))
+        named = row["named_input"] if row else not _was_own_drop(warehouse, config, as_of, path)
         deliveries.append(
             Delivery(as_of, run, path if named else None, row.get("accepted"), row.get("ends_in_line_break"))
         )
     return deliveries
+
+
+def _was_own_drop(warehouse: Warehouse, config: Config, as_of: date, path: Path) -> bool:
+    """Format 1 recorded only the path. If the portfolio has moved since, its history shows from where."""
+    own = dated(config.portfolio.path, as_of)
+    return path.resolve() == own.resolve() or any(
+        relpath(path, run["input_path"]) == relpath(own, config.history.path)
+        for run in warehouse.run_records()
+        if run["job"] == "train" and run["input_path"]
+    )

@@ -72,6 +72,8 @@ def test_a_backfill_keeps_a_correction_and_a_rollback_and_says_what_it_restated(
     mended = scored.query(SCORES)
     assert plan(scored)[0] == "unchanged" and "mended.csv, which was named with --input" in plan(scored)[1]
     assert "already published" in scored.succeed("score", "--date", DAY, "--skip-unchanged")
+    # This is planned from another folder than the one in which the file was named.
+    assert plan(scored, force=True) == ("to restate", f"forced, from {scored.folder / 'mended.csv'}")
     assert "Restated: 2026-01-31." in scored.succeed(*BACKFILL, "--force")
     pd.testing.assert_frame_equal(scored.query(SCORES), mended)
 
@@ -97,6 +99,15 @@ def test_a_backfill_leaves_what_the_release_published(released):
         "2026-03-31": ("unchanged", "v2"),
         "2026-04-30": ("unchanged", "v13"),
     }
+
+
+def test_a_released_portfolio_that_has_moved_still_tells_its_drops_from_its_corrections(released):
+    corrected = date(2026, 2, 28)
+    for as_of in (DAY, corrected):
+        released.write_drop(as_of)
+    assert plan(released) == ("to restate", "its drop has changed")
+    (day,) = plan_backfill(released.warehouse, released.config, corrected, corrected)
+    assert day.outcome == "unchanged" and "correction.csv" in day.detail
 
 
 def test_a_rerun_gives_the_same_scores_despite_failed_monitoring_and_can_be_rolled_back(scored, monkeypatch):
