@@ -1,5 +1,6 @@
 """A `row_condition` as one SQL expression, in whichever of Great Expectations' forms it was written."""
 
+import re
 from typing import Any
 
 import sqlglot
@@ -12,8 +13,8 @@ def parse_condition(given: Any) -> exp.Expr:
     """From Spark SQL, from `col("age") > 18`, or from the JSON of a `Condition`. Raises ValueError."""
     try:
         if isinstance(given, str):
-            return sqlglot.parse_one(given, read="spark").transform(_without_col)
-        return _from_json(given)
+            return sqlglot.parse_one(given, read="spark").transform(_without_col).transform(_unquoted)
+        return _from_json(given).transform(_unquoted)
     except (sqlglot.errors.SqlglotError, KeyError, TypeError) as error:
         raise ValueError(f"the row_condition {given!r} is neither Spark SQL nor a GX condition") from error
 
@@ -23,6 +24,14 @@ def _without_col(node: exp.Expr) -> exp.Expr:
         return exp.not_(_without_col(node.this).is_(exp.null()))
     if isinstance(node, exp.Anonymous) and node.name == "col" and len(node.expressions) == 1:
         return exp.column(node.expressions[0].name, quoted=True)
+    return node
+
+
+def _unquoted(node: exp.Expr) -> exp.Expr:
+    """A bound is a number even in quotes: as text, 900 would be over "1000"."""
+    is_bound = isinstance(node.parent, exp.LT | exp.LTE | exp.GT | exp.GTE | exp.Between)
+    if is_bound and node.is_string and re.fullmatch(r"-?\d+(\.\d+)?", node.name):
+        return exp.Literal.number(node.name)
     return node
 
 

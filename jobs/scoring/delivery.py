@@ -37,21 +37,22 @@ def published_deliveries(warehouse: Warehouse, config: Config, dates: list[date]
     deliveries = []
     stored = warehouse.read_dated("deliveries", dates).replace({float("nan"): None}).to_dict("records")
     by_run = {row["run_id"]: row for row in stored}
-    for as_of, run_id in warehouse.published_runs(dates).items():
+    published = warehouse.published_runs(dates)
+    runs = warehouse.run_records() if len(by_run) < len(published) else []
+    histories = {run["input_path"] for run in runs if run["job"] == "train" and run["input_path"]}
+    for as_of, run_id in published.items():
         run, row = run_record(warehouse, run_id), by_run.get(run_id, {})
         path = Path(run.get("input_path") or "").absolute()
-        named = row["named_input"] if row else not _was_own_drop(warehouse, config, as_of, path)
+        named = row["named_input"] if row else not _was_own_drop(config, as_of, path, histories)
         deliveries.append(
             Delivery(as_of, run, path if named else None, row.get("accepted"), row.get("ends_in_line_break"))
         )
     return deliveries
 
 
-def _was_own_drop(warehouse: Warehouse, config: Config, as_of: date, path: Path) -> bool:
-    """Format 1 recorded only the path. If the portfolio has moved since, its history shows from where."""
+def _was_own_drop(config: Config, as_of: date, path: Path, histories: set[str]) -> bool:
+    """Format 1 recorded only the path. If the portfolio has moved since, where its history lay shows from where."""
     own = dated(config.portfolio.path, as_of)
     return path.resolve() == own.resolve() or any(
-        relpath(path, run["input_path"]) == relpath(own, config.history.path)
-        for run in warehouse.run_records()
-        if run["job"] == "train" and run["input_path"]
+        relpath(path, history) == relpath(own, config.history.path) for history in histories
     )

@@ -46,6 +46,8 @@ CASES = [
         80,
     ),
     (BETWEEN, {**SPENT, "row_condition": {"type": "and", "conditions": [NORTH, HIGH]}}, 30),
+    (BETWEEN, {**SPENT, "row_condition": "`limit` between '-5' and '1000'"}, 10),
+    (BETWEEN, {**SPENT, "row_condition": {**HIGH, "parameter": "9"}}, 80),
     (BETWEEN, {**LIMIT, "row_condition": "branch in ('SOUTH')"}, 0),
     ("table_row_count_to_equal", {"value": 50, "row_condition": NORTH}, True),
     ("table_columns_to_match_ordered_list", {"column_list": [name.upper() for name in HEADER]}, True),
