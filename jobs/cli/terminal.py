@@ -104,8 +104,9 @@ def progress() -> Iterator[None]:
             if record.levelno >= logging.WARNING:
                 show_warning(message)
             elif tasks := getattr(record, "progress", None):
-                for step in bar.task_ids:
-                    bar.update(step, completed=tasks[0], total=tasks[1])
+                # A step may have more to do after these tasks, and a full bar would stop its spinner and clock.
+                for step in bar.tasks:
+                    step.completed, step.total = tasks if tasks[0] < tasks[1] else (0, None)
             elif _err.is_terminal and not getattr(record, "lasting", False):
                 for step in bar.task_ids:
                     bar.remove_task(step)
