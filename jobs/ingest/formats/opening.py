@@ -39,7 +39,7 @@ def open_tables(
         raise DataRefused(
             f"{odd}: {odd.suffix} files are not read. Unpack it, or save it as CSV, XLSX or Parquet."
         )
-    texts = [path for path in files.stamps if path.suffix.lower() not in (*_PARQUET, *_WORKBOOKS, _SAS)]
+    texts = [path for path in files.stamps if _suffix(path) not in (*_PARQUET, *_WORKBOOKS, _SAS)]
     parts = [span for path in texts for span in spans(path)]
     surveys: dict[Path, list[Survey]] = {path: [] for path in files.stamps}
     for (path, _), survey in zip(
@@ -60,9 +60,15 @@ def open_tables(
     return [_table(group, csv) for group in alike.values()]
 
 
+def _suffix(path: Path) -> str:
+    """Hive and Athena write Parquet files with none."""
+    with path.open("rb") as file:
+        return _PARQUET[0] if file.read(5) == b"PAR1\x15" else path.suffix.lower()
+
+
 def _open(csv: CsvSettings, wanted: list[str], scratch: Path, item: tuple[Path, list[Survey]]) -> OpenedFile:
     path, surveys = item
-    suffix, copy = path.suffix.lower(), scratch / f"copy-{uuid4().hex}"
+    suffix, copy = _suffix(path), scratch / f"copy-{uuid4().hex}"
     if suffix in _PARQUET:
         return open_parquet(path)
     if suffix == _SAS:

@@ -39,7 +39,9 @@ def workbook_to_text(path: Path, target: Path, settings: CsvSettings, wanted: Co
     """The sheet is the one named in the settings, or the one that has the wanted columns."""
     try:
         with path.open("rb") as file:
-            sheets = _xls_sheets(file) if path.suffix.lower() == ".xls" else _xlsx_sheets(path, file)
+            # Some programs save the newer format under the older name.
+            is_old = path.suffix.lower() == ".xls" and not file.peek(2).startswith(b"PK")
+            sheets = _xls_sheets(file) if is_old else _xlsx_sheets(path, file)
             _save(path, sheets, target, settings, wanted)
     except (*_DAMAGE, xlrd.XLRDError, xlrd.compdoc.CompDocError) as error:
         raise DataRefused(f"{path} is not a whole {path.suffix[1:].upper()} workbook: {error}.") from error

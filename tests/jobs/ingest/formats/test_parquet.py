@@ -107,3 +107,9 @@ def test_partitions_are_text_for_any_kind_of_file(tmp_path):
     first = tables_at(tmp_path / "year=1")[0]
     assert (first.names, list(first.head["c1"])) == (["id", "branch"], ["01", "1", None])
     assert rows_at(tmp_path / "year=1", ["branch"]) == [row[:1] for row in rows]
+
+
+def test_parquet_is_known_without_a_suffix_and_text_is_not_taken_for_it(tmp_path):
+    written(tmp_path / "drop/000000_0", {"id": ["a"], "n": [1]})
+    saved(tmp_path / "drop/000001_0", "PAR1,id,n\n0,b,2\n")
+    assert rows_at(tmp_path / "drop") == [("a", 1), ("b", "2")]

@@ -92,3 +92,8 @@ def test_a_long_text_that_many_cells_share_counts_each_time(tmp_path, monkeypatc
     path = workbook(tmp_path / "a.xls", {"loans": grid(["id", "n"], *[["x" * 30_000] * 2] * 500)})
     with pytest.raises(DataRefused, match="unpacks to over"):
         rows_at(path)
+
+
+def test_a_new_workbook_under_the_old_suffix_is_read(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", {"loans": grid(["id", "n"], ["a", 1])})
+    assert rows_at(path.rename(tmp_path / "a.xls")) == [("a", "1")]
