@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from credit_models.binning.counts import Counts
 from credit_models.binning.evidence import ratio, rescaled, squared_weights
 from credit_models.errors import DataError
 from credit_models.features import Feature
+from credit_models.validation.observations import Observations
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,18 @@ class TrainingSet:
         """The number of observed loans behind each row. A row of no weight has none."""
         return (self.weights > 0) * (1.0 if self.loans is None else self.loans)
 
+    @cached_property
+    def _design_effect(self) -> float:
+        return Observations.of(self.observed, self.keys).design_effect(self.bad, self.weights)
+
     @property
     def evidence(self) -> np.ndarray:
-        """`weights` with each class rescaled to its effective size: `observed`, if a class's loans weigh alike."""
+        """`weights` with each class rescaled to its effective size.
+
+        That is `observed`, if a class's loans weigh alike and no account repeats its outcome.
+        """
         totals = np.bincount(self.labels, self.weights)
-        squares = np.bincount(self.labels, squared_weights(self.weights, self.loans))
+        squares = np.bincount(self.labels, squared_weights(self.weights, self.loans)) * self._design_effect
         return (self.weights * ratio(totals, squares)[self.labels]).round(9)
 
     @property
@@ -76,7 +85,8 @@ class TrainingSet:
 
     def count(self, bins: Bins, column: np.ndarray) -> Counts:
         """These rows in `bins`, by their values in `column`."""
-        return Counts.of(bins, column, self.labels, self.weights, self.n_classes, self.loans)
+        counts = Counts.of(bins, column, self.labels, self.weights, self.n_classes, self.loans)
+        return counts.discounted(self._design_effect)
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the rows. They lose `counts`, which would leak the other rows' outcomes into a fit."""

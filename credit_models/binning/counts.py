@@ -1,6 +1,6 @@
 """Weighted counts by bin and class: the mergeable state behind every statistic."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -74,6 +74,10 @@ class Counts:
     def __add__(self, other: Self) -> Self:
         lowest, highest = np.minimum(self.lowest, other.lowest), np.maximum(self.highest, other.highest)
         return self.from_tables(self.bins, self.tables + other.tables, lowest, highest)
+
+    def discounted(self, design_effect: float) -> Self:
+        """The same rates, with this many rows giving the evidence of one."""
+        return replace(self, squares=self.squares * design_effect)
 
     @property
     def goods(self) -> np.ndarray:

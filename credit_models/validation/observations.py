@@ -37,6 +37,17 @@ class Observations:
         """Kish's: the number of equal, independent loans that would fix a share as well."""
         return float(weights.sum() ** 2 / self.variance(weights)) if weights.any() else 0.0
 
+    def design_effect(self, bad: np.ndarray, weights: np.ndarray) -> float:
+        """How many rows are worth one independent row, for a feature that stays the same within an account.
+
+        It is 10 where accounts repeat one outcome on ten dates, and 1 where each date's outcome is new.
+        """
+        if self.accounts is None or not weights.any():
+            return 1.0
+        deviations = weights * (bad - np.average(bad, weights=weights))
+        apart = type(self)(self.loans).variance(deviations)
+        return max(round(self.variance(deviations) / apart, 2), 1.0) if apart else 1.0
+
 
 def or_single_loans(observations: Observations | None, weights: np.ndarray) -> Observations:
     return observations or Observations((weights > 0).astype(float))

@@ -17,6 +17,7 @@ from credit_models.binning.counts import Counts
 from credit_models.binning.evidence import rescaled
 from credit_models.features import MAX_CATEGORIES, Feature
 from credit_models.profiling import IndexProfile
+from credit_models.validation.observations import Observations
 from scorehouse.jobs.config.modelling import SampleLimits
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
@@ -24,7 +25,7 @@ from scorehouse.jobs.ingest.names import HOLDOUT, LABEL, WEIGHT
 from scorehouse.jobs.ingest.values import encoded_column
 from scorehouse.jobs.training.estimators import binning_rules
 from scorehouse.jobs.training.history import PARTS, History, load_history
-from scorehouse.jobs.training.sampling import lowest_hash_rows, row_limit
+from scorehouse.jobs.training.sampling import HASH, lowest_hash_rows, row_limit
 from scorehouse.jobs.warehouse.interface import Run, Warehouse
 
 log = logging.getLogger(__name__)
@@ -71,7 +72,10 @@ def profile_history(history: History, config: Config) -> Profile:
         cells.append(fine_cells(feature, values, weights, rules[feature.name]))
     rows = history.rows.select([HOLDOUT, LABEL, WEIGHT, *rules])
     parts = rows.map(partial(_count, cells, len(history.states), unit, history.weight_is_count))
-    counts = reduce(_added, parts)
+    loans = weights if history.weight_is_count else np.sign(weights)
+    observations = Observations.of(loans, sample[HASH].to_numpy())
+    design_effect = observations.design_effect(sample[LABEL].to_numpy() > 0, weights)
+    counts = [each.discounted(design_effect) for each in reduce(_added, parts)]
     train, holdout = counts[:: len(PARTS)], counts[1 :: len(PARTS)]
     indices = {
         name: IndexProfile(seen, held, rules[name])

@@ -15,7 +15,7 @@ from scorehouse.jobs.ingest.hashing import draw, xxhash64
 from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
 from scorehouse.jobs.training.history import PARTS, History
 
-_HASH, _DRAW = "__hash", "__draw"
+HASH, _DRAW = "__hash", "__draw"
 _BYTES_PER_NUMBER, _BYTES_PER_CATEGORY = 8, 32
 
 
@@ -43,12 +43,12 @@ def lowest_hash_rows(
             drawn < shares[batch[LABEL].to_numpy()]
         )
         rows = batch.filter(wanted)
-        return assigned(rows, {_DRAW: drawn[wanted], _HASH: xxhash64(rows[KEY]).view(np.int64)}).drop_columns(
+        return assigned(rows, {_DRAW: drawn[wanted], HASH: xxhash64(rows[KEY]).view(np.int64)}).drop_columns(
             KEY
         )
 
     table = history.rows.select([KEY, HOLDOUT, DATE, LABEL, WEIGHT, *names]).then(chosen).collect()
-    table = table.sort_by([(_DRAW, "ascending"), (_HASH, "ascending"), (DATE, "ascending")])
+    table = table.sort_by([(_DRAW, "ascending"), (HASH, "ascending"), (DATE, "ascending")])
     return table.to_pandas(strings_to_categorical=True, date_as_object=False, split_blocks=True)
 
 
@@ -69,7 +69,7 @@ def collect_sample(
         values=encode_frame(features, frame),
         labels=labels,
         weights=frame[WEIGHT].to_numpy(np.float64) * stands_for[labels],
-        keys=frame[_HASH].to_numpy(np.int64).view(np.uint64),
+        keys=frame[HASH].to_numpy(np.int64).view(np.uint64),
         n_classes=len(sizes),
         loans=frame[WEIGHT].to_numpy(np.float64) if history.weight_is_count else None,
         stands_for=stands_for,

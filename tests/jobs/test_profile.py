@@ -68,3 +68,20 @@ def test_german_check_values(tmp_path):
     assert figures.iv["Checking account status"] == pytest.approx(0.66601, abs=1e-5)
     assert figures.ks["Duration"] == pytest.approx(0.191905, abs=1e-6)
     assert portfolio.config.protected == ["Personal status", "Foreign worker"]
+
+
+def test_accounts_on_ten_dates_hold_the_evidence_of_one(tmp_path):
+    random = np.random.default_rng(0)
+    loans = pd.DataFrame({"account_id": range(400), "debt": random.normal(size=400).round(1)})
+    loans["bad"] = (random.random(400) < 0.3).astype(int)
+    panel = pd.concat([loans.assign(month=f"2024-{month:02}-01") for month in range(1, 11)])
+    panel.to_csv(tmp_path / "panel.csv", index=False)
+    portfolio = Portfolio(tmp_path)
+    portfolio.succeed(
+        "init", "panel.csv", "--target", "bad", "--bad", 1, "--id", "account_id", "--date", "month"
+    )
+    with portfolio.warehouse.run("profile") as run:
+        history = load_history(ENGINE, portfolio.config, run)
+        counts = profile_history(history, portfolio.config).indices["debt"].train
+    assert counts.totals.sum() == history.sizes[0].sum()
+    assert counts.evidence.totals.sum() == pytest.approx(history.sizes[0].sum() / 10)

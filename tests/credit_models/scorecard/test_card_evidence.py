@@ -10,9 +10,10 @@ from credit_models.binning.cells import fine_cells
 from credit_models.binning.counts import Counts
 from credit_models.binning.rules import BinningRule
 from credit_models.errors import DataError
-from credit_models.features import Feature
+from credit_models.features import Feature, encode_frame
 from credit_models.scorecard.model import Scorecard
 from credit_models.scorecard.significance import beyond_chance, p_value
+from credit_models.training_set import TrainingSet
 
 
 def loans(seed, rows=2000):
@@ -121,3 +122,22 @@ def test_weak_columns_are_believed_in_company_but_not_among_noise():
     assert beyond_chance(np.array([0.02, 1e-9, 0.03, 0.9, 0.04, 0.05])).tolist() == [1, 1, 1, 0, 1, 1]
     among_noise = np.array([0.02, 1e-9, 0.03, *np.linspace(0.05, 1, 40)])
     assert np.flatnonzero(beyond_chance(among_noise)).tolist() == [1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_accounts_that_repeat_their_outcome_give_the_card_of_a_row_each(seed):
+    frame, bad = loans(seed)
+    once = Scorecard().fit(frame, bad)
+    features = once._features_of(frame)
+    rows = np.tile(np.arange(len(frame)), 10)
+    values, keys = encode_frame(features, frame)[rows], rows.astype(np.uint64)
+    panel = Scorecard().fit_encoded(TrainingSet(features, values, bad[rows] * 1, np.ones(len(rows)), keys))
+    assert kept(panel) == ["debt"]
+    assert panel.probabilities(once.encode(frame)) == pytest.approx(once.predict_proba(frame), rel=1e-6)
+
+
+def test_an_account_whose_outcome_is_new_on_each_date_loses_next_to_no_evidence():
+    bad = np.random.default_rng(0).random(20_000) < 0.1
+    keys = np.arange(len(bad), dtype=np.uint64) // 10
+    data = TrainingSet((), np.empty((len(bad), 0)), bad * 1, np.ones(len(bad)), keys)
+    assert 0.9 * len(bad) < data.evidence.sum() <= len(bad)
