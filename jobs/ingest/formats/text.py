@@ -23,6 +23,7 @@ _LONGEST_LINE = 8 << 20
 _ALWAYS_UNPACKED = 100_000_000
 _MOST_PACKED = 200
 _MOST_WORDS = 2_000
+_ASCII = bytes(range(128))
 _LINE_END = re.compile(rb"\r\n?|\n")
 # Digits, punctuation and a lone £ say nothing of the language, and would drown the few words that do.
 _WORDS_ONLY = bytes.maketrans(bytes(range(64)) + b"|", b" " * 65)
@@ -104,10 +105,11 @@ def unpacked_blocks(path: Path) -> Iterator[bytes]:
 
 
 def tidied(block: bytes) -> bytes:
-    """With one kind of line end, and without NULs or a byte-order mark."""
+    """With one kind of line end, and without NULs, a byte-order mark or the end-of-file mark of DOS."""
     if b"\r" in block:
         block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return (block.replace(b"\0", b"") if b"\0" in block else block).removeprefix(b"\xef\xbb\xbf")
+    block = block.replace(b"\0", b"") if b"\0" in block else block
+    return block.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
 
 
 def survey(content: Iterator[bytes]) -> Survey:
@@ -117,8 +119,14 @@ def survey(content: Iterator[bytes]) -> Survey:
         has_open_quote = has_open_quote or _has_line_with_open_quote(block)
         if not words and _WIDE_CHARACTERS.match(block):
             words[block[:4096]] = None
-        elif len(words) < _MOST_WORDS and not block.isascii():
-            words |= {word: None for word in block.translate(_WORDS_ONLY).split() if not word.isascii()}
+        elif (
+            len(words) < _MOST_WORDS
+            and not block.isascii()
+            and block.translate(None, b"".join([_ASCII, *words]))
+        ):
+            # Splitting is slow, and only a block with new bytes has more to tell.
+            distinct = dict.fromkeys(block.translate(_WORDS_ONLY).split())
+            words |= {word: None for word in distinct if not word.isascii()}
     return Survey(list(words)[:_MOST_WORDS], has_open_quote)
 
 

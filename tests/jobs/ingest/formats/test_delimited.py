@@ -26,6 +26,7 @@ SAVED_AS = {
     "spaces before quotes": CLEAN.replace("x,café", ' "x, ""y"", ",  "café"').replace("3,", ' "3",'),
     "quoted line breaks": CLEAN.replace("x", '"say ""hi"",\r\n\r\nbye"'),
     "an inch mark": CLEAN.replace("x", '5" disk'),
+    "an end-of-file mark": CLEAN + "\x1a",
     "no last line break": CLEAN.rstrip(),
     "a delimiter after the header": CLEAN.replace("n\n", "n,\n"),
     "a delimiter after each row": CLEAN.replace("\n", ",\n").replace("n,\n", "n\n"),
