@@ -10,11 +10,16 @@ from credit_models.features import ELDERLY_FROM, UNSEEN, Feature
 _PERSON = (
     "applicant|appl?|borrower|customer|cust|client|clnt|person|member|user|(card|account) ?holder|holder"
     "|debtor|obligor|consumer|individual|buyer|owner|primary|main|current|co|coapplicant|coborrower|s|the|of"
+    "|farmer|student|employee|proprietor|guarantor|cosigner"
 )
-_FORM = r"in|years?|yrs?|y|band|group|grp|bucket|bin|range|bracket|cat|category|class|num|\d+"
-_MOMENT = "at (application|origination|app|booking|scoring)"
+_FORM = r"in|years?|yrs?|x|y|band|group|grp|bucket|bin|range|bracket|cat|category|class|num|\d+"
+_MOMENT = (
+    "at (loan ?)?(application|origination|app|booking|scoring|issue|issuance|disbursal|disbursement|decision"
+    "|approval|opening|start|snapshot|observation)?( date)?"
+)
 _AGE = (
-    "age|edad|idade|leeftijd|lebensalter|years old|age(years|yrs|group|band)|(customer|client|applicant)age"
+    "age|âge|età|edad|idade|leeftijd|(lebens)?alter|years old|age(years|yrs|group|band)"
+    "|(customer|cust|client|applicant|borrower|person)age"
 )
 _BIRTH = r"\b(birth(date|day|year)?|dateofbirth|born|dob|yob)\b"
 _NOT_A_TIME = r"\b(place|country|city|state|town|region|nation|foreign|abroad|name|certificate)\b"
@@ -39,7 +44,7 @@ def looks_like_age(name: str) -> bool:
 def reveals_age(name: str) -> bool:
     """Whether the name says a time of birth, or an age in another unit than years."""
     words = name_words(name)
-    in_years = re.sub(r"\b(days|months|log|ln|squared|sq)\b", "", words)
+    in_years = re.sub(r"\b(days|months|log|ln|squared|sq|scaled|normali[sz]ed|standardi[sz]ed)\b", "", words)
     born = re.search(_BIRTH, words) and not re.search(_NOT_A_TIME, words)
     return bool(born) or (in_years != words and looks_like_age(in_years))
 

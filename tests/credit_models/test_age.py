@@ -16,13 +16,30 @@ def test_a_persons_age_is_found_by_name():
         "num__age",
         "co-applicant age",
     ]
-    others = ["account_age", "age_of_vehicle", "mortgage", "NumberOfTime30-59DaysPastDueNotWorse", "wage"]
+    ages += [
+        "age_at_loan",
+        "age_at_disbursal",
+        "AGE_AT_LOAN_START_DATE",
+        "borrowerage",
+        "farmer_age",
+        "Alter",
+    ]
+    others = [
+        "age_at_purchase",
+        "student_loan_age",
+        "alternative",
+        "account_age",
+        "age_of_vehicle",
+        "mortgage",
+        "NumberOfTime30-59DaysPastDueNotWorse",
+        "wage",
+    ]
     others += ["AverageMInFile", "loan_age", "Credit_History_Age", "OWN_CAR_AGE", "agent", "age_of_account"]
     assert [name for name in ages + others if looks_like_age(name)] == ages
 
 
 def test_other_forms_of_age_are_found_by_name():
-    forms = ["DAYS_BIRTH", "birth_year", "DOB", "age_in_months", "log_age"]
+    forms = ["DAYS_BIRTH", "birth_year", "DOB", "age_in_months", "log_age", "age_scaled"]
     others = ["age", "country_of_birth", "account_age_months", "days_late", "adobe"]
     assert [name for name in forms + others if reveals_age(name)] == forms
 
