@@ -1,84 +1,78 @@
-"""Whole commands, each in a process of its own with its default settings."""
+"""Whole commands against hand-made scripts, each in a new process with its default settings."""
 
 import os
-import shutil
-import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from benchmarks.speed.contest import Contest, Work, take_turns
-from benchmarks.speed.portfolio import FEATURES, SCOREHOUSE, Portfolio, run, scorehouse
-from scorehouse.jobs.config.operations import SparkSettings
-from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.engines.launch import DEFAULT_MASTER, launch_environment
-from scorehouse.jobs.warehouse.opening import open_warehouse
+from benchmarks.speed.portfolio import SCOREHOUSE, Bench, rival, run
+from benchmarks.speed.rivals import TARGET
 
-FIRST_DATE, NEXT_DATE = "2026-01-31", "2026-02-01"
-_HEAP = {"SPARK_DRIVER_MEMORY": "2g"}
-
-
-def night(portfolio: Portfolio, rows: int, turns: int) -> Iterator[Contest]:
-    yield _against_the_script("A whole scorecard night", portfolio, portfolio.data(rows), rows, turns)
+_FORMS = {"parquet": "Parquet", "csv": "CSV", "csv.gz": "gzipped CSV"}
+_SCRIPTS = {"scorecard": "score_optbinning", "xgboost": "score_xgboost"}
+_ON_SPARK = {
+    "PYSPARK_SUBMIT_ARGS": "--master local[*] pyspark-shell",
+    "SPARK_DRIVER_MEMORY": "2g",
+    "SPARK_LOCAL_IP": "127.0.0.1",
+}
 
 
-def night_from_csv(portfolio: Portfolio, rows: int, turns: int) -> Iterator[Contest]:
-    yield _against_the_script("A whole scorecard night from CSV", portfolio, portfolio.csv(rows), rows, turns)
-
-
-def _against_the_script(title: str, portfolio: Portfolio, source: Path, rows: int, turns: int) -> Contest:
-    booster = portfolio.model("xgboost").folder / "booster.json"
-    script = Path(__file__).with_name("hand_made.py")
-    # The script finds Python and stays on loopback as we do, but has none of our tuning.
-    ours = launch_environment(DEFAULT_MASTER, SparkSettings())
-    environment = os.environ | _HEAP | {name: ours[name] for name in ("PYSPARK_PYTHON", "SPARK_LOCAL_IP")}
-
-    def hand_made() -> None:
-        command = [sys.executable, script, booster, source, portfolio.output("hand-made"), *FEATURES]
-        run(list(map(str, command)), environment)
-
-    works = {"scorehouse score": _first_night(portfolio, source, rows), "hand-made XGBoost script": hand_made}
-    return Contest(title, rows, take_turns(works, turns, commands=True))
-
-
-def scaling(portfolio: Portfolio, rows: int) -> Iterator[Contest]:
+def night(
+    bench: Bench, turns: int, rows: int, form: str, kind: str = "scorecard", width: int = 10
+) -> Iterator[Contest]:
+    source, output = bench.data(rows, form, width), bench.folder / "rival.parquet"
     works = {
-        f"{size:,} rows": _first_night(portfolio, portfolio.data(size), size) for size in (rows, 10 * rows)
+        "scorehouse score": _first_night(bench, bench.trained(kind, width), source, rows),
+        _SCRIPTS[kind]: partial(rival, _SCRIPTS[kind], source, output, bench.rival_model(kind, width)),
+        "copy_polars": partial(rival, "copy_polars", source, output),
     }
-    yield Contest("A night at ten times the rows, once", rows, take_turns(works, 1, commands=True))
+    yield Contest(f"A night, {kind}, {width} features, {_FORMS[form]}", rows, take_turns(works, turns))
 
 
-def training(portfolio: Portfolio, rows: int) -> Iterator[Contest]:
-    """The next night also follows each account's grade from the first."""
-    source = portfolio.data(rows)
-    config = portfolio.configured("train", source)
+def spark_night(bench: Bench, turns: int, rows: int, form: str) -> Iterator[Contest]:
+    source, environment = bench.data(rows, form), os.environ | _ON_SPARK
     works = {
-        "first night": partial(_score, config, FIRST_DATE, source, rows),
-        "next night": partial(_score, config, NEXT_DATE, source, rows),
+        "scorehouse score": _first_night(bench, bench.trained("scorecard"), source, rows, environment),
+        "copy_spark": partial(
+            rival, "copy_spark", source, bench.folder / "rival-spark", environment=environment
+        ),
     }
-    works = {"train": partial(run, scorehouse(config, "train"), os.environ | _HEAP), **works}
-    yield Contest("Train and score with a 2 GB heap, once", rows, take_turns(works, 1, commands=True))
+    yield Contest(f"A night on Spark, {_FORMS[form]}", rows, take_turns(works, turns))
 
 
-def help_text(turns: int) -> Iterator[Contest]:
-    works = {"scorehouse --help": partial(run, [SCOREHOUSE, "--help"])}
-    yield Contest("Start-up", 0, take_turns(works, turns, commands=True))
+def scaling(bench: Bench, rows: int) -> Iterator[Contest]:
+    sizes = (rows, 10 * rows)
+    works = {
+        f"{size:,} rows": _first_night(bench, bench.trained("scorecard"), bench.data(size), size)
+        for size in sizes
+    }
+    yield Contest("A night at ten times the rows", rows, take_turns(works, 1))
 
 
-def _first_night(portfolio: Portfolio, source: Path, rows: int) -> Work:
-    model = portfolio.model("scorecard")
-    config = portfolio.configured(f"night-{rows}", source)
+def modelling(bench: Bench, turns: int, rows: int, width: int) -> Iterator[Contest]:
+    source, folder = bench.data(rows, "csv", width), bench.folder / "work"
+    works = {
+        "fit_optbinning": partial(rival, "fit_optbinning", source, bench.folder / "card"),
+        "scorehouse init": lambda: run(
+            [SCOREHOUSE, "init", source, "--target", TARGET, "--bad", 1], bench.fresh()
+        ),
+        "scorehouse train": partial(run, [SCOREHOUSE, "train"], folder),
+        "scorehouse score": partial(_score, folder, source, rows, None),
+    }
+    yield Contest(f"From a CSV file of {width} features", rows, take_turns(works, turns))
 
-    def work() -> None:
-        shutil.rmtree(config.warehouse, ignore_errors=True)
-        shutil.copytree(model.folder, open_warehouse(config.warehouse).models.folder / "v1")
-        _score(config, FIRST_DATE, source, rows)
 
-    return work
+def _first_night(
+    bench: Bench, trained: Path, source: Path, rows: int, environment: dict[str, str] | None = None
+) -> Work:
+    return lambda: _score(bench.fresh(trained), source, rows, environment)
 
 
-def _score(config: Config, as_of: str, source: Path, rows: int) -> None:
-    output = run(scorehouse(config, "score", "--date", as_of, "--input", source), os.environ | _HEAP)
-    # Drift that fails only warns, and would make the night look quicker than it is.
-    if f"{rows:,} scored" not in output or "Warning" in output:
+def _score(folder: Path, source: Path, rows: int, environment: dict[str, str] | None) -> None:
+    output = run([SCOREHOUSE, "score", "--date", "2026-01-31", "--input", source], folder, environment)
+    # Drift or a page that fails only warns, and would make the night look quicker than it is.
+    if f"{rows:,} scored" not in output or not (folder / "warehouse/reports/monitoring.html").exists():
         raise RuntimeError(f"The night was not whole:\n{output}")
+    if not any(folder.glob("warehouse/drift/*/*")):
+        raise RuntimeError(f"Drift was not measured:\n{output}")

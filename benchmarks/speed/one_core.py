@@ -1,4 +1,4 @@
-"""Contests on one core, without Spark."""
+"""Contests on one core, through the library."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import kernels
 from benchmarks.speed.contest import Contest, take_turns
-from benchmarks.speed.portfolio import FEATURES, TARGET, TREES, loans
+from benchmarks.speed.portfolio import NUMBERS, TARGET, TREES, loans
 from credit_models.kinds import KINDS, model_class
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import Policy
@@ -30,12 +30,12 @@ def tree_kernels(turns: int) -> Iterator[Contest]:
 def every_kind(turns: int) -> Iterator[Contest]:
     """PD, score, grade, decision, reasons and flags for one batch."""
     history, batch = loans(_TRAINING_ROWS, seed=0), loans(_BATCH, seed=1)
-    card = Scorecard(force=FEATURES).fit(history[FEATURES], history[TARGET])
+    card = Scorecard(force=NUMBERS).fit(history[NUMBERS], history[TARGET])
     counts, works = {each.bins.feature.name: each for each in card.counts_}, {}
     with threadpool_limits(1):
         for kind in dict.fromkeys(["xgboost", *KINDS]):
             options = TREES if kind == "xgboost" else {}
-            model = model_class(kind)(**options).fit(history[FEATURES], history[TARGET])
+            model = model_class(kind)(**options).fit(history[NUMBERS], history[TARGET])
             scorer = Scorer(model, Policy(), tuple(counts[feature.name] for feature in model.features_))
             works[kind] = partial(scorer.explained_outcomes, model.encode(batch))
             works[kind]()

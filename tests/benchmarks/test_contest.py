@@ -14,5 +14,4 @@ def test_sides_take_turns():
 
 def test_ratios_are_of_medians():
     sides = [Side("ours", [2, 9, 4]), Side("peer", [12, 1, 13]), Side("floor", [2, 2, 3])]
-    figures = Contest("title", 1, sides, floor="floor").figures()
-    assert [(each["times_first"], each["times_floor"]) for each in figures] == [(1, 2), (3, 6), (0.5, 1)]
+    assert [each["times_first"] for each in Contest("title", 1, sides).figures()] == [1, 3, 0.5]
