@@ -1,5 +1,6 @@
 """The columns that Great Expectations is shown, so that it judges what the suite's author meant."""
 
+import unicodedata
 from collections.abc import Mapping
 
 import pyarrow as pa
@@ -79,11 +80,19 @@ class ShownColumns:
 
 def _in_form(values: pa.ChunkedArray, form: str) -> pa.ChunkedArray:
     if form in ("", _LOWER):
-        return pc.utf8_lower(values) if form else values
+        return folded_column(values) if form else values
     otherwise = pa.scalar(None if form == _NUMBER else form, pa.string())
     return pc.if_else(pc.match_substring_regex(values, _PLAIN_NUMBER), values, otherwise).cast(pa.float64())
 
 
 def folded(value: object) -> str:
     whole = isinstance(value, float) and value.is_integer()
-    return str(value).removesuffix(".0" * whole).strip().lower()
+    return unicodedata.normalize("NFKC", str(value)).removesuffix(".0" * whole).strip().lower()
+
+
+def folded_column(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow lowers İ and a final Σ otherwise than Python, by which models match categories."""
+    if pc.all(pc.string_is_ascii(values), min_count=0).as_py():
+        return pc.ascii_lower(values)
+    distinct = values.drop_null().unique()
+    return pa.array(map(folded, distinct.to_pylist()), pa.string()).take(pc.index_in(values, distinct))

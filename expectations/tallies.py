@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scorehouse.expectations.columns import Expectation
-from scorehouse.expectations.frames import folded
+from scorehouse.expectations.frames import folded, folded_column
 
 EXAMPLES = 3
 _ARGUMENTS = {"column", "mostly", "min_value", "max_value", "value", "value_set"}
@@ -62,7 +62,7 @@ def _of(expectation: Expectation, columns: Mapping[str, pa.ChunkedArray], rows: 
     if kind.endswith("_be_null"):
         return Tally(rows, rows, values.null_count if "_not_" in kind else rows - values.null_count)
     if "value_set" in kwargs:
-        values = pc.utf8_lower(values)
+        values = folded_column(values)
         breaks = pc.invert(pc.is_in(values, pa.array(map(folded, kwargs["value_set"] or ()), pa.string())))
     else:
         low, high = (kwargs.get(name) for name in ("min_value", "max_value"))

@@ -126,10 +126,13 @@ def as_text(values: pa.Array) -> pa.Array:
     """A whole number has no fraction or exponent, whatever type it was stored as."""
     if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
         with suppress(pa.ArrowInvalid):
-            return values.cast(pa.int64()).cast(pa.string())
+            whole = values.cast(pa.int64())
+            # Raises past 2**53, where a double is written by its shortest digits instead.
+            whole.cast(pa.float64())
+            return whole.cast(pa.string())
         return _each(values, _number_text, pa.string())
     if pa.types.is_timestamp(values.type):
-        return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+$", "")
+        return pc.replace_substring_regex(values.cast(pa.string()), r"(\.\d*[1-9])0+$|\.0+$", r"\1")
     return values.cast(pa.string())
 
 
@@ -175,7 +178,7 @@ def _numbers(values: pa.Array, decimal: str) -> pa.Array:
 def _dates(values: pa.Array, date_format: str | None) -> pa.Array:
     if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
         return values.cast(pa.date32(), safe=False)
-    written = pc.replace_substring_regex(as_text(values), TIME_OF_DAY, "")
+    written = pc.replace_substring_regex(pc.ascii_trim_whitespace(as_text(values)), TIME_OF_DAY, "")
     patterns = [*([_date_pattern(date_format)] if date_format else []), _ISO]
     return _each(
         written, lambda text: next(filter(None, (_day(text, each) for each in patterns)), None), pa.date32()

@@ -3,10 +3,12 @@
 import json
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from scorehouse.expectations.draft import USUAL_ROWS, draft_suite
 from scorehouse.expectations.suite import load_suite
+from scorehouse.expectations.tallies import tally
 from tests.portfolio import accounts
 
 DROP = accounts(100).assign(
@@ -117,3 +119,10 @@ def test_the_releases_drafted_floor_becomes_todays_unless_it_was_edited(released
     assert load_suite(suite)[:5] == draft_suite({}, {})["expectations"]
     suite.write_text(suite.read_text().replace("0.9 * published_rows", "0.5 * published_rows"))
     assert USUAL_ROWS not in load_suite(suite)
+
+
+def test_a_set_matches_categories_as_models_do():
+    kwargs = {"column": "a", "value_set": ["İzmir", "ΟΔΟΣ", "Car loan"]}
+    rows = pa.table({"a": ["İzmir", "ΟΔΟΣ", "\uff23ar\u3000loan", "x", None]})
+    (found,) = tally([{"type": "expect_column_values_to_be_in_set", "kwargs": kwargs}], [rows])
+    assert (found.unexpected, found.examples) == (1, ("x",))

@@ -64,6 +64,8 @@ class _Part:
             table.schema,
             store_schema=False,
             write_page_checksum=True,
+            # Only accounts are looked up. Other columns span their whole range in every row group.
+            write_statistics=["account_id"],
             dictionary_pagesize_limit=_DICTIONARY_BYTES,
             write_batch_size=16_384,
         )

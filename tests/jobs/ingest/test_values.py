@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from scorehouse.jobs.config.data import MISSING_VALUES
-from scorehouse.jobs.ingest.values import Reading, plain
+from scorehouse.jobs.ingest.values import Reading, as_text, plain
 from tests.portfolio import Portfolio, accounts
 
 LATE_ON_THE_31ST = datetime(2026, 1, 31, 23, 30, tzinfo=UTC)
@@ -55,6 +55,20 @@ def test_dates_by_pattern():
         date(2026, 3, 4),
     ]
     assert read("date", [20260131, 2026131], date_format="yyyyMMdd") == [date(2026, 1, 31), "unreadable"]
+
+
+def test_a_date_may_end_in_a_line_break():
+    assert read("date", ["2024-01-31\n"]) == [date(2024, 1, 31)]
+
+
+def test_a_long_key_stored_as_a_double_reads_alike_whatever_is_beside_it():
+    key = 2.0**62 + 1024
+    assert {as_text(pa.array([key, other]))[0].as_py() for other in (1.0, 0.5)} == {"4611686018427389000"}
+
+
+def test_a_time_as_text_has_no_trailing_zeros():
+    times = [datetime(2024, 1, 31, 1, 2, 30, 500_000), datetime(2024, 1, 31, 1, 2, 30)]
+    assert read("text", times) == ["2024-01-31 01:02:30.5", "2024-01-31 01:02:30"]
 
 
 def test_stored_numbers_as_categories_are_written_as_spark_wrote_them(spark):
