@@ -175,6 +175,8 @@ def _judged(expectation: Expectation, outcome: Any) -> Check:
 
 
 def _written(example: object) -> str:
+    if isinstance(example, dict):
+        example = list(example.values())
     return f"({', '.join(map(str, example))})" if isinstance(example, tuple | list) else str(example)
 
 
@@ -188,7 +190,7 @@ def _check(
         found = f"the check could not run ({errors[0].strip().splitlines()[0][:300]})"
         if blocking:
             raise CheckError(f"{expectation['type']} on {subjects_of(expectation) or 'the table'}: {found}.")
-    elif unexpected is None:
+    elif unexpected is None or "element_count" not in result:
         subjects = () if is_about_header(expectation) else COLUMN_ARGUMENTS
         limits = ", ".join(f"{name} {value}" for name, value in kwargs.items() if name not in subjects)
         found = f"found {result.get('observed_value', 'otherwise')}, against {limits}"

@@ -5,6 +5,7 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from credit_models.features import Feature
 from credit_models.integrity.distribution import Distribution
@@ -85,8 +86,8 @@ def on_date(
     published = warehouse.published(as_of)
     if not published.files["inputs"]:
         return {}
-    had = warehouse.models.load(published.model_version).manifest.reasons
-    kept = [each for each in columns if each.name in had]
+    had = pq.read_schema(published.files["inputs"][0]).names
+    kept = [each for each in columns if input_column(each.name) in had]
     names = {"account_id": KEY} | {input_column(each.name): each.name for each in kept}
     return of_sample(
         Dataset(engine, published.files["inputs"], run.scratch).renamed(names), published.accounts, kept

@@ -69,6 +69,9 @@ class Typing:
             elif reading.type in _NOUNS and name not in self.lenient:
                 faults[f"{name} is not {_NOUNS[reading.type]}"] = unreadable
         malformed = raw[MALFORMED].to_numpy()
+        if malformed.any() and self.columns.get(KEY, (0,))[0]:
+            # Where fields have shifted, another one stands in the key's place.
+            typed[KEY] = pc.if_else(malformed, None, typed[KEY])
         marks = {cause: np.asarray(rows) & ~malformed for cause, rows in faults.items() if rows.true_count}
         marks[f"the row does not have {len(self.names)} fields"] = malformed
         causes = _joined(marks if repeated is None else {REPEATED_KEY: repeated, **marks}, len(raw))

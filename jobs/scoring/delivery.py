@@ -9,6 +9,7 @@ from typing import Any
 from scorehouse.jobs.config.data import dated
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.formats.text import is_gzipped
 from scorehouse.jobs.warehouse.interface import Warehouse, run_record
 
 
@@ -27,9 +28,10 @@ class Delivery:
 
 
 def was_read_by(run: dict[str, Any], files: InputFiles) -> bool:
-    """Runs of format 1 hashed a folder by an older rule."""
+    """Runs of format 1 hashed a folder or a gzip file by an older rule."""
     recorded = run.get("input_fingerprint")
-    return recorded == files.fingerprint or (files.path.is_dir() and recorded == files.plain_fingerprint)
+    may_differ = files.path.is_dir() or is_gzipped(files.path)
+    return recorded == files.fingerprint or (may_differ and recorded == files.plain_fingerprint)
 
 
 def published_deliveries(warehouse: Warehouse, config: Config, dates: list[date]) -> list[Delivery]:

@@ -80,6 +80,38 @@ def test_an_old_file_is_blocked_at_a_new_path_unless_it_is_named(scored):
     scored.succeed("validate", "--date", NEXT, "--input", drop)
 
 
+def test_an_old_file_is_blocked_when_it_is_packed_again(trained):
+    trained.configure(portfolio={"path": "{date}.csv.gz"})
+    for time, day in enumerate((DATE, NEXT), start=1):
+        with gzip.GzipFile(trained.folder / f"{day}.csv.gz", "wb", mtime=time) as file:
+            file.write(accounts().to_csv(index=False).encode())
+    trained.succeed("score", "--date", DATE, "--no-monitor")
+    assert f"the file of {DATE}" in refusal(trained, "score", "--date", NEXT)
+
+
+def test_a_sound_version_scores_though_the_one_behind_a_released_date_is_damaged(spark, released):
+    behind = released.query("select model_version from scores order by as_of_date desc limit 1").iloc[0, 0]
+    (released.config.warehouse / "models" / behind / "manifest.json").write_text("{")
+    released.write_drop("2026-05-01", accounts(300, seed=5))
+    other = "v2" if behind == "v1" else "v1"
+    released.succeed("score", "--date", "2026-05-01", "--model-version", other, "--no-monitor")
+
+
+def test_a_shifted_field_is_not_kept_as_a_key(scored):
+    frame = accounts(seed=2).assign(full_name="Ann Lee", national_id="Secret")
+    frame.loc[9, "full_name"] = "Lee, Ann"
+    names = ["full_name", "national_id", *accounts().columns]
+    (scored.folder / "a.csv").write_text(frame[names].to_csv(index=False).replace('"', ""))
+    scored.succeed("score", "--date", NEXT, "--input", "a.csv", "--no-monitor")
+    assert scored.query("select account_id, raw from rejects").to_numpy().tolist() == [[None, '{"__row":10}']]
+
+
+def test_the_first_row_of_a_file_with_no_header_is_not_recorded(scored):
+    accounts(seed=2).assign(name="Secret").to_csv(scored.folder / "a.csv", index=False, header=False)
+    assert "If it has no header" in refusal(scored, "score", "--date", NEXT, "--input", "a.csv")
+    assert "Secret" not in scored.query("from runs").to_csv() + scored.query("from validations").to_csv()
+
+
 @pytest.mark.parametrize("name", ["cut.csv", "cut.csv.gz"])
 def test_a_file_cut_inside_a_line_is_refused_whatever_is_accepted(scored, name):
     cut = accounts(seed=2).to_csv(index=False).encode()[:-25]

@@ -51,6 +51,8 @@ CASES = [
     (BETWEEN, {**SPENT, "row_condition": "`limit` between '-5' and '1000'"}, 10),
     (BETWEEN, {**SPENT, "row_condition": {**HIGH, "parameter": "9"}}, 80),
     (BETWEEN, {**LIMIT, "row_condition": "branch in ('SOUTH')"}, 0),
+    ("column_distinct_values_to_be_in_set", {"column": "branch", "value_set": ["north", "South"]}, True),
+    ("column_distinct_values_to_be_in_set", {"column": "branch", "value_set": ["north"]}, False),
     ("table_row_count_to_equal", {"value": 50, "row_condition": NORTH}, True),
     ("table_columns_to_match_ordered_list", {"column_list": [name.upper() for name in HEADER]}, True),
     ("table_columns_to_match_ordered_list", {"column_list": HEADER[::-1]}, False),

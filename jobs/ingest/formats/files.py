@@ -18,6 +18,7 @@ _NO_DATA = re.compile(
     r"_SUCCESS|_(common_)?metadata|_(started|committed)_\w+|.*\.(crc|md5|sha1|sha256|sha512)|\.~lock\..*#"
     r"|~\$.*\.xls[xmb]?|\.DS_Store|Thumbs\.db|desktop\.ini|\.git(keep|ignore|attributes)"
 )
+_GZIP_HEADER = re.compile(rb"\x1f\x8b\x08(\0.{6}|\x08.{6}[^\0]*\0)", re.DOTALL)
 _APPLE_DOUBLE = b"\0\5\x16\7"
 _WORKING_COPIES = ("_temporary", ".spark-staging", ".hive-staging", ".ipynb_checkpoints")
 _TABLE_LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json*"}
@@ -56,7 +57,7 @@ class InputFiles:
         whole = hashlib.sha256()
         for file in self.stamps:
             partitions = self.partitions(file)
-            whole.update((json.dumps(partitions).encode() if partitions else b"") + _digest(file))
+            whole.update((json.dumps(partitions).encode() if partitions else b"") + _digest(file, True))
         return whole.hexdigest()
 
     @cached_property
@@ -76,8 +77,11 @@ class InputFiles:
             raise DataRefused(f"{self.path} changed while it was being read. Run again once it is complete.")
 
 
-def _digest(path: Path) -> bytes:
+def _digest(path: Path, past_header: bool = False) -> bytes:
     with path.open("rb") as file:
+        # A gzip header holds a time, and perhaps a name, which differ when old rows are packed again.
+        header = _GZIP_HEADER.match(file.read(4096)) if past_header else None
+        file.seek(header.end() if header else 0)
         return hashlib.file_digest(file, "sha256").digest()
 
 

@@ -82,8 +82,12 @@ class RawTable:
         keys, setting = [name_key(name) for name in self.names], self.csv.setting
         if absent := [name for name in wanted if name_key(name) not in keys]:
             spare = [name for name in self.names if name not in wanted]
+            may_be_headless = self.is_delimited and len(absent) == len(wanted)
             hint = nearest(absent[0], spare) or f" It has {', '.join(map(repr, self.names[:30]))}."
-            if self.is_delimited and len(absent) == len(wanted):
+            if may_be_headless and len(wanted) > 1:
+                # Its first line may be somebody's data, and this message is stored.
+                hint = f" Its first line has {len(keys)} other field{'s' * (len(keys) > 1)}."
+            if may_be_headless:
                 hint += f" If it has no header, {self.csv.headless_advice(len(keys))}; or see {setting('delimiter')}."
             listed = ", ".join(map(repr, absent[:30]))
             raise MissingColumns(f"{self.label} lacks the column{'s' * (len(absent) > 1)} {listed}.{hint}")
