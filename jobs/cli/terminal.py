@@ -105,8 +105,8 @@ def progress() -> Iterator[None]:
                 show_warning(message)
             elif tasks := getattr(record, "progress", None):
                 # A step may have more to do after these tasks, and a full bar would stop its spinner and clock.
-                for step in bar.tasks:
-                    step.completed, step.total = tasks if tasks[0] < tasks[1] else (0, None)
+                for task in bar.tasks:
+                    task.completed, task.total = tasks if tasks[0] < tasks[1] else (0, None)
             elif _err.is_terminal and not getattr(record, "lasting", False):
                 for step in bar.task_ids:
                     bar.remove_task(step)
