@@ -3,7 +3,10 @@
 import re
 from collections.abc import Collection, Iterable
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.errors import DataRefused
@@ -57,22 +60,22 @@ _SIGNS = (
 )
 
 
-def _bare(values: pd.Series) -> pd.Series:
+def bare(written: pa.Array) -> pa.Array:
     for pattern, replacement in NUMBER_REWRITES:
-        values = values.str.replace(pattern, replacement.replace("$", "\\"), regex=True)
-    return values
+        written = pc.replace_substring_regex(written, pattern, replacement.replace("$", "\\"))
+    return written
 
 
-def reads_as_number(values: pd.Series) -> pd.Series:
+def reads_as_number(values: pd.Series) -> np.ndarray:
     """With either decimal mark, or infinite."""
-    infinite = values.str.fullmatch("-?inf(inity)?", case=False)
-    return _bare(values).str.match(f"{NUMBER_PATTERNS['.']}|{NUMBER_PATTERNS[',']}") | infinite
+    pattern = f"{NUMBER_PATTERNS['.']}|{NUMBER_PATTERNS[',']}|(?i:^-?inf(inity)?$)"
+    return np.asarray(pc.match_substring_regex(bare(pa.array(values, pa.string())), pattern))
 
 
 def _marked(values: Iterable[str | None]) -> pd.Series:
     """The distinct values that hold a point or a comma, bare of decoration."""
     marked = [value for value in dict.fromkeys(values) if value and ("." in value or "," in value)]
-    return _bare(pd.Series(marked, dtype=object))
+    return pd.Series(bare(pa.array(marked, pa.string())), dtype=pd.ArrowDtype(pa.string()))
 
 
 def _readable(marked: pd.Series) -> dict[str, pd.Series]:

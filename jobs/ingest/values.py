@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, ZERO_FRACTION, Feature, encode_columns
 from scorehouse.jobs.config.data import ColumnType
-from scorehouse.jobs.ingest.notation import NUMBER_PATTERNS, NUMBER_REWRITES, TIME_OF_DAY
+from scorehouse.jobs.ingest.notation import NUMBER_PATTERNS, TIME_OF_DAY, bare
 
 SPACES = " \t\u00a0"
 TOTALS = ("total", "totals", "grand total")
@@ -166,10 +166,8 @@ def _numbers(values: pa.Array, decimal: str) -> pa.Array:
         return pa.nulls(len(values), pa.float64())
     if not pa.types.is_string(values.type):
         return values.cast(pa.float64(), safe=False)
-    bare = values
-    for pattern, replacement in NUMBER_REWRITES:
-        bare = pc.replace_substring_regex(bare, pattern, replacement.replace("$", "\\"))
-    digits = pc.if_else(pc.match_substring_regex(bare, NUMBER_PATTERNS[decimal]), bare, _NO_TEXT)
+    written = bare(values)
+    digits = pc.if_else(pc.match_substring_regex(written, NUMBER_PATTERNS[decimal]), written, _NO_TEXT)
     for old, new in ((".", ""), (",", "."), ("%", "e-2")) if decimal == "," else ((",", ""), ("%", "e-2")):
         digits = pc.replace_substring(digits, old, new)
     return pc.coalesce(digits, _looked_up(values, NUMBER_WORDS)).cast(pa.float64())

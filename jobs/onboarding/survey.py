@@ -86,7 +86,7 @@ def _type_of(counts: pd.Series) -> ColumnType:
         return "text"
     distinct = counts.index.to_series()
 
-    def mostly(readable: pd.Series, share: float = _MOST) -> bool:
+    def mostly(readable: pd.Series | np.ndarray, share: float = _MOST) -> bool:
         return bool(counts[readable].sum() >= share * counts.sum())
 
     if mostly(distinct.str.fullmatch(_DATE, case=False)):
