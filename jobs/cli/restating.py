@@ -28,12 +28,12 @@ def backfill(
 ) -> None:
     """Score the dates in a range that are not published, or whose drop has changed."""
     from scorehouse.jobs.cli.running import working_on
-    from scorehouse.jobs.workflows.backfill import backfill_day, plan_backfill
+    from scorehouse.jobs.workflows.backfill import carry_out, plan_backfill
 
     days: list[Day] = []
     with working_on(config_file) as (engine, warehouse, config):
-        for planned in plan_backfill(warehouse, config, first, last, model_version, force=force):
-            day = planned if dry_run else backfill_day(engine, warehouse, config, planned, accept)
+        plan = plan_backfill(warehouse, config, first, last, model_version, force=force)
+        for day in plan if dry_run else carry_out(engine, warehouse, config, plan, accept):
             days.append(day)
             place = f"[{len(days)}/{(last - first).days + 1}]"
             show(f"{place} {day.as_of}  {day.model_version}  {day.outcome:10}  {day.detail}".rstrip())

@@ -97,8 +97,7 @@ class SparkEngine:
 
     def frame(self, files: Sequence[Path]) -> DataFrame:
         # Spark would take brackets and stars in a path for a pattern.
-        paths = ("".join("\\" * (char in "\\[]{}*?") + char for char in str(path)) for path in files)
-        return self._spark.read.parquet(*(f"file:{path}" for path in paths))
+        return self._spark.read.option("__globPaths__", "false").parquet(*(f"file:{path}" for path in files))
 
     def require_spark(self, reason: str) -> None:
         pass

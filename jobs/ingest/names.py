@@ -9,6 +9,7 @@ LABEL = "__label"
 WEIGHT = "__weight"
 DATE = "__date"
 HOLDOUT = "__holdout"
+RESERVED = (KEY, CAUSE, RAW, PIECE, PLACE, LABEL, WEIGHT, DATE, HOLDOUT, "__lgd", "__exposure")
 
 
 def quoted(name: str) -> str:

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.expressions.evaluation import as_json
 from scorehouse.jobs.ingest.formats.raw import MALFORMED, RawTable
-from scorehouse.jobs.ingest.names import CAUSE, KEY, RAW
+from scorehouse.jobs.ingest.names import CAUSE, KEY, RAW, RESERVED
 from scorehouse.jobs.ingest.notation import find_date_format, find_decimal
 from scorehouse.jobs.ingest.values import TOTALS, Reading, plain
 
@@ -30,6 +31,10 @@ class Typing:
 
     @classmethod
     def of(cls, table: RawTable, schema: Schema) -> Self:
+        if taken := [name for name in schema.types if name.lower() in RESERVED]:
+            raise UsageError(
+                f"The column name {taken[0]!r} is one of Scorehouse's own. Rename or exclude it."
+            )
         positions = table.positions([*schema.read, *filter(None, [schema.key])])
         written = {name: f"c{positions[name]}" for name in schema.read if f"c{positions[name]}" in table.head}
         numbers = [source for name, source in written.items() if schema.types[name] == "numeric"]

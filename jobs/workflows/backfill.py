@@ -1,6 +1,6 @@
 """Score a range of dates, carrying on past those that fail."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -14,7 +14,7 @@ from scorehouse.jobs.ingest.arrival import missing_part
 from scorehouse.jobs.scoring.admission import Drop
 from scorehouse.jobs.scoring.restating import need_of
 from scorehouse.jobs.warehouse.interface import Warehouse
-from scorehouse.jobs.workflows.scoring import measure_drift, record_skip, score_and_monitor
+from scorehouse.jobs.workflows.scoring import measure_drift, record_skip, redraw, score_and_monitor
 
 Outcome = Literal[
     "to score", "to restate", "published", "restated", "unchanged", "missing", "refused", "failed"
@@ -67,9 +67,19 @@ def _plan(warehouse: Warehouse, config: Config, as_of: date, version: str, force
     return Day(as_of, version, "to restate" if need.scored_by else "to score", need.why, need.path)
 
 
-def backfill_day(
-    engine: Engine, warehouse: Warehouse, config: Config, day: Day, accept: str | None = None
-) -> Day:
+def carry_out(
+    engine: Engine, warehouse: Warehouse, config: Config, plan: Iterable[Day], accept: str | None = None
+) -> Iterator[Day]:
+    """Each date's outcome. The monitoring page is drawn once, at the end, however that comes."""
+    try:
+        for day in plan:
+            yield _backfill_day(engine, warehouse, config, day, accept)
+    finally:
+        if dates := warehouse.dates():
+            redraw(warehouse, config, dates[-1])
+
+
+def _backfill_day(engine: Engine, warehouse: Warehouse, config: Config, day: Day, accept: str | None) -> Day:
     if day.outcome in ("missing", "failed"):
         with warehouse.run("score", day.as_of) as run:
             run.facts.update(outcome=day.outcome, message=day.detail)
@@ -77,11 +87,11 @@ def backfill_day(
     if day.outcome == "unchanged":
         record_skip(warehouse, day.as_of, day.model_version, day.detail)
         if warehouse.read_dated("drift", [day.as_of]).empty:
-            measure_drift(engine, warehouse, config, day.as_of)
+            measure_drift(engine, warehouse, config, day.as_of, draw=False)
         return day
     try:
         scoring, drift = score_and_monitor(
-            engine, warehouse, config, Drop(day.as_of, day.path, accept), day.model_version
+            engine, warehouse, config, Drop(day.as_of, day.path, accept), day.model_version, draw=False
         )
     except Exception as error:
         refused = isinstance(error, DataRefused | DataError)

@@ -16,7 +16,7 @@ from scorehouse.jobs.warehouse.interface import Warehouse
 
 
 def monitor_and_draw(
-    engine: Engine, warehouse: Warehouse, config: Config, as_of: date
+    engine: Engine, warehouse: Warehouse, config: Config, as_of: date, *, draw: bool = True
 ) -> tuple[pd.DataFrame, Path | None]:
     """The date's rows of `drift`, and the monitoring page."""
     warehouse.published(as_of)
@@ -24,7 +24,7 @@ def monitor_and_draw(
         drift = monitor_date(engine, warehouse, config, as_of)
     finally:
         # Whatever could not be measured must not go on looking current.
-        page = refresh_monitoring(warehouse, config)
+        page = refresh_monitoring(warehouse, config, draw=draw)
     return drift, page
 
 
@@ -36,7 +36,7 @@ def backtest_and_draw(
     return test, backtest_page(warehouse, config, as_of)
 
 
-def refresh_monitoring(warehouse: Warehouse, config: Config) -> Path | None:
+def refresh_monitoring(warehouse: Warehouse, config: Config, *, draw: bool = True) -> Path | None:
     """Mark stale facts and redraw the monitoring page. Gives its path if it could be drawn."""
     with warehouse.locked(ACROSS_DATES):
         runs = warehouse.published_runs(warehouse.dates())
@@ -44,4 +44,4 @@ def refresh_monitoring(warehouse: Warehouse, config: Config) -> Path | None:
         backtests, changed = mark_backtests(warehouse, runs)
         for as_of in changed:
             backtest_page(warehouse, config, as_of)
-        return monitoring_page(warehouse, config, list(runs), backtests)
+        return monitoring_page(warehouse, config, list(runs), backtests) if draw else None

@@ -26,15 +26,16 @@ def score_and_monitor(
     model_version: str | None = None,
     *,
     monitor: bool = True,
+    draw: bool = True,
 ) -> tuple[ScoringRun, pd.DataFrame]:
     """The run, and the date's rows of `drift` if that was measured."""
     scoring = score_portfolio(engine, warehouse, config, drop, model_version)
     with _despite_failure(f"{drop.as_of} is published, but tidying up failed"):
         warehouse.apply_retention(config.retention)
     if monitor:
-        measure_drift(engine, warehouse, config, drop.as_of)
+        measure_drift(engine, warehouse, config, drop.as_of, draw=draw)
     else:
-        _refresh(warehouse, config, drop.as_of)
+        redraw(warehouse, config, drop.as_of)
     return scoring, warehouse.read_dated("drift", [drop.as_of])
 
 
@@ -54,19 +55,19 @@ def record_skip(warehouse: Warehouse, as_of: date, model_version: str | None, no
     return message
 
 
-def measure_drift(engine: Engine, warehouse: Warehouse, config: Config, as_of: date) -> None:
+def measure_drift(engine: Engine, warehouse: Warehouse, config: Config, as_of: date, *, draw: bool) -> None:
     with _despite_failure(f"{as_of} is published, but `scorehouse monitor --date {as_of}` must be run again"):
-        monitor_and_draw(engine, warehouse, config, as_of)
+        monitor_and_draw(engine, warehouse, config, as_of, draw=draw)
 
 
 def roll_back(warehouse: Warehouse, config: Config, as_of: date) -> tuple[str, str]:
     """Gives the runs withdrawn and restored."""
     runs = warehouse.roll_back(as_of)
-    _refresh(warehouse, config, as_of)
+    redraw(warehouse, config, as_of)
     return runs
 
 
-def _refresh(warehouse: Warehouse, config: Config, as_of: date) -> None:
+def redraw(warehouse: Warehouse, config: Config, as_of: date) -> None:
     with _despite_failure(f"{as_of} is published, but the monitoring page is out of date"):
         refresh_monitoring(warehouse, config)
 

@@ -159,3 +159,9 @@ def test_a_hint_names_the_setting_as_it_stands_in_the_config(trained):
     accounts().to_csv(trained.folder / "drops" / f"{DATE}.csv", header=False, index=False)
     result = trained.run("score", "--date", DATE)
     assert (result.status, "`portfolio.csv.names`" in result.output) == (3, True), result.output
+
+
+def test_a_column_named_like_one_of_our_own_is_refused(trained):
+    trained.configure(columns={"__label": {"expression": "income / 12"}})
+    result = trained.run("train")
+    assert (result.status, "'__label' is one of Scorehouse's own" in result.output) == (2, True)

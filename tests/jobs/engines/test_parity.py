@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from scorehouse.jobs.demo import generator
+from scorehouse.jobs.engines.embedded import EmbeddedEngine
 from scorehouse.jobs.engines.spark import SparkEngine
 from scorehouse.jobs.ingest.hashing import xxhash64
 from tests.jobs.test_suites import CASES, DROP, write_suite
@@ -155,6 +156,15 @@ def test_an_expression_that_only_spark_computes_moves_a_command_there_and_says_s
     assert (result.status, "Only Spark computes columns.strain.expression" in result.output) == (2, True)
     trained.configure(engine="spark", columns={"strain": {"expression": "no_such_function(age)"}})
     assert "columns.strain.expression: Spark cannot compute" in trained.run("profile").output
+
+
+def test_both_engines_read_a_path_as_it_is_written(spark, tmp_path):
+    (folder := tmp_path / "w[1]: *?{a,b} %20").mkdir()
+    pd.DataFrame({"a": [7]}).to_parquet(folder / "rows.parquet")
+    for engine in (EmbeddedEngine(), SparkEngine(spark)):
+        assert engine.query("select a from t", {"t": [folder / "rows.parquet"]}, folder).to_pylist() == [
+            {"a": 7}
+        ]
 
 
 def test_the_hash_is_sparks_own(spark):
