@@ -3,6 +3,7 @@
 import os
 import pickle
 import socket
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from credit_models.errors import DataError
 from scorehouse.jobs.config.operations import SparkSettings
+from scorehouse.jobs.engines import tuning
 from scorehouse.jobs.engines.engine import Item, QueryError, Result, Tables, report_progress
 from scorehouse.jobs.engines.launch import is_local
 from scorehouse.jobs.engines.session import spark_session
@@ -74,6 +76,7 @@ class SparkEngine:
                     outcome = None, error
                 done.add(1)
                 yield pd.DataFrame({"id": [place], "outcome": [pickle.dumps(outcome)]})
+            tuning.settle_worker(len(sys.modules))
 
         try:
             tasks = self._spark.range(

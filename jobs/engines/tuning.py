@@ -1,6 +1,10 @@
 """Spark settings that change only speed. The config and spark-submit override them all."""
 
+import gc
 import os
+import sys
+from functools import cache
+from zipimport import zipimporter
 
 AT_START = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
@@ -24,3 +28,15 @@ JVM = [
 ]
 # A batch job gains nothing from short pauses, which the default collector pays for on every write to the heap.
 COLLECTOR = "-XX:+UseParallelGC"
+
+
+@cache
+def settle_worker(modules_loaded: int) -> None:
+    """Around every task, Spark's worker rereads its archives' indexes and searches all modules for garbage.
+
+    That costs a quarter of a second, for what changes only with an import.
+    """
+    for path, finder in list(sys.path_importer_cache.items()):
+        if isinstance(finder, zipimporter):
+            del sys.path_importer_cache[path]
+    gc.freeze()
