@@ -4,25 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, Feature
-from scorehouse.jobs.config.data import ColumnType, CsvSettings
+from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import Schema, columns_in, name_key
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.export import dates, reading
 from scorehouse.jobs.export.decimals import find_decimal_mark
 from scorehouse.jobs.export.steps import Steps
 from scorehouse.jobs.expressions.dialects import double, identifier, string, strings
-from scorehouse.jobs.expressions.terms import NUMBERS, Kind, Term, Untranslatable
+from scorehouse.jobs.expressions.terms import NUMBERS, Term, Untranslatable
 from scorehouse.jobs.expressions.translation import translate
+from scorehouse.jobs.ingest.computed import KINDS
 from scorehouse.jobs.ingest.values import SPACES, TOTALS
 
 KEY = "__key"
-_KINDS: dict[ColumnType, Kind] = {
-    "numeric": "double",
-    "category": "text",
-    "text": "text",
-    "boolean": "flag",
-    "date": "date",
-}
 
 
 @dataclass(frozen=True)
@@ -151,7 +145,7 @@ def derive_columns(steps: Steps, schema: Schema) -> dict[str, Term] | None:
 
 
 def _translated(schema: Schema) -> dict[str, Term]:
-    columns = {name_key(name): Term(identifier(name), _KINDS[kind]) for name, kind in schema.types.items()}
+    columns = {name_key(name): Term(identifier(name), KINDS[kind]) for name, kind in schema.types.items()}
     terms = {}
     for name, expression in schema.derived.items():
         try:

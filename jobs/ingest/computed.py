@@ -20,7 +20,7 @@ from scorehouse.jobs.ingest.names import KEY
 from scorehouse.jobs.ingest.values import Reading, plain
 
 Types = Mapping[str, ColumnType]
-_KINDS: dict[ColumnType, Kind] = {
+KINDS: dict[ColumnType, Kind] = {
     "numeric": "double",
     "category": "text",
     "text": "text",
@@ -60,7 +60,7 @@ def _computed(
 ) -> Dataset:
     sources = {_ACCOUNT: KEY} | {name_key(each): each for each in types}
     used = {key: sources[key] for key in map(name_key, columns_in(expression, setting)) if key in sources}
-    terms = {key: Term(f"c{place}", _KINDS[types.get(used[key], "text")]) for place, key in enumerate(used)}
+    terms = {key: Term(f"c{place}", KINDS[types.get(used[key], "text")]) for place, key in enumerate(used)}
     try:
         term = translate(expression, terms)
         if term.kind == "logarithm" or (term.kind in ("double", "decimal") and kind != "numeric"):

@@ -141,6 +141,8 @@ def find_date_format(label: str, name: str, values: pd.Series, settings: CsvSett
             for python, spark in DATE_FORMATS.items()
         }
     )
+    months = written.where(written.str.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])").astype(bool))
+    readings["yyyyMM"] = pd.to_datetime(months, format="%Y%m")
     read = readings.notna().sum()
     if not read.max():
         if len(written) > is_iso.sum():

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +65,13 @@ def init_portfolio(
     found = inspect_history(engine, files, options.csv, options.target, outcomes, others, scratch)
     path_in_config = str(history) if history.is_absolute() else os.path.relpath(history, config_path.parent)
     proposal = _propose(path_in_config, found, options)
+    if proposal.date and not proposal.key:
+        # In a panel, an account is unique only within its date.
+        for name in filter(roles.looks_like_account, _key_candidates(found, proposal.target)):
+            repeats = count_repeats(engine, history, found.csv, name, proposal.date, scratch)
+            if repeats <= (1 - _NEARLY_DISTINCT) * found.rows:
+                proposal = _propose(path_in_config, found, replace(options, key=name))
+                break
     if proposal.key and (
         repeats := count_repeats(engine, history, found.csv, proposal.key, proposal.date, scratch)
     ):
@@ -97,7 +104,7 @@ def _propose(history: str, found: Inspection, options: InitOptions) -> Proposal:
     target = found.spelled[options.target]
     keylike = _key_candidates(found, target)
     distinct = [name for name in keylike if found.columns[name].distinct_share >= _NEARLY_DISTINCT]
-    key = found.spelled[options.key] if options.key else next(iter(distinct), None)
+    key = found.spelled.get(options.key, options.key) if options.key else next(iter(distinct), None)
     date = found.spelled.get(options.date or "")
     given = {target: "target", key: "key", date: "date"}
     asked = [found.spelled[name] for name in options.exclude]

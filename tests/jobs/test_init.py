@@ -270,3 +270,13 @@ def test_init_counts_as_missing_only_what_training_will(tmp_path, blank, missing
     said = Portfolio(tmp_path).succeed("init", "loans.csv", "--target", "bad", "--bad", "1")
     assert f"debts category {missing}" in " ".join(said.split())
     assert ("'none' will count as an answer" in said) == (blank == "")
+
+
+def test_a_panels_account_is_its_key_and_its_months_may_be_six_digits(tmp_path):
+    loans = history(600, seed=0).drop(columns="issued")
+    panel = pd.concat(loans.assign(month=month) for month in (202311, 202312, 202401))
+    panel.to_csv(tmp_path / "panel.csv", index=False)
+    portfolio = Portfolio(tmp_path)
+    portfolio.succeed("init", "panel.csv", "--target", "defaulted", "--bad", 1, "--date", "month")
+    assert (portfolio.config.key, portfolio.config.history.date) == ("account_id", "month")
+    assert "1,800" in portfolio.succeed("validate")
