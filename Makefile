@@ -19,7 +19,7 @@ demo: setup
 	$(BIN)/scorehouse demo
 
 test: java
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

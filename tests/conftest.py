@@ -14,6 +14,17 @@ os.environ.setdefault(
 )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process takes all that needs the Spark session, first. Others take whole files, for their fixtures."""
+    on_spark = {item.path for item in items if "spark" in item.fixturenames or "spark]" in item.name}
+    items.sort(key=lambda item: item.path not in on_spark)
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("spark" if item.path in on_spark else item.nodeid.split("::")[0])
+        )
+
+
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """The one session that all tests share. Commands run in the test's process reuse it."""
