@@ -1,3 +1,4 @@
+import gc
 import os
 import tarfile
 from pathlib import Path
@@ -23,6 +24,12 @@ def pytest_collection_modifyitems(items):
         item.add_marker(
             pytest.mark.xdist_group("spark" if item.path in on_spark else item.nodeid.split("::")[0])
         )
+
+
+def pytest_collection_finish():
+    """What is imported by now is never garbage, and searching it slows every test."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """The command line. Commands import their jobs when run, so that `--help` answers at once."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -22,6 +24,9 @@ app.add_typer(models.commands, name="models", rich_help_panel="Build models")
 
 
 def main() -> None:
+    # Searching the libraries' modules for garbage, as they load and at exit, would add a second to a command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     os.umask(umask := os.umask(0o077))
     try:
         app(prog_name="scorehouse")
