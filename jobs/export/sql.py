@@ -10,8 +10,9 @@ from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.export import reading
 from scorehouse.jobs.export.card import Card, Characteristic
 from scorehouse.jobs.export.steps import Steps
-from scorehouse.jobs.export.table import KEY, Source, derive_columns, needed_by, read_columns
+from scorehouse.jobs.export.table import Source, derive_columns, needed_by, read_columns
 from scorehouse.jobs.expressions.dialects import Dialect, double, identifier, number, render, strings
+from scorehouse.jobs.ingest.names import KEY
 from scorehouse.jobs.warehouse.interface import ModelVersion
 
 # Cuts are values met in training, so a logarithm that is out by its last digits must still count as on one.

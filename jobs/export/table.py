@@ -14,9 +14,8 @@ from scorehouse.jobs.expressions.dialects import double, identifier, string, str
 from scorehouse.jobs.expressions.terms import NUMBERS, Term, Untranslatable
 from scorehouse.jobs.expressions.translation import translate
 from scorehouse.jobs.ingest.computed import KINDS
+from scorehouse.jobs.ingest.names import KEY
 from scorehouse.jobs.ingest.values import SPACES, TOTALS
-
-KEY = "__key"
 
 
 @dataclass(frozen=True)
