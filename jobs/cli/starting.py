@@ -59,7 +59,7 @@ def init(
 def _csv_settings(pairs: list[str]) -> "CsvSettings":
     from pydantic import ValidationError
 
-    from scorehouse.jobs.config.section import problems_in
+    from scorehouse.jobs.config.problems import problems_in
     from scorehouse.jobs.onboarding.init import CsvOptions
 
     given = {

@@ -81,7 +81,14 @@ class ExpectedLoss(Section):
 
 
 def check_master_scale(grades: dict[str, float] | None) -> dict[str, float] | None:
-    limits = [0.0, *(grades or {}).values()]
-    if grades is not None and (limits[-1] != 1 or any(low >= high for low, high in pairwise(limits))):
-        raise ValueError("give each grade its highest PD, in rising order and ending with 1.")
+    limits = list((grades or {}).values())
+    by_pd = limits[-1:] == [1] and all(low < high for low, high in pairwise([0, *limits]))
+    by_score = limits[-1:] == [0] and all(
+        high > low and low % 1 == 0 for high, low in pairwise([1000, *limits])
+    )
+    if grades is not None and not (by_pd or by_score):
+        raise ValueError(
+            "give each grade its highest PD, in rising order and ending with 1; "
+            "or its lowest whole score, in falling order and ending with 0."
+        )
     return grades

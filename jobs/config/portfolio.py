@@ -27,7 +27,9 @@ from scorehouse.jobs.config.modelling import (
 )
 from scorehouse.jobs.config.operations import Operations
 from scorehouse.jobs.config.oversight import Oversight
-from scorehouse.jobs.config.section import ConfigPath, DataValue, nearest, problems_in
+from scorehouse.jobs.config.problems import problems_in, yaml_problem
+from scorehouse.jobs.config.reasons import Reason, reason_of, require_one_code_a_text
+from scorehouse.jobs.config.section import ConfigPath, DataValue, nearest
 from scorehouse.jobs.errors import UsageError
 
 CONFIG_NAME = "scorehouse.yaml"
@@ -89,6 +91,17 @@ class Config(Operations, Oversight):
             and (self.features is None or name in self.features)
         ]
 
+    @property
+    def reasons(self) -> dict[str, Reason]:
+        return {
+            name: reason_of(name, each.reason, each.missing_reason) for name, each in self.columns.items()
+        }
+
+    @model_validator(mode="after")
+    def _codes_follow_texts(self) -> Self:
+        require_one_code_a_text(self.reasons)
+        return self
+
     @model_validator(mode="after")
     def _lists_name_real_columns(self) -> Self:
         settings = ("features", "exclude", "protected", "allow_protected", "allow_outcome")
@@ -135,13 +148,21 @@ class Config(Operations, Oversight):
 
 def load_config(path: Path) -> Config:
     try:
-        content = YAML(typ="safe").load(path.read_bytes())
+        return parse_config(path.read_bytes(), path)
     except FileNotFoundError:
         raise UsageError(
             f"There is no {path}. Write one with `scorehouse init`, or name one with -c."
         ) from None
-    except (OSError, YAMLError) as error:
-        raise UsageError(f"{path} cannot be read as YAML: {error}") from error
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def parse_config(text: str | bytes, path: Path) -> Config:
+    """The config that `path` would be, if it held this text."""
+    try:
+        content = YAML(typ="safe").load(text)
+    except (YAMLError, ValueError) as error:
+        raise UsageError(f"{path} cannot be read as YAML: {yaml_problem(error)}") from error
     # A later format has keys of its own, and complaints about those would hide the cause.
     if (
         isinstance(content, dict)

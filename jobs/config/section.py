@@ -6,15 +6,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    ValidationError,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+
+from scorehouse.jobs.config.problems import problems_in as problems_in
 
 
 def nearest(word: str, choices: Any) -> str:
@@ -22,15 +16,6 @@ def nearest(word: str, choices: Any) -> str:
     by_lower = {str(choice).lower(): choice for choice in choices}
     matches = get_close_matches(word.lower(), by_lower, n=1)
     return f" Did you mean {by_lower[matches[0]]!r}?" if matches else ""
-
-
-def problems_in(error: ValidationError) -> str:
-    """A line per problem, led by the key that has it."""
-    lines = (
-        [".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")]
-        for each in error.errors()
-    )
-    return "\n  ".join(": ".join(filter(None, line)) for line in lines)
 
 
 class Section(BaseModel):
@@ -42,7 +27,7 @@ class Section(BaseModel):
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
                 hint = nearest(str(key), cls.model_fields) or f" The keys are {', '.join(cls.model_fields)}."
-                raise ValueError(f"unknown key {key!r}.{hint}")
+                raise ValueError(f"unknown key {str(key)!r}.{hint}")
         # A heading whose keys are all commented out is an empty section.
         return {} if given is None else given
 
@@ -51,7 +36,12 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     if unset := [name for name in re.findall(r"\$\{(\w+)\}", str(path)) if name not in os.environ]:
         raise ValueError(f"the environment variable {unset[0]} is not set.")
     expanded = re.sub(r"\$\{(\w+)\}", lambda match: os.environ[match[1]], str(path))
-    return (info.context or {}).get("folder", Path()) / Path(expanded).expanduser()
+    if "\0" in expanded:
+        raise ValueError("a path cannot hold a null character. Write one with backslashes in single quotes.")
+    try:
+        return (info.context or {}).get("folder", Path()) / Path(expanded).expanduser()
+    except RuntimeError:
+        raise ValueError(f"{path.parts[0]} is no user's home folder.") from None
 
 
 def _as_text(value: Any) -> Any:
