@@ -1,7 +1,7 @@
 """From class probabilities to PD, score, grade and decision."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -35,12 +35,23 @@ class Scaling:
 
     def score(self, pd: np.ndarray) -> np.ndarray:
         """Whole points from 0 to 999. Halves round up, as they do in SQL."""
-        points = self.offset + self.factor * np.log((1 - pd) / pd)
-        return np.clip(np.floor(points + 0.5), 0, TOP_SCORE).astype(np.int32)
+        return np.clip(np.floor(self.points(pd) + 0.5), 0, TOP_SCORE).astype(np.int32)
+
+    def points(self, pd: np.ndarray) -> np.ndarray:
+        """The score before it is rounded or kept on the scale."""
+        return self.offset + self.factor * np.log((1 - pd) / pd)
 
     def pd(self, score: np.ndarray) -> np.ndarray:
         """The PD that a score stands for."""
         return np.exp(-np.logaddexp(0, (score - self.offset) / self.factor))
+
+
+def master_scale(grades: Mapping[str, float] | None, scaling: Scaling) -> dict[str, float]:
+    """Each grade with its highest PD. Grades that end with 0 are given by their lowest scores."""
+    grades = dict(grades or MASTER_SCALE)
+    if list(grades.values())[-1] != 0:
+        return grades
+    return {name: float(scaling.pd(np.array(lowest))) if lowest else 1.0 for name, lowest in grades.items()}
 
 
 def cost_matrix(n_classes: int, approve_bad: float = 5, refuse_good: float = 1) -> list[list[float]]:
@@ -109,6 +120,11 @@ class Policy:
         scores = np.arange(lowest, highest + 1)
         held = {name: scores[positions[scores] == position] for position, name in enumerate(names)}
         return {name: (int(each[0]), int(each[-1])) for name, each in held.items() if len(each)}
+
+    def lowest_approved(self) -> int | None:
+        """The cut-off, given or implied by the costs. None if the score does not settle who is approved."""
+        approved = self.score_ranges("decision").get(self.actions[0])
+        return self.cutoff if self.cutoff is not None else approved and approved[0]
 
     def limits_off_scale(self) -> list[str]:
         """The grades and actions that the scale cuts short, by giving their PDs one score with those of another."""

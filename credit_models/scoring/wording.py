@@ -1,6 +1,5 @@
 """What an applicant is told of each feature, which depends on the kind of value that it held."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,36 +7,43 @@ from typing import Self
 
 import numpy as np
 
+from credit_models.binning.bins import MISSING_BIN, Bins
 from credit_models.features import UNSEEN, Feature
+from credit_models.scoring.names import readable_name
+from credit_models.scoring.phrases import Phrases
 from credit_models.scoring.reasons import entrant, ranked
-
-
-def readable_name(name: str) -> str:
-    """`MonthlyIncome` and `monthly_income` are both `monthly income`. An acronym keeps its capitals."""
-    starts = r"(?<=[a-z\d])(?=[A-Z])|(?<=[a-z]{2})(?=\d)|(?<=[A-Z])(?=[A-Z][a-z]{2})"
-    words = re.sub(rf"{starts}|_|(?<!\d)\.|\.(?!\d)", " ", name).split()
-    return " ".join(word if word.isupper() and len(word) > 1 else word.lower() for word in words) or name
 
 
 @dataclass(frozen=True)
 class FeatureWording:
-    """Positions in the texts. `stand_in` serves a number's special codes, or a category that is unseen.
-
-    `sources` are the positions of the features from which this one is derived.
-    """
+    """Where in the texts a feature's `Phrases` are. `sources` are the positions of those that it is derived from."""
 
     feature: Feature
     ordinary: int
     missing: int
     stand_in: int
     sources: tuple[int, ...]
+    above: int
+    pivot: float
+
+    def cases(self) -> dict[str, int]:
+        """Each kind of value, in words, with its text."""
+        feature, cases = self.feature, {"a value": self.ordinary}
+        if self.above != self.ordinary:
+            sides = feature.categories if feature.categorical else ("a low value", "a high value")
+            cases = dict(zip(sides, (self.ordinary, self.above), strict=True))
+        cases["a missing value"] = self.missing
+        if feature.categorical or feature.special_codes:
+            cases["an unseen category" if feature.categorical else "a special code"] = self.stand_in
+        return cases
 
 
 @dataclass(frozen=True)
 class Wording:
-    """`texts` are distinct. `features` has an entry for each of the model's, in the same order."""
+    """`texts` are distinct, and each has an entry in `codes`. `features` follow the model's order."""
 
     texts: tuple[str, ...]
+    codes: tuple[str | None, ...]
     features: tuple[FeatureWording, ...]
 
     @classmethod
@@ -48,26 +54,50 @@ class Wording:
         missing_reasons: Mapping[str, str],
         derived_from: Mapping[str, Sequence[str]],
     ) -> Self:
-        """All are by feature name. `reasons` speak of an ordinary value, so nothing else is given them."""
-        names, found = [feature.name for feature in features], dict[str, tuple[int, str]]()
+        """From texts by feature name. `reasons` speak of an ordinary value, so nothing else is given them."""
+        phrases = {
+            name: Phrases.around(
+                each, readable_name(name), reasons[name], missing_reasons.get(name), name in derived_from
+            )
+            for each in features
+            for name in [each.name]
+        }
+        return cls.of_phrases(features, phrases, derived_from)
 
-        def place(text: str) -> int:
-            return found.setdefault(" ".join(text.casefold().split()), (len(found), text))[0]
+    @classmethod
+    def of_phrases(
+        cls,
+        features: Sequence[Feature],
+        phrases: Mapping[str, Phrases],
+        derived_from: Mapping[str, Sequence[str]],
+    ) -> Self:
+        names, found = [feature.name for feature in features], dict[str, tuple[int, str]]()
+        codes = dict[int, str | None]()
+
+        def place(text: str, code: str | None) -> int:
+            position = found.setdefault(" ".join(text.casefold().split()), (len(found), text))[0]
+            codes[position] = codes.get(position) or code
+            return position
 
         worded = []
-        for name, feature in zip(names, features, strict=True):
-            subject, given = readable_name(name), missing_reasons.get(name)
-            absent = "Could not work out" if name in derived_from else "No information on"
-            ordinary, missing = place(reasons[name]), place(given or f"{absent} {subject}")
-            if feature.categorical:
-                stand_in = place(f"Unrecognised value for {subject}")
-            else:
-                stand_in = (
-                    place(given or f"No figure on record for {subject}") if feature.special_codes else missing
-                )
-            read = [names.index(each) for each in derived_from.get(name, ()) if each in names and not given]
-            worded.append(FeatureWording(feature, ordinary, missing, stand_in, tuple(read)))
-        return cls(tuple(text for _, text in found.values()), tuple(worded))
+        for feature in features:
+            own = phrases[feature.name]
+            ordinary, above = place(own.text, own.code), place(own.above or own.text, own.code)
+            missing = place(own.missing, own.missing_code)
+            stand_in = place(own.stand_in, own.code if feature.categorical else own.missing_code)
+            sources = () if own.own_missing else derived_from.get(feature.name, ())
+            read = tuple(names.index(each) for each in sources if each in names)
+            worded.append(FeatureWording(feature, ordinary, missing, stand_in, read, above, own.pivot))
+        return cls(tuple(text for _, text in found.values()), tuple(codes.values()), tuple(worded))
+
+    def by_bin(self, position: int, bins: Bins) -> list[int]:
+        """The text of each bin of the feature at this position."""
+        worded = self.features[position]
+        texts = [worded.stand_in] * len(bins)
+        texts[MISSING_BIN] = worded.missing
+        lowest = [group[0] for group in bins.groups] if bins.feature.categorical else [-np.inf, *bins.cuts]
+        texts[bins.ordinary] = [worded.above if low >= worded.pivot else worded.ordinary for low in lowest]
+        return texts
 
     def texts_for(self, values: np.ndarray) -> list[str]:
         """Each feature's wording for one row of encoded values."""
@@ -97,6 +127,11 @@ class Wording:
         add(worded.missing, missing)
         for code in (UNSEEN,) if worded.feature.categorical else worded.feature.special_codes:
             add(worded.stand_in, column == code)
+        if worded.above != worded.ordinary:
+            above = column > worded.pivot
+            for code in worded.feature.special_codes:
+                above &= column != code
+            add(worded.above, above)
         return cases
 
     def _entrants(self, values: np.ndarray, contributions: np.ndarray) -> Iterator[np.ndarray]:

@@ -45,7 +45,7 @@ def _show_assessment(now: Assessment) -> None:
             show(f"  {flag}: {_FLAGS[flag]}")
     show("\nReasons", "bold")
     for rank, reason in enumerate(now.reasons, start=1):
-        show(f"  {rank}. {reason}")
+        show(f"  {rank}. {reason}" + (f" (code {code})" if (code := now.codes.get(reason)) else ""))
     if not now.reasons:
         show("  None: no feature is worse than the average applicant's.")
     if (published := published_reasons(row)) != now.reasons:

@@ -20,11 +20,15 @@ commands = typer.Typer()
 def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure a published date's drift and migration, and redraw the monitoring page."""
     from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.reports.cells import written
+    from scorehouse.jobs.reports.monitoring import with_points
     from scorehouse.jobs.workflows.monitoring import monitor_and_draw
 
     with working_on(config_file) as (engine, warehouse, config):
         drift, page = monitor_and_draw(engine, warehouse, config, as_of)
-    show_table(drift[["feature", "psi", "status"]], f"Stability of {as_of} against training")
+    drift = with_points(drift[["feature", "psi", "status"]], warehouse.read_dated("drift_points", [as_of]))
+    points = [written(each, "points") for each in drift.pop("points")]
+    show_table(drift.assign(**{"moved the mean score by": points}), f"Stability of {as_of} against training")
     for link in warehouse.read_dated("migration_summary", [as_of]).to_dict("records"):
         counts = ("upgraded", "unchanged", "downgraded", "opened", "closed")
         if moves := [f"{link[name]:,.0f} {name}" for name in counts if link[name] >= 0]:
@@ -45,16 +49,17 @@ def backtest(
 ) -> None:
     """Test a date's scores against later outcomes."""
     from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.reports.backtest import reference_of
     from scorehouse.jobs.workflows.monitoring import backtest_and_draw
 
     with working_on(config_file) as (engine, warehouse, config):
         result, page = backtest_and_draw(engine, warehouse, config, as_of, outcomes)
-    _show_backtest(result, config)
+    _show_backtest(result, config, reference_of(warehouse, result.summary["model_version"]))
     if page:
         show(f"\nReport: {shown_path(page)}")
 
 
-def _show_backtest(result: "BacktestRun", config: "Config") -> None:
+def _show_backtest(result: "BacktestRun", config: "Config", reference: str) -> None:
     from scorehouse.jobs.reports.backtest import calibration_p, cautions, period_sentence
     from scorehouse.jobs.reports.cells import written
     from scorehouse.jobs.reports.findings import with_direction
@@ -71,12 +76,13 @@ def _show_backtest(result: "BacktestRun", config: "Config") -> None:
     if test["decline_status"]:
         show(
             f"AUC {test['auc']:.4f} (95%: {test['auc_low']:.4f} to {test['auc_high']:.4f}), against "
-            f"{test['training_auc']:.4f} in training. "
+            f"{test['training_auc']:.4f} on the version's {reference}. "
             f"Decline: p {written(test['decline_p'], 'p')}, {test['decline_status']}."
         )
     else:
         show(
-            f"AUC {written(test['auc'], 'figure')}. It has no error, now or in training, so a decline cannot be tested."
+            f"AUC {written(test['auc'], 'figure')}. It has no error, now or on the {reference}, "
+            "so a decline cannot be tested."
         )
     verdict = test["calibration_status"]
     if verdict != "ok":

@@ -20,7 +20,7 @@ _FIGURES = {
     "bad_rate": "bad rate",
     "approval_rate": "approved",
     "cost": "cost",
-    "minimum_error_cost": "at min. error",
+    "minimum_error_cost": "cost at PD 50%",
 }
 
 
@@ -45,9 +45,14 @@ def show_manifest(manifest: "Manifest") -> None:
     show_table(figures.rename_axis("part").reset_index())
     by_grade = manifest.score_baseline.grades
     shares = {grade: weight / sum(by_grade.values()) for grade, weight in by_grade.items()}
-    show("Grade mix: " + ", ".join(f"{grade} {share:.1%}" for grade, share in shares.items()))
-    approved = manifest.metrics["train"]["approval_rate"] or 0.0
-    show(f"Approval rate: {approved:.1%}")
+    show(
+        "Grade mix of the training rows: "
+        + ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
+    )
+    rates = {part: figures["approval_rate"] or 0.0 for part, figures in manifest.metrics.items()}
+    approved = rates["train"]
+    held_out = f", {rates['holdout']:.1%} of the holdout" if "holdout" in rates else ""
+    show(f"Approval rate: {approved:.1%} of the training rows{held_out}")
     if approved < 0.5:
         show_warning(
             "Over half of the applicants are refused. If the history oversamples bads, set `population_bad_rate`; "

@@ -149,8 +149,7 @@ def _tests(matched: pd.DataFrame, manifest: Manifest, marks: Backtesting) -> dic
     accounts, bad = matched["accounts"].to_numpy(float), matched["bad"].to_numpy()
     goods, bads = tied(matched["step"].to_numpy(), accounts * ~bad, accounts * bad)
     auc, error = auc_with_error(bad, matched["step"].to_numpy(), accounts, Observations(accounts))
-    # The training rows' own AUC is flattering, so it serves only if the holdout gave none.
-    part = "holdout" if manifest.metrics.get("holdout", {}).get("auc") else "train"
+    part = manifest.reference_part
     trained, trained_error = manifest.metrics[part]["auc"] or 0.5, manifest.metrics[part].get("auc_error")
     # A holdout with a single default gives an AUC but no error, and no decline can be told from it.
     fall, p_value = auc_decline(trained, np.nan if trained_error is None else trained_error, auc, error)

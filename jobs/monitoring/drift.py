@@ -1,6 +1,7 @@
 """A date's scores and inputs against its model's training rows."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from credit_models.binning.bins import Bins
 from credit_models.features import Feature
 from credit_models.stability import as_rows, herfindahl, stability_noise, stability_terms
 from credit_models.validation.disclosure import public_labels
+from credit_models.validation.score_shift import mean_shift, points_by_bin_of_card
 from credit_models.validation.vintages import training_rows
 from scorehouse.jobs.config.oversight import Monitoring
 from scorehouse.jobs.warehouse.interface import ModelVersion
@@ -19,11 +21,17 @@ from scorehouse.jobs.warehouse.tables import SCORE, drift_name
 def drift_tables(
     version: ModelVersion, by_score: pd.DataFrame, by_feature: Mapping[str, np.ndarray], marks: Monitoring
 ) -> dict[str, pd.DataFrame]:
-    """The rows of `drift_bins`, `drift`, `grade_mix` and `date_summary`."""
+    """The rows of `drift_bins`, `drift`, `drift_points`, `grade_mix` and `date_summary`."""
     cuts = version.manifest.score_baseline.cuts
     ranges = np.bincount(np.searchsorted(cuts, by_score["score"]), by_score["accounts"], len(cuts) + 1)
     actuals = {SCORE: ranges, **by_feature}
     indices, by_bin = [], []
+    points, trained = _points_by_bin(version), version.manifest.score_baseline.mean
+    shifts = (
+        {}
+        if trained is None
+        else {SCORE: np.average(by_score["score"], weights=by_score["accounts"]) - trained}
+    )
     for name, (labels, expected) in _baselines(version).items():
         if name not in actuals:
             continue
@@ -31,14 +39,32 @@ def drift_tables(
         terms, noise = stability_terms(expected, actual), stability_noise(expected, actual, marks.chance)
         indices.append((name, terms.sum(), marks.drift_status(terms.sum(), noise), noise))
         by_bin.append(_shares(expected, actual).assign(feature=name, bin=labels, psi=terms))
+        if name in points:
+            shifts[name] = mean_shift(points[name], expected, actual)
     drift = pd.DataFrame(indices, columns=["feature", "psi", "status", "noise"])
     mix = _grade_mix(version, by_score)
     return {
         "drift_bins": pd.concat(by_bin, ignore_index=True),
         "drift": drift.assign(model_version=version.manifest.version),
+        "drift_points": pd.DataFrame(list(shifts.items()), columns=["feature", "points"]),
         "grade_mix": mix,
         "date_summary": _summary(version, by_score, mix, marks),
     }
+
+
+def _points_by_bin(version: ModelVersion) -> dict[str, np.ndarray]:
+    """Of the versions that stored none, only a scorecard has them without its training rows."""
+    manifest, scorer = version.manifest, version.scorer
+    points = {name: np.array(each) for name, each in manifest.score_baseline.bin_points.items()}
+    if not points and manifest.kind == "scorecard":
+        card: Any = getattr(scorer.model, "model_", scorer.model)
+        own_bins = [each.bins for each in card.counts_]
+        points = {
+            counts.bins.feature.name: each
+            for counts, each in zip(scorer.baseline, points_by_bin_of_card(scorer), strict=True)
+            if counts.bins in own_bins
+        }
+    return {drift_name(name): each for name, each in points.items()}
 
 
 def _baselines(version: ModelVersion) -> dict[str, tuple[list[str], np.ndarray]]:

@@ -28,7 +28,16 @@ def latest_backtests(tests: pd.DataFrame) -> pd.DataFrame:
     return ordered.groupby("as_of_date").tail(1)
 
 
-def public_backtests(tests: pd.DataFrame, smallest: int) -> pd.DataFrame:
+def reference_of(warehouse: Warehouse, version: str) -> str:
+    """The rows on which a back-test's `training_auc` was measured."""
+    models = warehouse.models
+    in_sample = version in models.versions() and models.load(version).manifest.reference_part == "train"
+    return "training rows" if in_sample else "holdout"
+
+
+def public_backtests(warehouse: Warehouse, tests: pd.DataFrame, smallest: int) -> pd.DataFrame:
+    references = {version: reference_of(warehouse, version) for version in set(tests["model_version"])}
+    tests = tests.assign(reference=tests["model_version"].map(references))
     told = [
         *OUTCOMES,
         "calibration_status",
@@ -45,7 +54,7 @@ def public_backtests(tests: pd.DataFrame, smallest: int) -> pd.DataFrame:
 def backtest_page(warehouse: Warehouse, config: Config, as_of: date) -> Path | None:
     def content() -> dict[str, Any]:
         smallest = config.reports.smallest_group
-        tests = public_backtests(latest_backtests(warehouse.read_runs("backtests")), smallest)
+        tests = public_backtests(warehouse, latest_backtests(warehouse.read_runs("backtests")), smallest)
         (test,) = tests[tests["as_of_date"] == as_of].to_dict("records")
         grades = warehouse.read_runs("backtest_grades", test["run_id"])
         grades = withheld(grades, grades["accounts"], [*OUTCOMES, "status"], smallest)
@@ -74,7 +83,8 @@ def backtest_findings(test: Mapping[str, Any], grades: pd.DataFrame) -> Iterator
     if test["decline_status"] in ("watch", "alert"):
         yield Finding(
             test["decline_status"],
-            f"The AUC of the scores of {as_of} is {test['auc']:.3f}, down from {test['training_auc']:.3f} in training.",
+            f"The AUC of the scores of {as_of} is {test['auc']:.3f}, "
+            f"down from {test['training_auc']:.3f} on the version's {test['reference']}.",
         )
     yield from misrated_overall(test, test["calibration_status"], f"The accounts of {as_of}")
     yield from misrated_grades(grades, f"The accounts of {as_of}")

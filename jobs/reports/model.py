@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from credit_models.scoring.policy import Policy
 from credit_models.validation.disclosure import public_description
 from credit_models.validation.fairness import MISSING, OTHERS
 from credit_models.validation.significance import auc_decline, auc_interval
+from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.reports.cells import withheld
 from scorehouse.jobs.reports.findings import (
@@ -27,6 +29,7 @@ from scorehouse.jobs.training.data import TrainingData
 from scorehouse.jobs.training.model_tables import measured_part
 from scorehouse.jobs.training.train import TrainingRun
 from scorehouse.jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.warehouse.manifest import Manifest
 
 log = logging.getLogger(__name__)
 _APPROVAL_RATES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0)
@@ -51,14 +54,40 @@ def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) ->
             "history": data.history,
             "part": measured_part(data),
             "tables": tables,
+            "outcomes": _outcomes(config.target),
+            "derived": _derived(config, manifest),
             "holdout_defaults": _holdout_defaults(data),
             **index_content(data.profile, smallest),
             **learned_content(learned, manifest.states, smallest),
         }
-        page |= _performance(config, tables, page["part"]) | _relations(config, tables, page["indices"])
+        page |= _performance(config, tables, page["part"]) | _cutoffs(tables, page["policy"], smallest)
+        page |= _relations(config, tables, page["indices"])
         return page | {"findings": most_urgent_first(_findings(config, page))}
 
     return publish_page(warehouse, f"model-{version.manifest.version}", "model", content)
+
+
+def _outcomes(target: Target) -> dict[str, str]:
+    """Which of the target's values count as what."""
+
+    def listed(values: list[str]) -> str:
+        return "; ".join(value or "(blank)" for value in values)
+
+    outcomes = {"Bad": listed(target.bad), "Low loss": listed(target.low), "High loss": listed(target.high)}
+    if target.loss_rate:
+        outcomes["High loss"] = f"a bad with {target.loss_rate} above {target.loss_cut:g}; other bads are low"
+    outcomes["Good"] = listed(target.good) or "the one other value"
+    outcomes["Undecided"] = listed(target.undecided) and f"{listed(target.undecided)}, and left out"
+    return {name: values for name, values in outcomes.items() if values}
+
+
+def _derived(config: Config, manifest: Manifest) -> pd.DataFrame:
+    rows = [
+        (name, column.expression, name in manifest.inputs.derived)
+        for name, column in config.columns.items()
+        if column.expression
+    ]
+    return pd.DataFrame(rows, columns=["feature", "expression", "used"])
 
 
 def _holdout_defaults(data: TrainingData) -> int:
@@ -76,11 +105,6 @@ def _performance(config: Config, tables: dict[str, pd.DataFrame], part: str) -> 
     measured = metrics[part].to_dict()
     calibration = tables["model_calibration"]
     calibration = judged(withheld(calibration, calibration["loans"], OUTCOMES, smallest), config.backtest)
-    cutoffs = tables["model_cutoffs"]
-    cutoffs = withheld(cutoffs, cutoffs["loans"], ["bad_rate"], smallest).assign(note="")
-    nearest = [(cutoffs["approval_rate"] - rate).abs().idxmin() for rate in _APPROVAL_RATES]
-    cheapest = cutoffs["cost"].idxmin()
-    cutoffs.loc[cheapest, "note"] = "lowest cost on these rows"
     confusion = tables["model_confusion"]
     return {
         "metrics": metrics,
@@ -92,10 +116,34 @@ def _performance(config: Config, tables: dict[str, pd.DataFrame], part: str) -> 
         },
         "grades": calibration[calibration["grouping"] == "grade"].assign(grade=lambda rows: rows["label"]),
         "deciles": calibration[calibration["grouping"] == "decile"],
-        "cutoffs": cutoffs,
-        "some_cutoffs": cutoffs.loc[sorted({*nearest, cheapest}, reverse=True)],
         "confusion": confusion.pivot_table("accounts", "decision", "state", sort=False).reset_index(),
     }
+
+
+def _cutoffs(tables: dict[str, pd.DataFrame], policy: Policy, smallest: int) -> dict[str, Any]:
+    cutoffs = tables["model_cutoffs"]
+    cutoffs = withheld(cutoffs, cutoffs["loans"], ["bad_rate"], smallest)
+    by_score = cutoffs.set_index("score")
+    notes = {(by_score["approval_rate"] - rate).abs().idxmin(): list[str]() for rate in _APPROVAL_RATES}
+    own = policy.lowest_approved()
+    if own is not None:
+        notes[own] = ["this version's cut-off"]
+        if own < by_score.index.min():
+            by_score.loc[own] = by_score.iloc[0]
+        elif own > by_score.index.max():
+            by_score.loc[own, ["approval_rate", "goods_refused_share", "bads_refused_share"]] = 0, 1, 1
+    notes.setdefault(by_score["cost"].idxmin(), []).append("lowest cost on these rows")
+    some = by_score.loc[sorted(notes, reverse=True)].reset_index()
+    some["note"] = ["; ".join(notes[score]) for score in some["score"]]
+    return {"cutoffs": cutoffs, "some_cutoffs": some.assign(marked=some["score"] == own), "own_cutoff": own}
+
+
+def _score_vintages(config: Config, periods: pd.DataFrame) -> pd.DataFrame:
+    if periods.empty:
+        return periods
+    outcomes = ["bad_rate", "auc", "auc_low", "auc_high"]
+    status = list(map(config.monitoring.drift_status, periods["psi"], periods["noise"]))
+    return withheld(periods, periods["loans"], outcomes, config.reports.smallest_group).assign(status=status)
 
 
 def _relations(config: Config, tables: dict[str, pd.DataFrame], indices: pd.DataFrame) -> dict[str, Any]:
@@ -112,6 +160,7 @@ def _relations(config: Config, tables: dict[str, pd.DataFrame], indices: pd.Data
         "barred": roles[roles["role"] == "not a candidate"],
         "matrix": pairs.pivot(index="feature", columns="other", values="correlation").loc[shown, shown],
         "pairs": once.loc[once["correlation"].abs().nlargest(_STRONGEST_PAIRS).index],
+        "score_vintages": _score_vintages(config, tables["model_score_vintages"]),
         "vintages": dict(iter(vintages.groupby("feature"))) if len(vintages) else {},
     }
 
@@ -145,6 +194,8 @@ def _findings(config: Config, page: dict[str, Any]) -> Iterator[Finding]:
     for name in page["manifest"].reasons:
         if name in config.protected:
             yield Finding("watch", f"The model reads {name}, which is protected.")
+    if moved := [each.vintage for each in page["score_vintages"].itertuples() if each.status == "alert"]:
+        yield Finding("watch", f"The scores differ much from the training rows' in {', '.join(moved)}.")
     unstable = [
         name
         for name in page["manifest"].reasons

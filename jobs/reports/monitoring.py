@@ -29,7 +29,7 @@ def monitoring_page(
         smallest = config.reports.smallest_group
         summaries = warehouse.read_dated("date_summary", dates[-_TREND_DATES:])
         links = warehouse.read_dated("migration_summary", dates)
-        tests = public_backtests(latest_backtests(backtests), smallest)
+        tests = public_backtests(warehouse, latest_backtests(backtests), smallest)
         page: dict[str, Any] = {
             "config": config,
             "dates": dates,
@@ -80,22 +80,31 @@ def _trends(warehouse: Warehouse, summaries: pd.DataFrame, links: pd.DataFrame) 
 
 
 def _latest(warehouse: Warehouse, as_of: date, drift: pd.DataFrame, links: pd.DataFrame) -> dict[str, Any]:
-    bins, moves, mix = (
-        warehouse.read_dated(table, [as_of]) for table in ("drift_bins", "migration", "grade_mix")
+    bins, moves, mix, points = (
+        warehouse.read_dated(table, [as_of])
+        for table in ("drift_bins", "migration", "grade_mix", "drift_points")
     )
     bins = bins[(bins["share"] > 0) | (bins["training_share"] > 0)]
     now = drift[drift["as_of_date"] == as_of].sort_values("psi", ascending=False, kind="stable")
     now = now.sort_values("feature", key=lambda names: names != SCORE, kind="stable")
+    now = with_points(now, points)
+    shifts = now[(now["feature"] != SCORE) & now["points"].notna()]
     flagged = now[(now["status"] != "ok") | (now["feature"] == SCORE)].to_dict("records")
     link = next(iter(links[links["as_of_date"] == as_of].to_dict("records")), None)
     return {
         "now": now,
+        "shifts": shifts.sort_values("points", key=abs, ascending=False, kind="stable"),
         "flagged": [each | {"bins": bins[bins["feature"] == each["feature"]]} for each in flagged],
         "most_detailed": _MOST_DETAILED,
         "grades": mix,
         "link": link,
         "moves": _matrix(moves, mix["grade"].tolist()) if len(moves) else None,
     }
+
+
+def with_points(drift: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
+    """A date's rows of `drift`, with those of `drift_points` where it has any."""
+    return drift.merge(points[["feature", "points"]], "left", "feature")
 
 
 def _matrix(moves: pd.DataFrame, grades: list[str]) -> pd.DataFrame:
@@ -116,11 +125,13 @@ def _drift_findings(page: dict[str, Any]) -> Iterator[Finding]:
         worst = (
             each["bins"].assign(bin=with_short_cuts(each["bins"]["bin"])).loc[each["bins"]["psi"].idxmax()]
         )
+        cause = "The mean score has moved" if each["feature"] == SCORE else "Its drift moved the mean score"
+        moved = f" {cause} by {written(each['points'], 'points')} points." if pd.notna(each["points"]) else ""
         yield Finding(
             each["status"],
             f"{name} has drifted: stability index {each['psi']:.3f}. The bin {worst['bin']} holds "
             f"{written(worst['share'], 'percent')} of accounts, against "
-            f"{written(worst['training_share'], 'percent')} in training.",
+            f"{written(worst['training_share'], 'percent')} in training.{moved}",
         )
     if latest["concentration_status"] != "ok":
         yield Finding(

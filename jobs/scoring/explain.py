@@ -31,7 +31,8 @@ class Assessment:
 
     `features` has a row per feature, most adverse first, or is None once the inputs have expired. Its columns
     are `value`, `bin`, `contribution` (log-odds against the average applicant), `reason` and a scorecard's `points`.
-    `reasons` are distinct and worded for the values held, even where the published ones were not.
+    `reasons` are distinct and worded for the values held, even where the published ones were not. `codes` has the
+    code of each text that has one.
     """
 
     as_of: date
@@ -41,6 +42,11 @@ class Assessment:
     features: pd.DataFrame | None
     base_points: float | None
     reasons: list[str]
+
+    @property
+    def codes(self) -> dict[str, str]:
+        wording = wording_of(self.version)
+        return {text: code for text, code in zip(wording.texts, wording.codes, strict=True) if code}
 
 
 @dataclass(frozen=True)

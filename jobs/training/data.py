@@ -24,6 +24,12 @@ class TrainingData:
     train: Sample
     holdout: Sample
 
+    @property
+    def parts(self) -> dict[str, Sample]:
+        """Those that have rows."""
+        both = {"train": self.train, "holdout": self.holdout}
+        return {name: sample for name, sample in both.items() if len(sample.data)}
+
 
 def load_training_data(engine: Engine, config: Config, run: Run) -> TrainingData:
     history = load_history(engine, config, run)

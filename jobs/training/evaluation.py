@@ -8,6 +8,7 @@ from credit_models.scoring.scorer import Outcomes, Scorer
 from credit_models.training_set import TrainingSet
 from credit_models.validation.curves import quantile_cuts
 from credit_models.validation.observations import Observations
+from credit_models.validation.score_shift import points_by_bin
 from credit_models.validation.significance import calibration_by
 from scorehouse.jobs.warehouse.manifest import ScoreBaseline
 
@@ -57,8 +58,15 @@ def score_baseline(scorer: Scorer, data: TrainingSet, outcomes: Outcomes) -> Sco
     weights = population_weights(scorer, data)
     cuts = quantile_cuts(outcomes.score, weights, _SCORE_RANGES)
     by_grade = np.bincount(outcomes.grade, weights, len(scorer.policy.grades))
+    features = scorer.model.features_
+    points = points_by_bin(scorer, data.select(features).values, weights)
     return ScoreBaseline(
         cuts=cuts.tolist(),
         weights=np.bincount(np.searchsorted(cuts, outcomes.score), weights, len(cuts) + 1).tolist(),
         grades=dict(zip(scorer.policy.grades, by_grade.tolist(), strict=True)),
+        mean=np.average(outcomes.score, weights=weights),
+        bin_points={
+            feature.name: (own - own[0]).round(6).tolist()
+            for feature, own in zip(features, points, strict=True)
+        },
     )

@@ -8,21 +8,21 @@ import pandas as pd
 
 from credit_models.binning.statistics import weight_of_evidence
 from credit_models.scorecard.selection import weighted_correlation
-from credit_models.scoring.scorer import Scorer
+from credit_models.scoring.scorer import Outcomes, Scorer
 from credit_models.validation.curves import FALSE_POSITIVE_RATES, cutoff_table, quantile_cuts, roc_curves
 from credit_models.validation.disclosure import public_description
 from credit_models.validation.fairness import group_table, protected_groups
-from credit_models.validation.observations import Observations
 from credit_models.validation.significance import calibration_by
-from credit_models.validation.vintages import counts_by_vintage, vintage_sizes, vintage_table, vintages_of
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.gate.distributions import as_table, of_training_rows
-from scorehouse.jobs.ingest.names import DATE
 from scorehouse.jobs.training.data import TrainingData
-from scorehouse.jobs.training.evaluation import observations_in, outcomes_on, population_weights, refusal
+from scorehouse.jobs.training.evaluation import observations_in, population_weights, refusal
 from scorehouse.jobs.training.history import PARTS, History
+from scorehouse.jobs.training.reasons import reason_table
 from scorehouse.jobs.training.roles import feature_roles
+from scorehouse.jobs.training.vintages import vintage_tables
 from scorehouse.jobs.warehouse.manifest import Manifest
+from scorehouse.jobs.warehouse.wording import wording_in
 
 _DECILES = 10
 # Enough to fix a correlation to about 0.005.
@@ -34,9 +34,9 @@ def measured_part(data: TrainingData) -> str:
 
 
 def model_tables(
-    config: Config, data: TrainingData, manifest: Manifest, scorer: Scorer
+    config: Config, data: TrainingData, manifest: Manifest, scorer: Scorer, outcomes: Mapping[str, Outcomes]
 ) -> dict[str, pd.DataFrame]:
-    """Each table's rows, less the version's name, which it gets when it is registered.
+    """Each table's rows, less the version's name, which it gets when it is registered. `outcomes` are by part.
 
     Some also have `loans`, the number observed, which is not stored. By it a page knows a group too small to show.
     """
@@ -44,11 +44,10 @@ def model_tables(
     return {
         "model_rows": _rows(data.history),
         "model_features": feature_roles(config, list(manifest.reasons), learned),
-        **_performance(config, data, manifest, scorer),
+        "model_reasons": reason_table(wording_in(manifest, scorer.model.features_)),
+        **_performance(config, data, manifest, scorer, outcomes[measured_part(data)]),
         "model_correlations": _correlations(data),
-        "model_vintages": _vintages(data, config.monitoring.chance)
-        if config.history.date
-        else pd.DataFrame(),
+        **vintage_tables(config, data, manifest, scorer, outcomes),
         "model_details": _cells(learned),
         "model_distributions": as_table(of_training_rows(training, population_weights(scorer, training))),
     }
@@ -65,13 +64,12 @@ def _rows(history: History) -> pd.DataFrame:
 
 
 def _performance(
-    config: Config, data: TrainingData, manifest: Manifest, scorer: Scorer
+    config: Config, data: TrainingData, manifest: Manifest, scorer: Scorer, outcomes: Outcomes
 ) -> dict[str, pd.DataFrame]:
     part, policy, states = measured_part(data), scorer.policy, manifest.states
     sample = getattr(data, part)
     rows = sample.data
-    outcomes, weights = outcomes_on(scorer, rows), population_weights(scorer, rows)
-    observations = observations_in(rows)
+    weights, observations = population_weights(scorer, rows), observations_in(rows)
 
     curves = roc_curves(rows.labels, outcomes.probabilities, weights, states)
     metrics = [(each, *figure) for each, figures in manifest.metrics.items() for figure in figures.items()]
@@ -133,23 +131,6 @@ def _correlations(data: TrainingData) -> pd.DataFrame:
         woe.append(weight_of_evidence(counts.goods, counts.bads)[counts.bins.assign(column)])
     pairs = pd.MultiIndex.from_product([names, names], names=["feature", "other"]).to_frame(False)
     return pairs.assign(correlation=weighted_correlation(np.column_stack(woe), rows.weights[some]).ravel())
-
-
-def _vintages(data: TrainingData, chance: float) -> pd.DataFrame:
-    samples = [each for each in (data.train, data.holdout) if len(each.data)]
-    vintage, names = vintages_of(np.concatenate([each.frame[DATE].to_numpy() for each in samples]))
-    bad, weights, loans, keys = (
-        np.concatenate([getattr(each.data, name) for each in samples])
-        for name in ("bad", "weights", "observed", "keys")
-    )
-    sizes = vintage_sizes(Observations.of(loans, keys), bad, weights, vintage, len(names))
-    tables = []
-    for position, feature in enumerate(data.train.data.features):
-        training = data.profile.indices[feature.name].binned
-        column = np.concatenate([each.data.values[:, position] for each in samples])
-        counts = counts_by_vintage(training, column, bad, weights, vintage, len(names))
-        tables.append(vintage_table(training, counts, sizes, names, chance))
-    return pd.concat(tables, ignore_index=True)
 
 
 def _cells(learned: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

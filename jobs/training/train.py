@@ -9,7 +9,7 @@ import pandas as pd
 
 from credit_models.errors import DataError
 from credit_models.estimator import CreditModel
-from credit_models.scoring.scorer import Scorer
+from credit_models.scoring.scorer import Outcomes, Scorer
 from credit_models.validation.disclosure import rare_codes
 from scorehouse.jobs.config.modelling import ExpectedLoss
 from scorehouse.jobs.config.portfolio import Config
@@ -21,6 +21,7 @@ from scorehouse.jobs.training.data import TrainingData, load_training_data
 from scorehouse.jobs.training.estimators import build_estimator, build_policy
 from scorehouse.jobs.training.evaluation import measure, outcomes_on, score_baseline
 from scorehouse.jobs.training.model_tables import model_tables
+from scorehouse.jobs.training.reasons import phrases_for
 from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
 from scorehouse.jobs.warehouse.manifest import Manifest
 
@@ -77,8 +78,9 @@ def fit_and_register(
             " and ".join(cut_short),
         )
     log.info("Measuring %s", kind)
-    manifest = _manifest(config, run, data, kind, scorer)
-    tables = model_tables(config, data, manifest, scorer)
+    outcomes = {part: outcomes_on(scorer, sample.data) for part, sample in data.parts.items()}
+    manifest = _manifest(config, run, data, kind, scorer, outcomes)
+    tables = model_tables(config, data, manifest, scorer, outcomes)
     version = warehouse.models.register(manifest, scorer, run.scratch)
     run.facts.update(model_version=version.manifest.version)
     for name, rows in tables.items():
@@ -112,25 +114,25 @@ def _scoring_inputs(config: Config, features: list[str]) -> tuple[Schema, str | 
     return schema_for(config, features, terms), " * ".join(f"({term})" for term in terms.values()) or None
 
 
-def _manifest(config: Config, run: Run, data: TrainingData, kind: str, scorer: Scorer) -> Manifest:
+def _manifest(
+    config: Config, run: Run, data: TrainingData, kind: str, scorer: Scorer, outcomes: dict[str, Outcomes]
+) -> Manifest:
     names = [feature.name for feature in scorer.model.features_]
     inputs, loss_if_default = _scoring_inputs(config, names)
     history = data.history
     answers = {name: words for name, words in history.answers.items() if name in inputs.types}
-    parts = {
-        name: each.data for name, each in (("train", data.train), ("holdout", data.holdout)) if len(each.data)
-    }
-    outcomes = {name: outcomes_on(scorer, rows) for name, rows in parts.items()}
+    parts = {name: sample.data for name, sample in data.parts.items()}
     smallest = config.reports.smallest_group
     rare = {name: rare_codes(data.profile.indices[name].train, smallest) for name in names}
+    phrases = phrases_for(config, scorer, parts["train"], rare)
     return Manifest(
         kind=kind,
         created_at=datetime.now(UTC),
         run_id=run.id,
         states=history.states,
         inputs=inputs.model_copy(update={"meaningful": answers}),
-        reasons={name: config.columns[name].reason or name for name in names},
-        missing_reasons={name: text for name in names if (text := config.columns[name].missing_reason)},
+        reasons={name: each.text for name, each in phrases.items()},
+        phrases=phrases,
         loss_if_default=loss_if_default,
         allow_protected=config.allow_protected,
         data_fingerprint=history.fingerprint,

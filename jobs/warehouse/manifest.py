@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from credit_models.scoring.phrases import Phrases
 from scorehouse.jobs.config.schema import Schema
 
 
@@ -15,18 +16,24 @@ class Promotion(BaseModel, frozen=True):
 
 
 class ScoreBaseline(BaseModel, frozen=True):
-    """Training rows by score range (low, high], and by grade."""
+    """Training rows by score range (low, high], and by grade.
+
+    `bin_points` has, by feature, what each bin of the scorer's baseline is worth, from any origin.
+    """
 
     cuts: list[float]
     weights: list[float]
     grades: dict[str, float]
+    mean: float | None = None
+    bin_points: dict[str, list[float]] = {}
 
 
 class Manifest(BaseModel, frozen=True):
     """`metrics` are by part, `train` or `holdout`. `settings` are the config's, as they stood in training.
 
     `rare_categories` holds, by feature, the codes of the categories that pages must not name.
-    `missing_reasons` holds only those that the config gave. `loss_if_default` is `(lgd) * (exposure)`.
+    `reasons` has each feature's main text and `phrases` all its wording. A version with no `phrases` is worded from
+    `reasons` and `missing_reasons`. `loss_if_default` is `(lgd) * (exposure)`.
     """
 
     format_version: Literal[1, 2] = 2
@@ -38,6 +45,7 @@ class Manifest(BaseModel, frozen=True):
     inputs: Schema
     reasons: dict[str, str]
     missing_reasons: dict[str, str] = {}
+    phrases: dict[str, Phrases] = {}
     loss_if_default: str | None
     allow_protected: list[str]
     data_fingerprint: str
@@ -48,3 +56,8 @@ class Manifest(BaseModel, frozen=True):
     score_baseline: ScoreBaseline
     rare_categories: dict[str, list[int]] = {}
     settings: dict[str, Any]
+
+    @property
+    def reference_part(self) -> str:
+        """What back-tests compare with. The training rows' AUC is flattering, so it serves only for want of another."""
+        return "holdout" if self.metrics.get("holdout", {}).get("auc") else "train"

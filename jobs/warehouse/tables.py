@@ -53,6 +53,8 @@ DATED_TABLES = {
         accounts=_COUNT,
         **_numbers("share", "training_share", "psi"),
     ),
+    # How far the mean score is from that of the training rows, and each feature's part in that.
+    "drift_points": _schema(feature=_TEXT, points=_NUMBER),
     # A row per grade, safest first.
     "grade_mix": _schema(
         position=_COUNT, grade=_TEXT, accounts=_COUNT, **_numbers("share", "training_share", "mean_pd")
@@ -141,6 +143,8 @@ RUN_TABLES = {
     "model_rows": _model_schema(part=_TEXT, label=_TEXT, rows=_COUNT),
     # A row per declared column. `role` is `kept`, `dropped` or `not a candidate`.
     "model_features": _model_schema(feature=_TEXT, role=_TEXT, why=_TEXT),
+    # A row per text that the version can put in `scores`.
+    "model_reasons": _model_schema(reason=_TEXT, code=_TEXT, given_for=_TEXT),
     # The manifest's metrics. Three states add `auc_good`, `auc_low`, `auc_high` and `auc_average`.
     "model_metrics": _model_schema(part=_TEXT, metric=_TEXT, value=_NUMBER),
     # Points of the ROC curve. `outcome` is `bad` and, for three states, each state and `average`.
@@ -164,6 +168,12 @@ RUN_TABLES = {
     # Each candidate in each period of a dated history, holdout included. `psi` is against all training rows.
     "model_vintages": _model_schema(
         feature=_TEXT, vintage=_TEXT, **_numbers("accounts", "bad_rate", "iv", "psi", "noise")
+    ),
+    # The model's own figures in those periods. `psi` is the score's.
+    "model_score_vintages": _model_schema(
+        vintage=_TEXT,
+        **_numbers("accounts", "holdout_share", "mean_score", "mean_pd", "bad_rate"),
+        **_numbers("auc", "auc_low", "auc_high", "psi", "noise"),
     ),
     # The kind's own tables, such as `Points` or `Leaves`, with a row per cell: in `number` or in `text`.
     "model_details": _model_schema(

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 
-from credit_models.scoring.policy import Policy, Scaling
+from credit_models.scoring.policy import Policy, Scaling, master_scale
 from credit_models.scoring.reasons import top_reasons
 
 
@@ -115,3 +115,11 @@ def test_reasons_agree_with_a_stable_sort(width):
     reasons = top_reasons(contributions)
     assert (reasons[:, :width] == expected).all()
     assert (reasons[:, width:] == -1).all()
+
+
+@pytest.mark.parametrize("scaling", [Scaling(), Scaling(500, 7, 37.5)])
+def test_grades_given_by_score_start_on_exactly_those_scores(scaling):
+    for lowest in range(400, 700, 7):
+        policy = Policy(scaling, master_scale({"A": lowest + 1, "B": lowest, "C": 0}, scaling))
+        scores = np.arange(lowest - 1, lowest + 3)
+        assert policy.grade(scaling.pd(scores), scores).tolist() == [2, 1, 0, 0]

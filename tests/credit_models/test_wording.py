@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from credit_models.features import UNSEEN, Feature
-from credit_models.scoring.wording import Wording, readable_name
+from credit_models.scoring.names import readable_name
+from credit_models.scoring.wording import Wording
 
 NAN = np.nan
 

@@ -48,6 +48,35 @@ def test_the_index_matches_a_count_of_the_files(scored):
     assert scored.query("select psi from drift where feature = 'age'")["psi"].item() == pytest.approx(by_hand)
 
 
+def test_a_features_points_are_what_its_drift_did_to_the_mean_score(trained):
+    loans = pd.read_csv(trained.folder / "history.csv", dtype={"account_id": str})
+    version = trained.warehouse.models.load("v1")
+    drop = loans[loans["issued"] <= str(version.manifest.training_dates[1])]
+    drop = drop.assign(loan_to_income=drop["loan_amount"] / drop["income"])
+    drifted = drop.assign(utilisation=(drop["utilisation"] + 0.12).clip(upper=drop["utilisation"].max()))
+    before, after = (
+        version.scorer.outcomes(version.scorer.model.encode(each)).score.mean() for each in (drop, drifted)
+    )
+    night(trained, JANUARY, drifted)
+    points = trained.query("from drift_points").set_index("feature")["points"]
+    assert after - before < -3
+    assert points.pop("score") == pytest.approx(after - before)
+    assert points.pop("utilisation") == pytest.approx(after - before, abs=0.02)
+    assert points.to_dict() == pytest.approx(dict.fromkeys(points.index, 0), abs=1e-9)
+    assert f"Its drift moved the mean score by {after - before:.1f} points." in page_of(trained).text
+
+
+def test_a_released_card_has_points_of_drift_too(released):
+    released.succeed("monitor", "--date", str(JANUARY))
+    card = released.warehouse.models.load("v1").scorer.describe()["Points"]
+    bins = released.query(f"from drift_bins where as_of_date = '{JANUARY}' and feature = 'utilisation'")
+    by_hand = (bins["share"] - bins["training_share"]) @ card["points"][
+        card["feature"] == "utilisation"
+    ].to_numpy()
+    found = released.query("select points from drift_points where feature = 'utilisation'")
+    assert found["points"].item() == pytest.approx(by_hand)
+
+
 def test_the_summary_and_grade_mix_match_the_scores(scored):
     scores, summary = scored.query("from scores"), scored.query("from date_summary").iloc[0]
     shares = scores["grade"].value_counts(normalize=True)

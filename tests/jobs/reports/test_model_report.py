@@ -1,5 +1,7 @@
 """The model report, drawn without Spark."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,11 +38,11 @@ def scorecard(tmp_path_factory):
         protected=["sex", "region"],
         exclude=["housing"],
     )
-    held = frame[report.held_out]
-    outcomes = report.version.scorer.outcomes(report.version.scorer.model.encode(held))
-    report.holdout = held.assign(
-        bad=labels[report.held_out] > 0, pd=outcomes.pd, score=outcomes.score, approved=outcomes.decision == 0
+    outcomes = report.version.scorer.outcomes(report.version.scorer.model.encode(frame))
+    report.rows = frame.assign(
+        bad=labels > 0, pd=outcomes.pd, score=outcomes.score, approved=outcomes.decision == 0
     )
+    report.holdout = report.rows[report.held_out]
     return report
 
 
@@ -49,6 +51,49 @@ def test_the_headline_auc_is_the_holdouts(scorecard):
     stored = scorecard.query("select value from model_metrics where part = 'holdout' and metric = 'auc'")
     assert stored["value"].item() == pytest.approx(auc)
     assert f"AUC {auc:.3f} 95%" in scorecard.page.text
+
+
+def test_the_score_by_vintage_matches_the_rows(scorecard):
+    rows, trained = scorecard.rows, scorecard.rows["score"][~scorecard.held_out]
+    cuts = scorecard.version.manifest.score_baseline.cuts
+    periods = scorecard.query("from model_score_vintages")
+    assert periods["accounts"].sum() == len(rows)
+    quarters = pd.PeriodIndex(pd.to_datetime(rows["issued"]), freq="Q").strftime("%Y Q%q")
+    for period in periods.itertuples():
+        own = rows[quarters == period.vintage]
+        now, then = (np.bincount(np.searchsorted(cuts, each)) / len(each) for each in (own["score"], trained))
+        assert period.psi == pytest.approx((now - then) @ np.log(now / then))
+        assert period.auc == pytest.approx(roc_auc_score(own["bad"], own["pd"]))
+        assert period.holdout_share == pytest.approx(scorecard.held_out[quarters == period.vintage].mean())
+        assert (
+            f"{period.auc:.3f} {period.auc_low:.3f} {period.auc_high:.3f} {period.psi:.3f}"
+            in scorecard.page.text
+        )
+
+
+def test_the_versions_own_cutoff_has_a_row(scorecard):
+    rows = scorecard.holdout
+    approved = rows["score"] >= 534
+    assert approved.equals(rows["approved"])
+    row = rf"534 {approved.mean():.1%} {rows['bad'][approved].mean():.1%} \S+ \S+ \S+ this version's cut-off"
+    assert re.search(row, scorecard.page.text)
+
+
+@pytest.mark.parametrize(("cutoff", "row"), [(5, r"100.0% \d\S+ 0.0% 0.0%"), (990, r"0.0% \W 100.0% 100.0%")])
+def test_so_has_one_beyond_every_score_and_the_page_defines_its_terms(tmp_path, cutoff, row):
+    frame, labels = narrow(1500)
+    columns = {
+        "utilisation": {"reason": "Near the limit"},
+        "late_payments": {"expression": "least(late, 9)", "force": True},
+    }
+    settings = {"decision": {"cutoff": cutoff}, "columns": columns | {"late": "numeric"}, "exclude": ["late"]}
+    target = {"column": "outcome", "bad": ["Charged Off", ""], "undecided": ["Current"]}
+    text = Reported(tmp_path, frame, labels.clip(0, 1), target=target, **settings).page.text
+    assert re.search(rf" {cutoff} {row} \S+ this version's cut-off", text)
+    assert "Bad Charged Off; (blank) Good the one other value Undecided Current, and left out" in text
+    assert "late_payments least(late, 9) yes" in text
+    assert "Near the limit utilisation: a value" in text
+    assert "Late payments too high late_payments: a value" in text
 
 
 def test_cutoffs_and_the_confusion_matrix_match_the_rows(scorecard):

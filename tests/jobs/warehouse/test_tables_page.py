@@ -62,13 +62,14 @@ def two_dates(tmp_path_factory):
 
 
 def test_the_sql_recipes(two_dates):
-    grades, falls, sources, rejects = (
+    grades, falls, sources, codes, rejects = (
         [list(row.values()) for row in json.loads(two_dates.succeed("query", sql, "--format", "json"))]
         for sql in recipes("sql")
     )
     assert grades == [["D", 2, pytest.approx(0.05, rel=0.01)], ["F", 1, pytest.approx(0.25, rel=0.01)]]
     assert falls == [["02", 572, 519, "home"]]
     assert [row[:2] for row in sources] == [["2026-01-31", "v1"], ["2026-02-28", "v1"]]
+    assert codes == [["02", None, "home"]]
     assert rejects == [["2026-02-28", "missing key", 1]]
 
 

@@ -1,0 +1,77 @@
+"""Which way a feature's value must lie to count against an applicant."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from credit_models.binning.bins import Bins
+from credit_models.binning.counts import Counts
+
+if TYPE_CHECKING:
+    from credit_models.estimator import CreditModel
+
+_RANGES, _ROWS_PER_RANGE, _MOST_ROWS = 20, 40, 20_000
+_NEGLIGIBLE = 1e-9
+
+
+@dataclass(frozen=True)
+class Harm:
+    """Whether `low` values hurt, up to `pivot`, and whether `high` ones do. The pivot is where risk is least."""
+
+    low: bool = False
+    high: bool = False
+    pivot: float = 0.0
+
+    @classmethod
+    def of(cls, values: np.ndarray, ranges: np.ndarray, risk: np.ndarray) -> Self:
+        """From ordinary values, the range of each, and the log-odds that it adds against the average."""
+        _, place = np.unique(ranges, return_inverse=True)
+        if place.max(initial=0) == 0:
+            return cls()
+        means = np.bincount(place, risk) / np.bincount(place)
+        ties = np.flatnonzero(means <= means.min() + _NEGLIGIBLE)
+        if ties[0] == 0 or ties[-1] == len(means) - 1:
+            return cls(low=bool(ties[0] > 0), high=bool(ties[-1] < len(means) - 1))
+        pivot = float(np.median(values[place == ties[0]]))
+        adverse = values[risk > _NEGLIGIBLE]
+        return cls(bool((adverse <= pivot).any()), bool((adverse > pivot).any()), pivot)
+
+    @classmethod
+    def of_bins(cls, counts: Counts, risk: np.ndarray) -> Self:
+        """For a card, from what each of its bins adds to the log-odds of default."""
+        held = np.arange(len(risk))[counts.bins.ordinary]
+        held = held[counts.lowest[held] <= counts.highest[held]]
+        middles = counts.lowest[held] / 2 + counts.highest[held] / 2
+        return cls.of(middles, held, (risk - np.average(risk, weights=counts.totals))[held])
+
+
+def harms_in(model: "CreditModel", values: np.ndarray, bins: Sequence[Bins]) -> list[Harm]:
+    """For any kind, from its contributions on some training rows from every part of each feature's range."""
+    ranges = [_ranges(each, column) for each, column in zip(bins, values.T, strict=True)]
+    each_has = max(5, min(_ROWS_PER_RANGE, _MOST_ROWS // (_RANGES * len(bins))))
+    rows = np.unique(np.concatenate([_first_of_each(each, each_has) for each in ranges]))
+    some = np.asfortranarray(values[rows])
+    risks = np.asarray(model.risk_contributions(some), np.float64)
+    return [
+        Harm.of(column[held], places[rows][held], risk[held])
+        for each, column, places, risk in zip(bins, some.T, ranges, risks.T, strict=True)
+        for held in [each.feature.is_ordinary(column)]
+    ]
+
+
+def _ranges(bins: Bins, column: np.ndarray) -> np.ndarray:
+    """The bins, split further at quantiles, since not every kind scores by them."""
+    some = column[:_MOST_ROWS]
+    some = some[bins.feature.is_ordinary(some)]
+    if bins.feature.categorical or not len(some):
+        return bins.assign(column).astype(np.int16)
+    cuts = np.unique(np.quantile(some, np.arange(1, _RANGES) / _RANGES, method="lower"))
+    return (bins.assign(column) + Bins(bins.feature, tuple(cuts)).assign(column)).astype(np.int16)
+
+
+def _first_of_each(groups: np.ndarray, count: int) -> np.ndarray:
+    order = np.argsort(groups, kind="stable")
+    ordered = groups[order]
+    return order[np.append(np.ones(count, dtype=bool), ordered[count:] != ordered[:-count])[: len(order)]]

@@ -1,0 +1,44 @@
+"""The wording that a version freezes, and its table."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from credit_models.scoring.harm import Harm, harms_in
+from credit_models.scoring.phrases import Phrases
+from credit_models.scoring.scorer import Scorer
+from credit_models.scoring.wording import Wording
+from credit_models.training_set import TrainingSet
+from scorehouse.jobs.config.portfolio import Config
+
+
+def phrases_for(
+    config: Config, scorer: Scorer, training: TrainingSet, rare: Mapping[str, Collection[int]]
+) -> dict[str, Phrases]:
+    features, reasons = scorer.model.features_, config.reasons
+    harms = [Harm()] * len(features)
+    if any(not each.categorical and not reasons[each.name].text for each in features):
+        harms = harms_in(
+            scorer.model, training.select(features).values, [each.bins for each in scorer.baseline]
+        )
+    phrases = {}
+    for feature, harm in zip(features, harms, strict=True):
+        given, derived = reasons[feature.name], bool(config.columns[feature.name].expression)
+        worded = Phrases.of(
+            feature, harm, given.text, given.missing, derived=derived, may_name=not rare.get(feature.name)
+        )
+        phrases[feature.name] = replace(
+            worded, code=given.code, missing_code=given.missing_code or given.code
+        )
+    return phrases
+
+
+def reason_table(wording: Wording) -> pd.DataFrame:
+    """The rows of `model_reasons`: one for each text, so that joining it to `scores` repeats no account."""
+    uses: list[dict[str, list[str]]] = [{} for _ in wording.texts]
+    for worded in wording.features:
+        for case, text in worded.cases().items():
+            uses[text].setdefault(worded.feature.name, []).append(case)
+    given_for = ["; ".join(f"{name}: {', '.join(cases)}" for name, cases in each.items()) for each in uses]
+    return pd.DataFrame({"reason": wording.texts, "code": wording.codes, "given_for": given_for})

@@ -1,0 +1,82 @@
+"""Wording that nobody wrote."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from credit_models.binning.bins import Bins
+from credit_models.features import Feature
+from credit_models.kinds import model_class
+from credit_models.scoring.harm import Harm, harms_in
+from credit_models.scoring.names import spelled_out
+from credit_models.scoring.phrases import Phrases
+from credit_models.scoring.wording import Wording
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("revol_bal", "revolving balance"),
+        ("inq_last_6mths", "inquiries last 6 months"),
+        ("LIMIT_BAL", "limit balance"),
+        ("MSinceMostRecentDelq", "months since most recent delinquency"),
+        ("num_of_accts", "number of accounts"),
+        ("FICOScore", "FICO score"),
+        ("FICO", "FICO"),
+        ("_", "_"),
+    ],
+)
+def test_abbreviations_are_spelled_out(name, said):
+    assert spelled_out(name) == said
+
+
+@pytest.mark.parametrize(
+    ("risk", "harm"),
+    [
+        ([-1, 0, 1, 2], Harm(high=True)),
+        ([2, 1, -1, -1], Harm(low=True)),
+        ([1, -2, -1, 1], Harm(low=True, high=True, pivot=20)),
+        ([3, 1, -2, -1], Harm(low=True, pivot=30)),
+        ([-1, 1, 1, -1], Harm()),
+    ],
+)
+def test_a_value_hurts_by_its_side_of_the_safest(risk, harm):
+    assert Harm.of(np.array([10.0, 20, 30, 40]), np.arange(4), np.array(risk, float)) == harm
+
+
+@pytest.mark.parametrize("kind", ["scorecard", "chaid"])
+def test_each_applicant_is_told_the_way_that_their_own_value_hurt(kind):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.uniform(-1, 1, (6000, 3)), columns=["annual_inc", "dti", "loan_amnt"])
+    bad = random.random(6000) < expit(-2 * frame.annual_inc + 2 * frame.dti + 4 * frame.loan_amnt**2 - 2)
+    model = model_class(kind)().fit(frame, bad)
+    features = model.features_
+    harms = harms_in(model, model.encode(frame), [Bins(each) for each in features])
+    phrases = {each.name: Phrases.of(each, harm) for each, harm in zip(features, harms, strict=True)}
+    wording = Wording.of_phrases(features, phrases, {})
+    told = [
+        set(wording.texts_for(values))
+        for values in model.encode(pd.DataFrame([[-0.9, 0.9, -0.95], [-0.9, 0.9, 0.95]], columns=list(frame)))
+    ]
+    both = {"Annual income too low", "Debt-to-income ratio too high"}
+    assert told == [both | {"Loan amount too low"}, both | {"Loan amount too high"}]
+
+
+def test_a_special_code_is_neither_high_nor_low():
+    feature = Feature("bal", special_codes=(999.0,))
+    phrases = Phrases.of(feature, Harm(low=True, high=True, pivot=10))
+    wording = Wording.of_phrases([feature], {"bal": phrases}, {})
+    reasons = wording.top_reasons(np.array([[10], [11], [999], [np.nan]]), np.ones((4, 1)))
+    expected = ["Balance too low", "Balance too high", "No figure on record for balance"]
+    assert [wording.texts[first] for first in reasons[:, 0]] == [*expected, "No information on balance"]
+    assert (reasons[:, 1:] == -1).all()
+    by_bin = [wording.texts[each] for each in wording.by_bin(0, Bins(feature, (5.0, 10.0)))]
+    assert by_bin[1:5] == [expected[2], expected[0], expected[0], expected[1]]
+
+
+def test_a_category_is_named_only_if_there_are_two_and_neither_is_rare():
+    verified = Feature("inc_verified", categorical=True, categories=("false", "true"))
+    phrases = Phrases.of(verified, Harm())
+    assert (phrases.text, phrases.above) == ("Income verified: no", "Income verified: yes")
+    assert Phrases.of(verified, Harm(), may_name=False).text == "Income verified in a higher-risk group"
