@@ -1,8 +1,9 @@
 """Each index's power, from its fine counts in training and in the holdout."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,8 @@ from credit_models.binning.statistics import (
     ordered_auc,
     ordered_ks,
     tied,
-    woe_table,
+    woe_by_bin,
+    woe_columns,
 )
 
 
@@ -32,34 +34,46 @@ class IndexProfile:
     def binned(self) -> Counts:
         return bin_counts(self.train, self.rule)
 
-    def tables(self, states: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """A row per part and outcome; and a row per bin of each."""
+    def _figures(self, states: Sequence[str]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
         bins = self.binned.bins
         summaries, by_bin = [], []
         for outcome, members in _outcomes(states):
             train = self.train.against_the_rest(members)
             holdout = self.holdout.against_the_rest(members)
             learned = train.regroup(bins)
-            bin_risk = -woe_table(learned, self.binned.thin)["woe"].to_numpy()
+            bin_risk = -woe_by_bin(learned, self.binned.thin)[0]
             for part, fine in (("train", train), ("holdout", holdout), ("all", train + holdout)):
                 binned = fine.regroup(bins)
-                table = woe_table(binned, self.binned.thin).assign(
-                    part=part, outcome=outcome, position=range(len(bins))
+                table, size = woe_columns(binned, self.binned.thin), len(bins)
+                by_bin.append(
+                    table | {"part": [part] * size, "outcome": [outcome] * size, "position": range(size)}
                 )
-                by_bin.append(table)
                 summaries.append(
                     {
                         "feature": bins.feature.name,
                         "part": part,
                         "outcome": outcome,
                         "rows": fine.rows.sum(),
-                        "missing_share": table["share"].iloc[MISSING_BIN],
-                        "iv": table["iv"].sum(skipna=False),
+                        "missing_share": table["share"][MISSING_BIN],
+                        "iv": table["iv"].sum(),
                         **_ranking_by_value(fine, train),
                         "binned_auc": ordered_auc(*tied(bin_risk, binned.goods, binned.bads)),
                     }
                 )
-        return pd.DataFrame(summaries), pd.concat(by_bin, ignore_index=True)
+        return summaries, by_bin
+
+    def tables(self, states: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return profile_tables([self], states)
+
+
+def profile_tables(
+    indices: Iterable[IndexProfile], states: Sequence[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row per feature, part and outcome; and a row per bin of each."""
+    figures = [index._figures(states) for index in indices]
+    tables = [table for _, by_bin in figures for table in by_bin]
+    columns = {name: [cell for table in tables for cell in table[name]] for name in tables[0]}
+    return pd.DataFrame([row for summaries, _ in figures for row in summaries]), pd.DataFrame(columns)
 
 
 def _outcomes(states: Sequence[str]) -> Iterator[tuple[str, list[int]]]:

@@ -10,13 +10,13 @@ from credit_models.binning import greedy
 from credit_models.binning.bins import Bins
 from credit_models.binning.cells import MAX_CELLS
 from credit_models.binning.counts import Counts
-from credit_models.binning.evidence import Evidence
+from credit_models.binning.edges import short_edges, spaced_edges
+from credit_models.binning.evidence import Evidence, ratio
+from credit_models.binning.manual import manual_cuts, manual_groups, placements, with_labels
 from credit_models.binning.optimal import optimal_starts
 from credit_models.binning.rules import BinningRule
 from credit_models.binning.spacing import bulk_range, equal_width_cuts
 from credit_models.binning.statistics import ordered_auc
-from credit_models.errors import DataError
-from credit_models.features import category_key
 
 
 @dataclass(frozen=True)
@@ -31,24 +31,32 @@ class _Cells:
     def two_classes(self) -> np.ndarray:
         return np.column_stack([self.evidence.goods, self.evidence.bads])
 
+    def merged(self, starts: list[int]) -> "_Cells":
+        by_class, weights = (np.add.reduceat(each, [0, *starts]) for each in (self.by_class, self.weights))
+        return _Cells(self.evidence.merged(starts), by_class, weights)
+
 
 def bin_counts(fine: Counts, rule: BinningRule) -> Counts:
     """Bin a feature by its rule, and give the counts in those bins."""
     feature = fine.bins.feature
-    if rule.manual is None:
-        if rule not in fine.learned:
-            fine.learned[rule] = _learn_bins(fine, rule)
-        return fine.regroup(fine.learned[rule])
-    if feature.categorical:
-        return fine.regroup(Bins(feature, groups=_manual_groups(fine, rule)))
-    return fine.regroup(Bins(feature, cuts=tuple(sorted(set(map(float, rule.manual))))))
+    blank = Bins(feature, whole=fine.bins.whole, placed=placements(feature, rule))
+    if rule.bins is None:
+        if (key := repr(rule)) not in fine.learned:
+            fine.learned[key] = _learn_bins(fine, rule, blank)
+        bins = fine.learned[key]
+    elif feature.categorical:
+        bins = replace(blank, groups=manual_groups(feature, rule))
+    else:
+        bins = replace(blank, cuts=manual_cuts(feature, rule))
+    return fine.regroup(with_labels(bins, rule))
 
 
-def _learn_bins(fine: Counts, rule: BinningRule) -> Bins:
-    feature = fine.bins.feature
-    if feature.categorical:
-        return Bins(feature, groups=_learn_groups(fine, rule))
-    return Bins(feature, cuts=tuple(_learn_cuts(fine, rule)))
+def _learn_bins(fine: Counts, rule: BinningRule, blank: Bins) -> Bins:
+    if blank.placed:
+        fine = replace(fine, bins=replace(fine.bins, placed=blank.placed)).pooled
+    if blank.feature.categorical:
+        return replace(blank, groups=_learn_groups(fine, rule))
+    return replace(blank, cuts=tuple(_learn_cuts(fine, rule)))
 
 
 def _learn_cuts(fine: Counts, rule: BinningRule) -> list[float]:
@@ -59,17 +67,27 @@ def _learn_cuts(fine: Counts, rule: BinningRule) -> list[float]:
     places = ordinary.start + occupied
     cells = _Cells(fine.evidence[places], fine.effective[places], fine.totals[places])
     edges = np.array([*fine.bins.cuts, np.inf])
+    # A cell that holds only placed values has no range of its own.
+    met, nearest = fine.lowest[places] <= fine.highest[places], edges[occupied.clip(max=len(edges) - 2)]
+    lowest, highest = (np.where(met, ends[places], nearest) for ends in (fine.lowest, fine.highest))
     if rule.method == "equal_width":
-        wanted = fine.bins.even_cuts or equal_width_cuts(fine.highest[places], cells.weights, rule.max_bins)
+        wanted = fine.bins.even_cuts or equal_width_cuts(highest, cells.weights, rule.max_bins)
         cuts = edges[np.searchsorted(edges, wanted)]
         first_above = np.searchsorted(edges[occupied], cuts, side="right")
         cut_at = {int(start): float(cut) for start, cut in zip(first_above[::-1], cuts[::-1], strict=True)}
         starts = sorted(start for start in cut_at if 0 < start < len(occupied))
         return [cut_at[start] for start in _tidy(cells, starts, rule)]
-    middles = (fine.lowest[places] + fine.highest[places]) / 2
+    edges = edges[occupied[:-1]]
+    offered = short_edges(edges)
+    if rule.method == "optimal":
+        # Goods and bads count alike, which leaves edges close together among the few loans of highest risk.
+        shares = np.mean([ratio(each.cumsum(), each.sum()) for each in cells.two_classes.T], axis=0)
+        offered = offered[spaced_edges(edges[offered], shares[offered])]
+    cells = cells.merged((offered + 1).tolist())
+    middles = (lowest[np.append(0, offered + 1)] + highest[np.append(offered, -1)]) / 2
     if rule.method == "kmeans":
         middles = middles.clip(*bulk_range(middles, cells.weights, rule.max_bins))
-    return [float(edges[occupied[start - 1]]) for start in _starts(cells, middles, rule)]
+    return [float(edges[offered[start - 1]]) for start in _starts(cells, middles, rule)]
 
 
 def _learn_groups(fine: Counts, rule: BinningRule) -> tuple[tuple[int, ...], ...]:
@@ -111,21 +129,6 @@ def _rows_to_trust(categories: Evidence) -> float:
 def _joined(cells: list[list[int]], starts: list[int]) -> list[list[int]]:
     spans = pairwise([0, *starts, len(cells)])
     return [[code for codes in cells[start:stop] for code in codes] for start, stop in spans]
-
-
-def _manual_groups(fine: Counts, rule: BinningRule) -> tuple[tuple[int, ...], ...]:
-    """The listed groups, and one more for the categories that they leave out."""
-    feature = fine.bins.feature
-    listed = [[category_key(category) for category in group] for group in rule.manual or ()]
-    keys = [key for group in listed for key in group]
-    if unknown := [key for key in keys if key not in feature.codes]:
-        raise DataError(
-            f"The manual bins of {feature.name!r} name categories not seen in training: {unknown}."
-        )
-    if len(set(keys)) < len(keys):
-        raise DataError(f"The manual bins of {feature.name!r} list a category twice.")
-    rest = [key for key in feature.codes if key not in keys]
-    return tuple(tuple(sorted(feature.codes[key] for key in group)) for group in [*listed, rest] if group)
 
 
 def _starts(cells: _Cells, positions: np.ndarray, rule: BinningRule) -> list[int]:

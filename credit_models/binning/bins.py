@@ -1,21 +1,19 @@
 """The one mapping from a feature's values to its bins."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
+from credit_models.binning import labels as wording
+from credit_models.binning.labels import number_label
 from credit_models.features import Feature
+
+__all__ = ["MISSING_BIN", "Bins", "number_label"]
 
 MISSING_BIN = 0
 _FEW_CUTS = 32
-
-
-def number_label(value: float) -> str:
-    """The shortest text that reads back as exactly this number."""
-    return repr(float(value)).removesuffix(".0")
 
 
 @dataclass(frozen=True)
@@ -25,12 +23,19 @@ class Bins:
     The ordinary bins of a numeric feature are the ranges (low, high] between `cuts`, open at both ends.
     Those of a categorical one are `groups` of category codes; a category in no group is unseen.
     Cells made for the `equal_width` method note which of their cuts are its `even_cuts`.
+
+    `whole` says that training met only whole numbers. `names` override labels, by position; -1 is the unseen bin.
+    Each of `placed` is an encoded value, None for missing, and another whose bin it is scored with. It keeps its own
+    bin for counting, so that a rise in missing values still shows.
     """
 
     feature: Feature
     cuts: tuple[float, ...] = ()
     groups: tuple[tuple[int, ...], ...] = ()
     even_cuts: tuple[float, ...] = field(default=(), compare=False)
+    whole: bool = False
+    names: tuple[tuple[int, str], ...] = ()
+    placed: tuple[tuple[float | None, float | None], ...] = ()
 
     @property
     def ordinary(self) -> slice:
@@ -84,28 +89,72 @@ class Bins:
         padded[: len(self.cuts)] = self.cuts
         return padded
 
+    @cached_property
+    def hosts(self) -> np.ndarray:
+        """For each bin, the one whose WOE and points it takes: itself, unless its value is `placed`."""
+        hosts = np.arange(len(self))
+        for pair in self.placed:
+            guest, host = self.assign(np.array(pair, dtype=np.float64))
+            hosts[guest] = host
+        return hosts
+
+    def joined(self, runs: list[list[int]]) -> Self:
+        """With each run of ordinary bins, counted from 0, as one. A run of ranges holds neighbours, in order."""
+        names = tuple((at, name) for at, name in self.names if at < self.ordinary.start)
+        if self.feature.categorical:
+            groups = tuple(tuple(sorted(code for at in run for code in self.groups[at])) for run in runs)
+            return replace(self, groups=groups, names=names)
+        return replace(self, cuts=tuple(self.cuts[run[-1]] for run in runs[:-1]), names=names)
+
+    def parents_in(self, coarser: "Bins") -> np.ndarray:
+        """For each bin, the one of `coarser` that holds it."""
+        start = coarser.ordinary.start
+        if self.feature.categorical:
+            ordinary = coarser.assign(np.array([group[0] for group in self.groups], np.float64))
+        else:
+            ordinary = start + np.searchsorted(coarser.cuts, [*self.cuts, np.inf], side="left")
+        return np.concatenate([np.arange(start), ordinary, [coarser.unseen]]).astype(np.intp)
+
     @property
     def labels(self) -> list[str]:
-        """A distinct name for each bin."""
+        """A distinct name for each bin, in words."""
+        categorical = self.feature.categorical
+        labels = self._around(
+            self._group_labels if categorical else wording.range_labels(self.cuts, self.whole)
+        )
+        for position, name in self.names:
+            labels[position] = name
+        return labels
+
+    @property
+    def definitions(self) -> list[str]:
+        """What each bin holds, as `(low, high]` or `{a, b}`, whatever it is called."""
         if self.feature.categorical:
-            names = self.feature.categories
-            ordinary = [
-                "{" + ", ".join(_quoted(names[code]) for code in group) + "}" for group in self.groups
-            ]
-        else:
-            ends = ["-inf", *map(number_label, self.cuts), "inf"]
-            ordinary = [f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in pairwise(ends)]
-        special = [f"special {number_label(code)}" for code in self.feature.special_codes]
-        return ["missing", *special, *ordinary, "unseen"]
+            return self._around([f"{{{label}}}" for label in self._group_labels])
+        return self._around(wording.range_definitions(self.cuts))
+
+    @property
+    def _group_labels(self) -> list[str]:
+        return [
+            wording.group_label([self.feature.categories[code] for code in group]) for group in self.groups
+        ]
+
+    def _around(self, ordinary: list[str]) -> list[str]:
+        return [
+            wording.MISSING,
+            *map(wording.special_label, self.feature.special_codes),
+            *ordinary,
+            wording.UNSEEN,
+        ]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"feature": self.feature.to_dict(), "cuts": self.cuts, "groups": self.groups}
+        optional = {name: value for name in ("whole", "names", "placed") if (value := getattr(self, name))}
+        return {"feature": self.feature.to_dict(), "cuts": self.cuts, "groups": self.groups, **optional}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        groups = tuple(map(tuple, saved["groups"]))
-        return cls(Feature.from_dict(saved["feature"]), tuple(saved["cuts"]), groups)
-
-
-def _quoted(category: str) -> str:
-    return repr(category) if "," in category else category
+        groups, names, placed = (
+            tuple(map(tuple, saved.get(key, ()))) for key in ("groups", "names", "placed")
+        )
+        feature, whole = Feature.from_dict(saved["feature"]), saved.get("whole", False)
+        return cls(feature, tuple(saved["cuts"]), groups, whole=whole, names=names, placed=placed)

@@ -6,6 +6,8 @@ import numpy as np
 
 from credit_models.binning.bins import Bins
 from credit_models.binning.counts import Counts
+from credit_models.binning.edges import MOST_DIGITS, has_digits, round_cuts
+from credit_models.binning.manual import manual_cuts
 from credit_models.binning.rules import BinningRule
 from credit_models.binning.spacing import equal_width_cuts
 from credit_models.features import ELDERLY_FROM, Feature
@@ -19,22 +21,37 @@ AGE_CUT = float(ELDERLY_FROM - 1)
 
 
 def fine_cells(feature: Feature, column: np.ndarray, weights: np.ndarray, rule: BinningRule) -> Bins:
-    """A cell per category or value, or exact weighted quantiles where there are too many values."""
+    """A cell per category or value, or weighted quantiles where there are too many values. Cuts are round numbers."""
     if feature.categorical:
         return Bins(feature, groups=tuple((code,) for code in range(len(feature.categories))))
     ordinary = feature.is_ordinary(column) & (weights > 0)
     # Adding zero turns -0.0 into 0.0, so that row order cannot decide which of them names a cut.
     values, positions = np.unique(column[ordinary] + 0.0, return_inverse=True)
-    cuts, totals = values, np.bincount(positions, weights[ordinary])
-    if len(values) > MAX_CELLS:
-        running = np.cumsum(totals)
-        cuts = values[np.searchsorted(running, running[-1] * np.arange(1, MAX_CELLS) / MAX_CELLS)]
-        # A value heavy enough to fill a cell, such as a zero balance, gets the cell to itself.
-        heavy = np.flatnonzero(np.diff(running) >= running[-1] / MAX_CELLS)
-        cuts = np.union1d(cuts, values[heavy])
-    even = equal_width_cuts(values, totals, rule.max_bins) if rule.method == "equal_width" else []
-    cuts = np.union1d(cuts, np.array([*(rule.manual or ()), *even, *[AGE_CUT] * feature.is_age], np.float64))
-    return Bins(feature, cuts=tuple(cuts.tolist()), even_cuts=tuple(even))
+    totals, whole = np.bincount(positions, weights[ordinary]), bool((values == np.floor(values)).all())
+    cuts = _quantile_cuts(values, totals) if len(values) > MAX_CELLS else _value_cuts(values)
+    even = equal_width_cuts(values, totals, rule.max_bins, whole) if rule.method == "equal_width" else []
+    cuts = np.union1d(cuts, [*manual_cuts(feature, rule), *even, *[AGE_CUT] * feature.is_age])
+    return Bins(feature, cuts=tuple(cuts.tolist()), even_cuts=tuple(even), whole=whole)
+
+
+def _value_cuts(values: np.ndarray) -> np.ndarray:
+    """Each value itself or, if it has many digits, a round number short of the next."""
+    cuts, long = values.copy(), np.flatnonzero(~has_digits(values[:-1], MOST_DIGITS - 1))
+    cuts[long] = round_cuts(values, long, long)
+    return cuts
+
+
+def _quantile_cuts(values: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """The roundest number in each of so many equal shares."""
+    running = np.cumsum(totals)
+    shares = (running[:-1] / running[-1] * MAX_CELLS).round(9)
+    # A value heavy enough to fill a cell, such as a zero balance, gets the cell to itself.
+    heavy = np.flatnonzero(totals >= running[-1] / MAX_CELLS)
+    beside = np.union1d(heavy - 1, heavy)
+    beside = beside[(beside >= 0) & (beside < len(shares))]
+    first = np.unique(np.floor(shares), return_index=True)[1]
+    last = np.append(first[1:], len(shares)) - 1
+    return round_cuts(values, np.append(first, beside), np.append(last, beside))
 
 
 def fine_counts(data: "TrainingSet", position: int, rule: BinningRule) -> Counts:

@@ -8,7 +8,6 @@ import numpy as np
 
 from credit_models.binning.bins import Bins
 from credit_models.binning.evidence import Evidence, ratio, squared_weights
-from credit_models.binning.rules import BinningRule
 
 # Weights and their squares are rounded to these steps, so that sums do not depend on the order of adding.
 _WEIGHT_STEP, _SQUARE_STEP = 2.0**-20, 2.0**-30
@@ -28,7 +27,7 @@ class Counts:
     lowest: np.ndarray
     highest: np.ndarray
     # The profile and the scorecard bin the same counts by the same rule, and the search is slow.
-    learned: dict[BinningRule, Bins] = field(default_factory=dict, init=False, repr=False, compare=False)
+    learned: dict[str, Bins] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(
@@ -95,7 +94,8 @@ class Counts:
     @cached_property
     def evidence(self) -> Evidence:
         """What the bins show of goods against bads, in loans' worth."""
-        two = self.against_the_rest(list(range(1, self.weights.shape[1])))
+        classes = self.weights.shape[1]
+        two = self if classes == 2 else self.against_the_rest(list(range(1, classes)))
         goods, bads = two.effective.T
         squares = two.squares @ two._class_scales**2
         return Evidence(goods, bads, squares, float(goods.sum()), float(bads.sum()))
@@ -112,10 +112,12 @@ class Counts:
     @cached_property
     def thin(self) -> np.ndarray:
         """Which bins have rows, but too few to say how risky they are."""
-        return (self.totals > 0) & ~self.evidence.suffices
+        return (self.totals > 0) & ~self.pooled.evidence.suffices[self.bins.hosts]
 
     def against_the_rest(self, classes: list[int]) -> Self:
         """Two classes: all the others, then these."""
+        if classes == [1] and self.weights.shape[1] == 2:
+            return self
         own = np.isin(np.arange(self.weights.shape[1]), classes)
         sides = np.kron(np.eye(3), np.column_stack([~own, own]))
         return self.from_tables(self.bins, self.tables @ sides, self.lowest, self.highest)
@@ -128,17 +130,18 @@ class Counts:
 
     def regroup(self, bins: Bins) -> Self:
         """These counts in coarser bins, each of which must be a union of the present ones."""
-        if bins.feature.categorical:
-            members = [group[0] for group in self.bins.groups]
-        elif set(bins.cuts) <= set(self.bins.cuts):
-            members = np.searchsorted(bins.cuts, [*self.bins.cuts, np.inf], side="left").tolist()
-        else:
+        if not set(bins.cuts) <= set(self.bins.cuts):
             raise ValueError(f"The cuts for {bins.feature.name!r} are not among those it was counted on.")
-        start = bins.ordinary.start
-        ordinary = (
-            bins.assign(np.array(members, float)) if bins.feature.categorical else np.add(members, start)
-        )
-        target = np.concatenate([np.arange(start), ordinary, [bins.unseen]]).astype(np.intp)
+        return self._moved(bins, self.bins.parents_in(bins))
+
+    @property
+    def pooled(self) -> Self:
+        """With the rows of each placed value moved to the bin that it is scored with."""
+        if not self.bins.placed:
+            return self
+        return replace(self._moved(self.bins, self.bins.hosts), lowest=self.lowest, highest=self.highest)
+
+    def _moved(self, bins: Bins, target: np.ndarray) -> Self:
         tables = np.zeros((len(bins), self.tables.shape[1]))
         lowest, highest = np.full(len(bins), np.inf), np.full(len(bins), -np.inf)
         np.add.at(tables, target, self.tables)

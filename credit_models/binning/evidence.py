@@ -65,6 +65,10 @@ class Evidence:
     def grouped(self, groups: list[list[int]]) -> Self:
         return self._with(np.column_stack([self._table[:, members].sum(axis=1) for members in groups]))
 
+    def running(self) -> Self:
+        """Each bin with all those before it."""
+        return self._with(np.cumsum(self._table, axis=1))
+
     def spans(self) -> Self:
         """At [i, j], the bins from i up to j as one; empty unless i < j."""
         running = np.cumsum(np.pad(self._table, ((0, 0), (1, 0))), axis=1)

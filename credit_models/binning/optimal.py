@@ -58,18 +58,22 @@ def _solve(segments: _Segments, phases: tuple[int, ...], max_bins: int) -> np.nd
     end = len(segments.iv) - 1
     best = np.full((len(phases), min(max_bins, end), end + 1, end + 1), -np.inf)
     best[0, 0, 0] = segments.iv[0]
-    for start in range(1, end):
+    # A first column of -inf serves the bins that no earlier one may precede.
+    leading = np.full((best.shape[1] - 1, end + 1), -np.inf)
+    allowed = segments.iv > -np.inf
+    for start in np.flatnonzero(allowed.any(axis=0) & allowed.any(axis=1)):
         before, after = segments.rate[:start, start], segments.rate[start, start + 1 :]
+        reachable = best[0, :-1, :start, start]
         for phase, direction in enumerate(phases):
-            reachable = best[: phase + 1, :-1, :start, start].max(axis=0)
-            order = np.argsort(direction * before)
-            leading = np.maximum.accumulate(reachable[:, order], axis=1)
-            if direction:
-                usable = np.searchsorted(direction * before[order], direction * after, side="left")
-            else:
-                usable = np.full(len(after), start)
-            prefix = np.where(usable > 0, leading[:, usable - 1], -np.inf)
-            best[phase, 1:, start, start + 1 :] = prefix + segments.iv[start, start + 1 :]
+            if phase:
+                reachable = np.maximum(reachable, best[phase, :-1, :start, start])
+            ranks = direction * before
+            order = ranks.argsort()
+            np.maximum.accumulate(reachable.take(order, axis=1), axis=1, out=leading[:, 1 : start + 1])
+            usable = ranks[order].searchsorted(direction * after) if direction else [start]
+            best[phase, 1:, start, start + 1 :] = (
+                leading.take(usable, axis=1) + segments.iv[start, start + 1 :]
+            )
     return best
 
 

@@ -15,14 +15,20 @@ Trend = Literal["auto", "monotonic", "ascending", "descending", "peak", "valley"
 
 @dataclass(frozen=True)
 class BinningRule:
-    """`manual` holds cuts for a numeric feature, or lists of categories, and overrides the rest."""
+    """`bins` holds cuts for a numeric feature, or lists of categories, and overrides the limits and the method.
+
+    `place` maps `missing` or a special code to a value, in whose bin it is then scored. `labels` has a text for each
+    of `bins`, or maps `missing`, `unseen`, a special code or the usual label of one of `bins` to its text.
+    """
 
     method: Method = "optimal"
     max_bins: int = 10
     min_share: float = 0.01
     min_rows: float = 30
     trend: Trend = "auto"
-    manual: Sequence[Any] | None = None
+    bins: Sequence[Any] | None = None
+    place: Mapping[Any, Any] | None = None
+    labels: Sequence[str] | Mapping[Any, str] | None = None
 
     def __post_init__(self) -> None:
         for name, allowed in (("method", get_args(Method)), ("trend", get_args(Trend))):
@@ -49,4 +55,7 @@ def rule_for(
     name: str, shared: Mapping[str, Any] | None, by_feature: Mapping[str, Mapping[str, Any]] | None
 ) -> BinningRule:
     """The shared settings, overridden by the feature's own."""
-    return BinningRule(**{**(shared or {}), **(by_feature or {}).get(name, {})})
+    settings, known = {**(shared or {}), **(by_feature or {}).get(name, {})}, BinningRule.__dataclass_fields__
+    if unknown := [key for key in settings if key not in known]:
+        raise ValueError(f"There is no binning option {unknown[0]!r}. The options are {', '.join(known)}.")
+    return BinningRule(**settings)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from credit_models.binning.edges import roundest
 from credit_models.features import LARGEST
 
 # The ends of the range are tried at about this many quantiles.
@@ -35,7 +36,11 @@ def bulk_range(values: np.ndarray, weights: np.ndarray, bins: int) -> tuple[floa
     return float(ends[0]), float(ends[-1])
 
 
-def equal_width_cuts(values: np.ndarray, weights: np.ndarray, bins: int) -> list[float]:
-    """Even steps over `bulk_range`. What lies outside it falls in the first bin or the last."""
+def equal_width_cuts(values: np.ndarray, weights: np.ndarray, bins: int, whole: bool = False) -> list[float]:
+    """Steps over `bulk_range`, even to within a twentieth. What lies outside it falls in the first bin or the last."""
     low, high = bulk_range(values, weights, bins)
-    return np.unique(np.linspace(low, high, bins + 1)[1:-1]).tolist() if low < high else []
+    if low >= high:
+        return []
+    even, leeway = np.linspace(low, high, bins + 1)[1:-1], (high - low) / bins / 40
+    cuts = roundest(even - leeway, even + leeway)[0]
+    return np.unique(np.floor(cuts) if whole else cuts).tolist()

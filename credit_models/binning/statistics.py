@@ -1,9 +1,12 @@
 """WOE, IV, KS and AUC, as pure functions of good and bad weights by bin."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from credit_models.binning.counts import Counts
+from credit_models.binning.evidence import ratio
 
 
 def woe_and_iv(
@@ -61,26 +64,53 @@ def one_versus_rest_aucs(weights: np.ndarray) -> np.ndarray:
     )
 
 
+def woe_by_bin(counts: Counts, neutral: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Each bin's WOE and IV, 0 where it is `neutral`. Bins scored together have one WOE, and share its IV by size."""
+    if not counts.goods.sum() * counts.bads.sum():
+        return np.full(len(counts.bins), np.nan), np.full(len(counts.bins), np.nan)
+    pooled, hosts = counts.pooled, counts.bins.hosts
+    evidence = pooled.evidence
+    woe, iv = woe_and_iv(evidence.goods, evidence.bads, evidence.all_goods, evidence.all_bads)
+    if neutral is not None:
+        # An empty bin is not thin, but takes the WOE of a thin one that it is placed with.
+        pools = np.bincount(hosts, neutral, len(hosts)) > 0
+        woe, iv = np.where(pools, 0.0, woe), np.where(pools, 0.0, iv)
+    return woe[hosts], iv[hosts] * ratio(counts.totals, pooled.totals[hosts])
+
+
+def bin_notes(counts: Counts, neutral: np.ndarray | None = None) -> list[str]:
+    """Why a bin's WOE is not that of its own counts, or nothing."""
+    pooled, hosts = counts.pooled, counts.bins.hosts
+    cases = {
+        "no rows: neutral": pooled.totals == 0,
+        "too few rows: neutral": np.zeros(len(hosts), dtype=bool) if neutral is None else neutral,
+        "no goods: smoothed": pooled.goods == 0,
+        "no bads: smoothed": pooled.bads == 0,
+    }
+    notes = [next((note for note, holds in cases.items() if holds[at]), "") for at in range(len(hosts))]
+    for guest in np.flatnonzero(hosts != np.arange(len(hosts))):
+        notes[guest] = f"scored with {counts.bins.labels[hosts[guest]]}"
+    return notes
+
+
+def woe_columns(counts: Counts, neutral: np.ndarray | None = None) -> dict[str, Any]:
+    """The columns of `woe_table`, each with an entry per bin."""
+    goods, bads, totals = counts.goods, counts.bads, counts.totals
+    woe, iv = woe_by_bin(counts, neutral)
+    with np.errstate(invalid="ignore"):
+        return {
+            "feature": [counts.bins.feature.name] * len(goods),
+            "bin": counts.bins.labels,
+            "goods": goods,
+            "bads": bads,
+            "share": totals / totals.sum(),
+            "bad_rate": bads / totals,
+            "woe": woe,
+            "iv": iv,
+            "note": bin_notes(counts, neutral),
+        }
+
+
 def woe_table(counts: Counts, neutral: np.ndarray | None = None) -> pd.DataFrame:
     """A row per bin, with a WOE of 0 in the thin bins marked `neutral`. `note` says where WOE is not as counted."""
-    goods, bads, totals, evidence = counts.goods, counts.bads, counts.totals, counts.evidence
-    neutral = np.zeros(len(totals), dtype=bool) if neutral is None else neutral
-    woe, iv = np.full((2, len(goods)), np.nan)
-    if goods.sum() * bads.sum():
-        figures = woe_and_iv(evidence.goods, evidence.bads, evidence.all_goods, evidence.all_bads)
-        woe, iv = np.where(neutral, 0.0, figures)
-    notes = ["no rows: neutral", "too few rows: neutral", "no goods: smoothed", "no bads: smoothed"]
-    with np.errstate(invalid="ignore"):
-        return pd.DataFrame(
-            {
-                "feature": counts.bins.feature.name,
-                "bin": counts.bins.labels,
-                "goods": goods,
-                "bads": bads,
-                "share": totals / totals.sum(),
-                "bad_rate": bads / totals,
-                "woe": woe,
-                "iv": iv,
-                "note": np.select([totals == 0, neutral, goods == 0, bads == 0], notes, ""),
-            }
-        )
+    return pd.DataFrame(woe_columns(counts, neutral))

@@ -76,7 +76,7 @@ def _condition(split: Split, branch: int, replaced: Replaced) -> str:
 
 def _categories(bins: Bins, codes: set[int]) -> str:
     joined = Bins(bins.feature, groups=(tuple(sorted(codes)),))
-    return f"{bins.feature.name} in {joined.labels[joined.ordinary.start]}"
+    return f"{bins.feature.name} in {joined.definitions[joined.ordinary.start]}"
 
 
 def _range(bins: Bins, intervals: list[int]) -> str:

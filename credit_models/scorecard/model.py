@@ -77,7 +77,7 @@ class Scorecard(CreditModel):
             rule = rule_for(name, self.binning, self.feature_binning)
             fine = fine_counts(data, position, rule)
             counts = bin_counts(fine, rule)
-            p_values[position] = p_value(fine) if rule.manual is None else p_value_of_bins(counts)
+            p_values[position] = p_value(fine) if rule.bins is None else p_value_of_bins(counts)
             fines.append(fine)
             candidates.append(Characteristic.of(counts, neutral=counts.thin))
             woe[:, position] = candidates[-1].woe[counts.bins.assign(data.values[:, position])]

@@ -9,11 +9,13 @@ from scipy.special import chdtrc
 
 from credit_models.binning.counts import Counts
 from credit_models.binning.evidence import THIN_CLASS, THIN_ROWS, Evidence, ratio
+from credit_models.binning.greedy import equal_frequency_starts
 
 # How often any column is kept from a history in which all, or all but the plainly real, are noise.
 CHANCE = 0.01
 # Where weak columns are shown to be real as a group, the share of noise to put up with among those kept.
 _FALSE_DISCOVERIES = 0.5
+_SPAN_CELLS = 64
 
 
 def p_value(fine: Counts) -> float:
@@ -35,7 +37,7 @@ def p_value(fine: Counts) -> float:
 
 def p_value_of_bins(counts: Counts) -> float:
     """The same for bins that were set by hand, which no search has flattered."""
-    bins = counts.evidence[(counts.totals > 0) & ~counts.thin]
+    bins = counts.pooled.evidence[(counts.pooled.totals > 0) & ~counts.thin]
     return float(chdtrc(len(bins) - 1, bins.deviance)) if len(bins) > 1 else 1.0
 
 
@@ -70,7 +72,7 @@ def _trend(cells: Evidence) -> float:
 
 def _best_cut(cells: Evidence) -> float:
     """Hunter and Worsley's bound, which charges little for a cut that is close to the one before."""
-    sides = cells.spans()[0][1:-1].beside_the_rest(cells)
+    sides = cells.running()[:-1].beside_the_rest(cells)
     legal = sides.suffices.all(axis=0)
     if not legal.any():
         return 1.0
@@ -80,6 +82,9 @@ def _best_cut(cells: Evidence) -> float:
 
 
 def _best_span(cells: Evidence) -> float:
+    # The ranges number the square of the cells, and finer ones add little but the charge for trying them.
+    if len(cells) > _SPAN_CELLS:
+        cells = cells.merged(equal_frequency_starts(cells.totals, _SPAN_CELLS))
     return _best_part(cells.spans(), cells)
 
 

@@ -142,6 +142,8 @@ class Column(Section):
     expression: str | None = None
     special_codes: list[float] = Field(default_factory=list)
     bins: list[float] | list[list[DataValue]] | None = None
+    place: dict[DataValue, DataValue] | None = None
+    labels: list[DataValue] | dict[DataValue, DataValue] | None = None
     method: BinningMethod | None = None
     max_bins: int | None = Field(None, ge=1, le=30)
     trend: Trend | None = None
@@ -150,6 +152,7 @@ class Column(Section):
     unreadable: Literal["rejected", "missing"] = "rejected"
     missing: Literal["worst", "neutral"] | None = None
     reason: str | None = None
+    reason_code: str | None = None
     missing_reason: str | None = None
     group: str | None = None
 
@@ -167,4 +170,8 @@ class Column(Section):
             raise ValueError(
                 "bins are cuts, as in [25, 40], or for categories lists, as in [[own], [rent, free]]."
             )
+        if self.missing and "missing" in (*(self.place or {}), *(self.place or {}).values()):
+            raise ValueError("`missing` and `place` both say what a missing value gets. Remove one of them.")
+        if isinstance(self.labels, list) and self.bins is None:
+            raise ValueError("a list of labels needs `bins`, since learned bins change with the history.")
         return self

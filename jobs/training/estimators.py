@@ -21,10 +21,10 @@ def _feature_binning(config: Config) -> dict[str, dict[str, Any]]:
     by_feature = {}
     for name in config.feature_names:
         own = config.columns[name].model_dump(
-            include={"method", "max_bins", "trend", "bins"}, exclude_none=True
+            include={"method", "max_bins", "trend", "bins", "place", "labels"}, exclude_none=True
         )
         if own:
-            by_feature[name] = {"manual" if key == "bins" else key: value for key, value in own.items()}
+            by_feature[name] = own
     return by_feature
 
 

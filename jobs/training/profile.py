@@ -16,7 +16,7 @@ from credit_models.binning.cells import fine_cells
 from credit_models.binning.counts import Counts
 from credit_models.binning.evidence import rescaled
 from credit_models.features import MAX_CATEGORIES, Feature
-from credit_models.profiling import IndexProfile
+from credit_models.profiling import IndexProfile, profile_tables
 from credit_models.validation.observations import Observations
 from scorehouse.jobs.config.modelling import SampleLimits
 from scorehouse.jobs.config.portfolio import Config
@@ -45,11 +45,8 @@ class Profile:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The rows of `profile` and `profile_bins`."""
-        summaries, by_bin = zip(*(index.tables(self.states) for index in self.indices.values()), strict=True)
-        return {
-            "profile": pd.concat(summaries, ignore_index=True),
-            "profile_bins": pd.concat(by_bin, ignore_index=True),
-        }
+        summaries, by_bin = profile_tables(self.indices.values(), self.states)
+        return {"profile": summaries, "profile_bins": by_bin}
 
     def write(self, run: Run) -> None:
         for table, rows in self.tables.items():

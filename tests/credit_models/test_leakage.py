@@ -88,7 +88,7 @@ def test_one_accounts_many_rows_are_no_leak():
 def test_a_leak_in_an_aggregated_history_is_judged_by_its_loans():
     values, bad = np.array([1, 1, 2, 2, 3, 4]), np.array([0, 1, 0, 1, 1, 1])
     data = one_column(Feature("x"), values, bad, loans=np.array([900.0, 100, 800, 200, 150, 90]))
-    assert outcome_suspects(data) == {"x": "100.0% of the 150 rows where it is (2, 3] are bad"}
+    assert outcome_suspects(data) == {"x": "100.0% of the 150 rows where it is 3 are bad"}
 
 
 def test_columns_that_give_it_away_only_together_are_named():

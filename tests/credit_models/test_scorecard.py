@@ -100,7 +100,7 @@ def test_a_value_on_an_edge_falls_in_the_bin_that_counted_it(scorer):
 
 def test_a_bin_of_only_bads_has_its_true_rate_and_a_smoothed_woe():
     frame = pd.DataFrame({"late": [9] * 200 + [0] * 1000})
-    row = Scorecard().fit(frame, [1] * 300 + [0] * 900).points_table().set_index("bin").loc["(0, inf)"]
+    row = Scorecard().fit(frame, [1] * 300 + [0] * 900).points_table().set_index("bin").loc["1 or more"]
     assert (row.bad_rate, row.note) == (1, "no goods: smoothed")
     assert row.woe == pytest.approx(np.log((0.5 / 900) / (200.5 / 300)))
 

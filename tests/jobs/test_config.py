@@ -59,7 +59,7 @@ def test_keys_dates_excluded_and_protected_columns_are_not_features(portfolio):
 def test_column_settings_reach_the_model(portfolio):
     portfolio.configure(columns={"age": {"bins": [25, 40], "force": True}}, binning={"method": "chimerge"})
     rule = binning_rules(portfolio.config)["age"]
-    assert (rule.manual, rule.method) == ([25, 40], "chimerge")
+    assert (rule.bins, rule.method) == ([25, 40], "chimerge")
     assert build_estimator(portfolio.config, "scorecard").force == ["age"]
 
 

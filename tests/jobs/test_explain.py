@@ -52,7 +52,7 @@ def shown(portfolio, as_of):
 def test_figures_match_those_worked_by_hand(portfolio, card):
     publish(portfolio, card, FIRST, account("RENT", 0))
     now = explained(portfolio, FIRST).now
-    assert now.features[["value", "bin"]].to_numpy().tolist() == [["RENT", "{rent}"], ["0", "(-inf, 0]"]]
+    assert now.features[["value", "bin"]].to_numpy().tolist() == [["RENT", "rent"], ["0", "up to 0"]]
     # Of the 3,000 applicants, 1,100 rent and 1,600 were late.
     expected = [math.log(2) * (1 - 11 / 30), -math.log(2) * 16 / 30]
     assert list(now.features["contribution"]) == pytest.approx(expected, abs=0.005)
@@ -95,7 +95,7 @@ def test_a_filled_value_shows_its_fill_and_that_bin(portfolio):
     version = register(portfolio, Prepared(Scorecard(l2=0), impute="mode"), *history())
     scores = publish(portfolio, version, FIRST, account(None, 1))
     now = explained(portfolio, FIRST).now
-    assert list(now.features.loc["home", ["value", "bin"]]) == ["(missing; filled with own)", "{own}"]
+    assert list(now.features.loc["home", ["value", "bin"]]) == ["(missing; filled with own)", "own"]
     assert round(now.base_points + now.features["points"].sum()) == scores.loc[ID, "score"]
 
 

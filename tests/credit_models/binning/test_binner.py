@@ -98,7 +98,7 @@ def test_a_degenerate_column_gives_a_valid_one_bin_feature(method, values):
 def test_unsupervised_methods_by_hand():
     values, bad = np.repeat([0.0, 1, 2, 3, 10, 11], 50), np.arange(300) % 4 == 0
     assert binned(values, bad, method="equal_frequency", max_bins=3).bins.cuts == (1, 3)
-    assert binned(values, bad, method="equal_width", max_bins=2).bins.cuts == (5.5,)
+    assert binned(values, bad, method="equal_width", max_bins=2).bins.cuts == (5,)
     assert binned(values, bad, method="kmeans", max_bins=2).bins.cuts == (3,)
 
 
@@ -157,17 +157,17 @@ def test_no_learned_range_is_thin(method):
 def test_a_rare_category_does_not_join_the_group_that_its_few_loans_resemble():
     homes = np.repeat(["own", "rent", "boat"], [500, 500, 4])
     counts = binned(homes, np.concatenate([np.arange(500) < 25, np.arange(500) < 150, [False] * 4]))
-    assert counts.bins.labels[1:-1] == ["{own}", "{rent}", "{boat}"]
+    assert counts.bins.labels[1:-1] == ["own", "rent", "boat"]
     assert counts.thin.tolist() == [False, False, False, True, False]
 
 
 def test_manual_bins_are_kept_even_when_empty():
-    counts = binned(np.arange(1000.0) / 7, np.arange(1000) % 5 == 0, manual=[10.05, 500])
+    counts = binned(np.arange(1000.0) / 7, np.arange(1000) % 5 == 0, bins=[10.05, 500])
     assert counts.totals[counts.bins.ordinary].tolist() == [71, 929, 0]
-    homes = binned(["own", "rent", "free", "boat"] * 10, np.arange(40) % 3 == 0, manual=[["OWN", "free"]])
-    assert homes.bins.labels == ["missing", "{free, own}", "{boat, rent}", "unseen"]
+    homes = binned(["own", "rent", "free", "boat"] * 10, np.arange(40) % 3 == 0, bins=[["OWN", "free"]])
+    assert homes.bins.labels == ["missing", "free, own", "boat, rent", "unseen"]
     with pytest.raises(DataError, match="castle"):
-        binned(["own", "rent"], [0, 1], manual=[["castle"]])
+        binned(["own", "rent"], [0, 1], bins=[["castle"]])
 
 
 def test_many_categories_of_pure_noise_earn_no_iv_but_real_differences_do():
@@ -183,7 +183,7 @@ def test_german_check_values():
     features, bad = real_data.german()
     account = binned(features["Checking account status"], bad)
     woe = woe_table(account).set_index("bin").woe
-    assert woe[["{A11}", "{A12}", "{A13}", "{A14}"]].tolist() == pytest.approx(
+    assert woe[["A11", "A12", "A13", "A14"]].tolist() == pytest.approx(
         [-0.8181, -0.4014, 0.4055, 1.1763], abs=1e-4
     )
     assert information_value(account.goods, account.bads) == pytest.approx(0.66601, abs=1e-5)

@@ -35,7 +35,7 @@ def count(values, labels, weights, feature=AMOUNT):
 def test_woe_and_iv_by_hand():
     counts = count(np.array([1.0, 1, 1, 2, 2, 2]), np.array([0, 0, 1, 0, 1, 1]), np.ones(6))
     table = woe_table(counts).set_index("bin")
-    assert table.woe[["(-inf, 1]", "(1, 2]"]].tolist() == pytest.approx([np.log(2), -np.log(2)])
+    assert table.woe[["up to 1", "2"]].tolist() == pytest.approx([np.log(2), -np.log(2)])
     assert information_value(counts.goods, counts.bads) == pytest.approx(2 / 3 * np.log(2))
 
 
@@ -78,7 +78,7 @@ def test_every_value_lands_in_exactly_one_named_bin(seed):
         cuts = np.array(bins.cuts)
         values = np.concatenate([cuts, np.nextafter(cuts, np.inf), [np.nan, -9, 0, -1e38, 1e38]])
         assert len(set(bins.labels)) == len(bins)
-        for value, label in zip(values, np.array(bins.labels)[bins.assign(values)], strict=True):
+        for value, label in zip(values, np.array(bins.definitions)[bins.assign(values)], strict=True):
             if np.isnan(value) or value in AMOUNT.special_codes:
                 assert label == ("missing" if np.isnan(value) else f"special {value:.0f}")
             else:
@@ -121,7 +121,7 @@ def test_multi_class_auc_agrees_with_scikit_learn():
 
 def test_close_edges_get_labels_that_differ():
     labels = Bins(Feature("rate"), cuts=(0.01, 0.010000001)).labels
-    assert labels[1:-1] == ["(-inf, 0.01]", "(0.01, 0.010000001]", "(0.010000001, inf)"]
+    assert labels[1:-1] == ["up to 0.01", "over 0.01 to 0.010000001", "over 0.010000001"]
 
 
 def test_a_few_goods_without_a_bad_are_not_evidence_of_risk():

@@ -32,7 +32,7 @@ def shown(card, label):
     [
         (np.nan, "missing", {}),
         (-99, "special -99", {"special_codes": {"income": [-99]}}),
-        (99, "(50, inf)", {"feature_binning": {"income": {"manual": [-1, 0, 1, 50]}}}),
+        (99, "over 50", {"feature_binning": {"income": {"bins": [-1, 0, 1, 50]}}}),
     ],
 )
 def test_four_loans_set_no_points_whatever_their_weight(outcome, value, label, options):
@@ -86,7 +86,7 @@ def test_a_rule_for_missing_values_moves_only_the_blanks(blanks):
 )
 def test_the_elderly_get_the_best_points_and_never_age_as_a_reason(ages, risk, manual):
     frame, bad = pd.DataFrame({"age": ages, "income": INCOME}), expit(-2 - INCOME + risk(ages)) > CHANCE
-    card = Scorecard(feature_binning={"age": {"manual": manual}}, force=["age"]).fit(frame, bad)
+    card = Scorecard(feature_binning={"age": {"bins": manual}}, force=["age"]).fit(frame, bad)
     card = Scorecard.from_dict(json.loads(json.dumps(card.to_dict())))
     years = np.arange(18, 100, 0.25)
     earned = points(card, age=years, income=0.0)

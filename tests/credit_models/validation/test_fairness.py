@@ -21,7 +21,9 @@ def test_a_pool_that_is_itself_small_is_left_out():
 def test_few_numbers_stay_and_many_are_banded():
     assert sizes([1.0] * 10 + [2.0] * 11) == {"1": 10, "2": 11}
     banded = sizes(np.arange(1.0, 101))
-    assert banded == dict.fromkeys(["(-inf, 20]", "(20, 40]", "(40, 60]", "(60, 80]", "(80, inf)"], 20)
+    assert banded == dict.fromkeys(
+        ["up to 20", "over 20 to 40", "over 40 to 60", "over 60 to 80", "over 80"], 20
+    )
 
 
 def test_the_ratio_is_against_the_named_group_approved_most():

@@ -31,14 +31,14 @@ def totals(portfolio):
 
 def test_points_follow_the_frozen_scale_and_shift(tmp_path):
     points, _ = totals(card(tmp_path, policy=Policy(Scaling(500, 4, 10), log_odds_shift=-math.log(2))))
-    expected = {"{<script>}": 490, "missing": 500, "{O'Brien}": 510, "{=1+1}": 530}
+    expected = {"<script>": 490, "missing": 500, "O'Brien": 510, "'=1+1": 530}
     assert {name: points[name] for name in expected} == pytest.approx(expected, abs=0.2)
 
 
 def test_a_filled_missing_value_shows_the_points_that_it_gets(tmp_path):
     points, table = totals(card(tmp_path, Prepared(Scorecard(), impute="mode")))
-    assert points["missing"] == points["{=1+1}"] != points["unseen"]
-    assert table["note"][1] == "filled, and scored as {=1+1}"
+    assert points["missing"] == points["'=1+1"] != points["unseen"]
+    assert table["note"][1] == "filled, and scored as =1+1"
 
 
 def test_formulas_stay_text_in_csv(tmp_path):
@@ -55,6 +55,7 @@ def test_the_workbook_holds_the_same_table_with_text_as_text(tmp_path):
     assert {cell.data_type for sheet in book for row in sheet for cell in row} <= {"s", "n", "inlineStr"}
     sheet, table = pd.read_excel(tmp_path / "points-v1.xlsx"), totals(portfolio)[1]
     assert set(sheet["feature"][1:]) == {"=1+1"}
+    table["bin"] = table["bin"].str.removeprefix("'")
     pd.testing.assert_frame_equal(sheet[["bin", "points"]], table[["bin", "points"]])
 
 
@@ -80,7 +81,7 @@ def test_ids_and_plain_text_are_untouched(text):
 def test_each_bin_shows_the_reason_that_it_gives(tmp_path):
     table = totals(card(tmp_path, reasons={"=1+1": "Risky"}))[1].set_index("bin")["reason"]
     expected = ["No information on =1+1", "Risky", "Unrecognised value for =1+1"]
-    assert list(table[["missing", "{O'Brien}", "unseen"]]) == expected
+    assert list(table[["missing", "O'Brien", "unseen"]]) == expected
 
 
 @pytest.mark.parametrize(("by_score", "highest_d"), [(True, 578), (False, 579)])

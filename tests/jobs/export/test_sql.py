@@ -93,7 +93,7 @@ def awkward_portfolio(tmp_path_factory):
     model = Scorecard(
         force=list(frame),
         special_codes={"debt.x": [98, -7]},
-        feature_binning={ODD: {"manual": [[each] for each in CATEGORIES]}},
+        feature_binning={ODD: {"bins": [[each] for each in CATEGORIES]}},
     )
     portfolio = empty_portfolio(tmp_path_factory.mktemp("awkward"))
     register(
@@ -303,7 +303,7 @@ def test_thin_bins_missing_rules_and_the_age_rule_reach_the_sql_and_the_points(t
     points = pd.read_csv(io.StringIO(portfolio.succeed("models", "export"))).set_index(["feature", "bin"])[
         "points"
     ]
-    assert points["income", "missing"] == points["home", "{boat}"] == 0
+    assert points["income", "missing"] == points["home", "boat"] == 0
     worst = points["(base)"].iloc[0] + points["age"].filter(like=" inf)").iloc[0] + points["debt"].min()
     assert round(worst) == score[80, -1, -1, "boat"]
 

@@ -61,7 +61,7 @@ def test_crowding_into_one_grade_alerts_and_users_text_stays_text(model):
     page = Page(refresh_monitoring(model.warehouse, model.config))
     assert "alert Accounts have crowded into fewer grades: Herfindahl index 0.980, against 0.705" in page.text
     assert f"{NAME} has drifted" in page.text
-    assert {NAME, *GRADES, "{<img src=x>}"} <= {row[0] for row in page.rows}
+    assert {NAME, *GRADES, "<img src=x>"} <= {row[0] for row in page.rows}
     assert not page.tags & {"script", "img"}
     assert "Migration has not been measured for 2026-01-02" in page.text
 
