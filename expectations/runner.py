@@ -1,20 +1,13 @@
-"""Have Great Expectations judge counts, rows and headers."""
+"""Have Great Expectations judge counts, rows and headers. It takes seconds to import, so that is done late."""
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
-import great_expectations as gx
 import pandas as pd
-from great_expectations.data_context.types.base import (
-    DataContextConfig,
-    InMemoryStoreBackendDefaults,
-    ProgressBarsConfig,
-)
-from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
-from great_expectations.expectations.metadata_types import FailureSeverity
 
 from scorehouse.expectations.columns import COLUMN_ARGUMENTS, Expectation, is_about_header, subjects_of
 from scorehouse.expectations.draft import REJECTION
@@ -35,21 +28,19 @@ class Header:
     target: str
 
 
-def judge_tallies(expectations: Sequence[Expectation], tallies: Sequence[Tally]) -> list[Check]:
+def judge_tallies(counted: Sequence[tuple[Expectation, Tally]]) -> list[Check]:
     """GX is handed a figure for each expectation, with the limits that it must lie within."""
-    if not expectations:
+    if not counted:
         return []
-    for each in expectations:
+    for each, _ in counted:
         _build(each, 0)
-    figures = pd.DataFrame(
-        map(_figure, expectations, tallies), columns=["low", "figure", "high"], dtype=float
-    )
+    figures = pd.DataFrame(starmap(_figure, counted), columns=["low", "figure", "high"], dtype=float)
     kind, sides = "expect_column_pair_values_a_to_be_greater_than_b", (("figure", "low"), ("high", "figure"))
     within = [{"type": kind, "kwargs": {"column_A": a, "column_B": b, "or_equal": True}} for a, b in sides]
     results = _validate(figures, within, {"result_format": "COMPLETE"})
     failed = {place for each in results if not each.success for place in each.result["unexpected_index_list"]}
     checks = []
-    for place, (each, tally) in enumerate(zip(expectations, tallies, strict=True)):
+    for place, (each, tally) in enumerate(counted):
         counts = {
             "unexpected_count": tally.unexpected,
             "element_count": tally.rows,
@@ -59,7 +50,7 @@ def judge_tallies(expectations: Sequence[Expectation], tallies: Sequence[Tally])
             _check(
                 each,
                 place not in failed,
-                counts if "column" in each["kwargs"] else {"observed_value": tally.rows},
+                {"observed_value": tally.rows} if "row_count" in each["type"] else counts,
             )
         )
     return checks
@@ -67,35 +58,59 @@ def judge_tallies(expectations: Sequence[Expectation], tallies: Sequence[Tally])
 
 def _figure(expectation: Expectation, tally: Tally) -> tuple[float, float, float]:
     given = {name: value for name, value in expectation["kwargs"].items() if value is not None}
-    if "column" in given:
+    if "row_count" not in expectation["type"]:
         return (
             given.get("mostly", 1),
             (tally.judged - tally.unexpected) / tally.judged if tally.judged else 1,
             1,
         )
-    return (
+    low, high = (
         given.get("min_value", given.get("value", 0)),
-        tally.rows,
         given.get("max_value", given.get("value", math.inf)),
+    )
+    # Counts are whole.
+    return low + bool(given.get("strict_min")) / 2, tally.rows, high - bool(given.get("strict_max")) / 2
+
+
+def judge_frame(frame: Any, expectation: Expectation, fitted: Expectation) -> Check:
+    """`frame` is of pandas or of Spark, and `fitted` is the expectation under its names."""
+    return _judged(expectation, _with_examples(frame, [fitted], [True])[0])
+
+
+def judge_frames(frames: Iterable[Any], pairs: Sequence[tuple[Expectation, Expectation]]) -> list[Check]:
+    """The same for expectations that judge each row by itself, so that their counts add up over frames."""
+    tallies, broken = [Tally()] * len(pairs), dict[int, Check]()
+    for frame in frames:
+        wanted = [len(each.examples) < EXAMPLES for each in tallies]
+        for place, outcome in enumerate(_with_examples(frame, [fitted for _, fitted in pairs], wanted)):
+            if _errors(outcome.exception_info):
+                broken[place] = _judged(pairs[place][0], outcome)
+            else:
+                tallies[place] += _tally(outcome.result)
+    checks = judge_tallies([(each, tally) for (each, _), tally in zip(pairs, tallies, strict=True)])
+    return [broken.get(place, check) for place, check in enumerate(checks)]
+
+
+def _tally(result: Mapping[str, Any]) -> Tally:
+    rows = result.get("element_count", result.get("observed_value"))
+    examples = tuple(map(_written, result.get(_EXAMPLE_LIST) or ()))
+    return Tally(
+        rows, rows - (result.get("missing_count") or 0), result.get("unexpected_count") or 0, examples
     )
 
 
-def judge_rows(frame: Any, expectations: Sequence[Expectation], fitted: Sequence[Expectation]) -> list[Check]:
-    """`frame` is of pandas or of Spark, and `fitted` are the expectations under its names."""
-    results = _validate(frame, fitted)
-    # On Spark, examples cost a job per expectation, so only failures are run again to fetch them.
+def _with_examples(frame: Any, expectations: Sequence[Expectation], wanted: Sequence[bool]) -> list[Any]:
+    """On Spark, examples cost a job per expectation, so only failures are run again to fetch them."""
+    results = _validate(frame, expectations)
     failed = [
         place
         for place, each in enumerate(results)
-        if not each.success and each.result.get("unexpected_count")
+        if wanted[place] and not each.success and each.result.get("unexpected_count")
     ]
     again = _validate(
-        frame, [fitted[place] for place in failed], {**_SUMMARY, "partial_unexpected_count": 20}
+        frame, [expectations[place] for place in failed], {**_SUMMARY, "partial_unexpected_count": 20}
     )
-    with_examples = dict(zip(failed, again, strict=True))
-    return [
-        _judged(each, with_examples.get(place, results[place])) for place, each in enumerate(expectations)
-    ]
+    return [dict(zip(failed, again, strict=True)).get(place, each) for place, each in enumerate(results)]
 
 
 def judge_header(headers: Sequence[Header], expectation: Expectation) -> Check:
@@ -121,12 +136,15 @@ def _validate(
 ) -> list[Any]:
     if not expectations:
         return []
+    import great_expectations as gx
+    from great_expectations.data_context.types import base
+
     logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
     context = gx.get_context(
-        project_config=DataContextConfig(
-            store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        project_config=base.DataContextConfig(
+            store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
             analytics_enabled=False,
-            progress_bars=ProgressBarsConfig(globally=False),
+            progress_bars=base.ProgressBarsConfig(globally=False),
         ),
         mode="ephemeral",
     )
@@ -151,6 +169,10 @@ def _validate(
 
 
 def _build(expectation: Expectation, position: int) -> Any:
+    from great_expectations.exceptions import GreatExpectationsError
+    from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+    from great_expectations.expectations.metadata_types import FailureSeverity
+
     try:
         return ExpectationConfiguration(
             type=expectation["type"],
@@ -158,7 +180,7 @@ def _build(expectation: Expectation, position: int) -> Any:
             severity=FailureSeverity((expectation.get("severity") or "critical").lower()),
             meta={"position": position},
         ).to_domain_obj()
-    except (gx.exceptions.GreatExpectationsError, ValueError, TypeError) as error:
+    except (GreatExpectationsError, ValueError, TypeError) as error:
         raise SuiteError(f"{expectation['type']} is not a valid expectation: {error}") from error
 
 

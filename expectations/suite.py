@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -75,19 +75,23 @@ def for_run(suite: list[Expectation], source: Source, model_columns: Collection[
     return fitted
 
 
+def is_formula(value: object) -> bool:
+    return isinstance(value, dict) and "$PARAMETER" in value
+
+
 def with_parameters(
-    suite: list[Expectation], parameters: Mapping[str, float | None], present_shares: Mapping[str, float]
-) -> list[Expectation]:
-    """Fill in each `$PARAMETER`. An expectation whose parameter has no value in this run is left out."""
+    suite: Sequence[Expectation], parameters: Mapping[str, float | None], present_shares: Mapping[str, float]
+) -> dict[int, Expectation]:
+    """By place, with each `$PARAMETER` filled in. One whose parameter has no value in this run is left out."""
     from great_expectations.core.suite_parameters import parse_suite_parameter
     from great_expectations.exceptions import SuiteParameterError
 
-    filled = []
-    for each in suite:
+    filled = {}
+    for place, each in enumerate(suite):
         kwargs = dict(each["kwargs"])
         known = {**parameters, "present_share": present_shares.get(kwargs.get("column", ""))}
         for argument, value in each["kwargs"].items():
-            if not (isinstance(value, dict) and "$PARAMETER" in value):
+            if not is_formula(value):
                 continue
             formula = str(value["$PARAMETER"])
             names = _PARAMETERS & set(re.findall(r"\w+", formula))
@@ -107,5 +111,5 @@ def with_parameters(
                 number = math.floor(number) if argument == "max_value" else math.ceil(number)
             kwargs[argument] = number
         else:
-            filled.append({**each, "kwargs": kwargs})
+            filled[place] = {**each, "kwargs": kwargs}
     return filled

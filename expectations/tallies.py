@@ -1,17 +1,21 @@
 """Count the rows that break a simple expectation, batch by batch, so that no engine need hold them all."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from scorehouse.expectations.columns import Expectation
 from scorehouse.expectations.frames import folded, folded_column
+from scorehouse.expectations.suite import is_formula
 
 EXAMPLES = 3
-_ARGUMENTS = {"column", "mostly", "min_value", "max_value", "value", "value_set"}
+_BOUNDS = (("min_value", "-inf"), ("max_value", "inf"))
+_NUMBERS = ("mostly", "min_value", "max_value", "value")
+_ARGUMENTS = {"column", "value_set", *_NUMBERS}
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,12 @@ def is_countable(expectation: Expectation, types: Mapping[str, str]) -> bool:
     """Whether it has the shape of a drafted check. `types` are by lower-case name."""
     kind, kwargs = expectation["type"].removeprefix("expect_"), expectation["kwargs"]
     column_type = types.get(str(kwargs.get("column")).lower())
-    numbers = [kwargs.get(name) for name in ("mostly", "min_value", "max_value", "value")]
-    if set(kwargs) - _ARGUMENTS or not all(isinstance(each, int | float | None) for each in numbers):
+    # Counting comes before formulas are worked out, so only a limit on a count may be one.
+    formulas = ("mostly",) if "column" in kwargs else _NUMBERS
+    if set(kwargs) - _ARGUMENTS or not all(
+        isinstance(value := kwargs.get(name), int | float | None) or (name in formulas and is_formula(value))
+        for name in _NUMBERS
+    ):
         return False
     return (
         kind in ("table_row_count_to_be_between", "table_row_count_to_equal")
@@ -44,14 +52,9 @@ def is_countable(expectation: Expectation, types: Mapping[str, str]) -> bool:
     )
 
 
-def tally(expectations: Sequence[Expectation], batches: Iterable[pa.Table]) -> list[Tally]:
-    totals = [Tally()] * len(expectations)
-    for batch in batches:
-        columns = dict(zip(map(str.lower, batch.column_names), batch.columns, strict=True))
-        totals = [
-            total + _of(each, columns, len(batch)) for total, each in zip(totals, expectations, strict=True)
-        ]
-    return totals
+def tally(expectations: Iterable[Expectation], batch: pa.Table) -> list[Tally]:
+    columns = dict(zip(map(str.lower, batch.column_names), batch.columns, strict=True))
+    return [_of(each, columns, len(batch)) for each in expectations]
 
 
 def _of(expectation: Expectation, columns: Mapping[str, pa.ChunkedArray], rows: int) -> Tally:
@@ -65,12 +68,13 @@ def _of(expectation: Expectation, columns: Mapping[str, pa.ChunkedArray], rows: 
         values = folded_column(values)
         breaks = pc.invert(pc.is_in(values, pa.array(map(folded, kwargs["value_set"] or ()), pa.string())))
     else:
-        low, high = (kwargs.get(name) for name in ("min_value", "max_value"))
-        breaks = pc.or_(
-            pc.less(values, float("-inf" if low is None else low)),
-            pc.greater(values, float("inf" if high is None else high)),
+        low, high = (
+            float(default if (given := kwargs.get(name)) is None else given) for name, default in _BOUNDS
         )
-    unexpected = values.filter(breaks).drop_null()
+        # Comparing in numpy is several times faster, and a null is then a NaN, which breaks no bound.
+        numbers = values.to_numpy()
+        breaks = (numbers < low) | (numbers > high)
+    unexpected = values.take(np.flatnonzero(breaks)).drop_null()
     return Tally(
         rows, rows - values.null_count, len(unexpected), tuple(unexpected.unique()[:EXAMPLES].to_pylist())
     )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scorehouse.expectations.aside import loading_aside
 from scorehouse.jobs.cli import restating, retraining
 from scorehouse.jobs.cli.options import (
     DEFAULT_CONFIG,
@@ -28,6 +29,7 @@ commands.add_typer(retraining.commands)
 
 
 @commands.command(rich_help_panel="Score")
+@loading_aside()
 def validate(
     as_of: Annotated[date | None, date_option("--date", "Validate this date's drop.")] = None,
     drop: InputFile = None,
@@ -44,6 +46,7 @@ def validate(
 
 
 @commands.command(rich_help_panel="Score")
+@loading_aside()
 def score(
     as_of: AsOf,
     path: InputFile = None,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scorehouse.expectations.aside import loading_aside
 from scorehouse.jobs.cli.options import DEFAULT_CONFIG, Acceptance, AsOf, ConfigFile, VersionName, date_option
 from scorehouse.jobs.cli.terminal import progress, show
 from scorehouse.jobs.errors import DataRefused, ScorehouseError
@@ -17,6 +18,7 @@ commands = typer.Typer()
 
 
 @commands.command(rich_help_panel="Score")
+@loading_aside()
 def backfill(
     first: Annotated[date, date_option("--from", "The first date.")],
     last: Annotated[date, date_option("--to", "The last date, which is included.")],

@@ -61,6 +61,9 @@ class _Chosen:
     def frame(self, files: Sequence[Path]) -> Any:
         return self._engine.frame(files)
 
+    def frames(self, files: Sequence[Path]) -> Iterator[Any]:
+        return self._engine.frames(files)
+
     def require_spark(self, reason: str) -> None:
         if not self._on_spark:
             log.info("%s, so this runs on Spark.", reason, extra={"lasting": True})

@@ -1,5 +1,6 @@
-"""Rows in Parquet files, and the steps that each batch of them goes through when it is read."""
+"""Batches of rows, and the steps that each goes through when it is read."""
 
+import operator
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -7,17 +8,37 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from scorehouse.jobs.engines.engine import Engine, Item, Result
 
 Step = Callable[[pa.Table], pa.Table]
+# A Parquet file, or a function that gives batches.
+Part = Path | Callable[[], Iterator[pa.Table]]
 _BATCH_ROWS, _BATCH_VALUES = 65_536, 4_000_000
-_TASKS_PER_CORE = 4
+_TASKS_PER_CORE = 8
+
+
+@dataclass(eq=False)
+class Total(Generic[Result]):
+    """A measure of each batch, added up by the first scan that passes it. Many can so share one scan."""
+
+    measure: Callable[[pa.Table], Result]
+    add: Callable[[Result, Result], Result] = operator.add
+    _found: tuple[Result, ...] = ()
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self._found)
+
+    @property
+    def value(self) -> Result:
+        return self._found[0]
 
 
 @dataclass(frozen=True)
@@ -25,13 +46,17 @@ class Dataset:
     """Steps and tasks run on the engine, so they must not hold the dataset itself. A batch may have no rows."""
 
     engine: Engine
-    files: Sequence[Path]
+    parts: Sequence[Part]
     scratch: Path
     columns: Sequence[str] | None = None
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Step | Total[Any], ...] = ()
 
     def then(self, step: Step) -> Self:
         return replace(self, steps=(*self.steps, step))
+
+    def measuring(self, *totals: Total[Any]) -> Self:
+        """These totals are of the rows as they are here, whatever steps follow."""
+        return replace(self, steps=(*self.steps, *totals))
 
     def where(self, condition: Callable[[pa.Table], Any]) -> Self:
         return self.then(partial(_filtered, condition))
@@ -45,11 +70,21 @@ class Dataset:
         return self.select(names).then(lambda batch: batch.rename_columns(list(names.values())))
 
     def map(self, task: Callable[[Iterator[pa.Table]], Result]) -> list[Result]:
-        """A result for each share of the batches, in order."""
-        columns, steps = self.columns, self.steps
-        return self.engine.map(
-            lambda files: task(_batches(files, columns, steps)), shares_of(self.files, self.engine)
+        """A result for each share of the batches, in order. The task reads all of its share."""
+        steps = [step for step in self.steps if not (isinstance(step, Total) and step.is_known)]
+        scanned = self.engine.map(
+            partial(_scan, task, self.columns, steps), shares_of(self.parts, self.engine)
         )
+        for place, step in enumerate(steps):
+            if isinstance(step, Total) and (found := [sums[place] for _, sums in scanned if place in sums]):
+                step._found = (reduce(step.add, found),)
+        return [result for result, _ in scanned]
+
+    def total(self, total: Total[Result]) -> Result:
+        """By a scan of its own, unless another has passed it."""
+        if not total.is_known:
+            (self if total in self.steps else self.measuring(total)).count()
+        return total.value
 
     def count(self) -> int:
         return sum(self.map(lambda batches: sum(map(len, batches))))
@@ -58,32 +93,48 @@ class Dataset:
         return pa.concat_tables(self.map(pa.concat_tables))
 
     def totals(self, keys: Sequence[str], **figures: tuple[str, str]) -> pa.Table:
-        """A row per group, with its `rows` and each figure: a column and `sum`, `min` or `max`."""
-        of_rows = {"rows": ([], "count_all"), **figures}
-        of_totals = {"rows": ("rows", "sum"), **{name: (name, how) for name, (_, how) in figures.items()}}
-        grouped = self.then(partial(_grouped, keys, of_rows))
-        parts = grouped.map(lambda batches: _grouped(keys, of_totals, pa.concat_tables(batches)))
-        return _grouped(keys, of_totals, pa.concat_tables(parts))
+        return self.total(group_totals(keys, **figures))
 
     def stored(self) -> Self:
-        """The same rows in files of their own, so that the steps are done once and a query can read them."""
-        if not self.steps and self.columns is None:
-            return self
-        return type(self)(self.engine, self.map(partial(write_batches, self.scratch)), self.scratch)
+        """The same rows in files of their own, so that the steps are done once."""
+        return type(self)(self.engine, self.files(), self.scratch)
+
+    def files(self) -> list[Path]:
+        """Parquet files of just these rows and columns."""
+        paths = [part for part in self.parts if isinstance(part, Path)]
+        if len(paths) == len(self.parts) and not self.steps and self.columns is None:
+            return paths
+        return [path for path in self.map(partial(write_batches, self.scratch)) if path.exists()]
 
     def query(self, sql: str, **others: Self) -> pa.Table:
         """This dataset is `t` in the SQL."""
-        return self.engine.query(sql, self._tables(others), self.scratch)
+        return self.engine.query(sql, _tables(t=self, **others), self.scratch)
 
     def derive(self, sql: str, **others: Self) -> Self:
         """The same for a large result, in no set order."""
         return type(self)(
-            self.engine, self.engine.store(sql, self._tables(others), self.scratch), self.scratch
+            self.engine, self.engine.store(sql, _tables(t=self, **others), self.scratch), self.scratch
         )
 
-    def _tables(self, others: Mapping[str, Self]) -> dict[str, Sequence[Path]]:
-        tables = {"t": self, **others}
-        return {name: (each.stored() if each.steps else each).files for name, each in tables.items()}
+
+def _tables(**datasets: Dataset) -> dict[str, list[Path]]:
+    """A query picks its own columns."""
+    return {
+        name: (each if each.steps else replace(each, columns=None)).files() for name, each in datasets.items()
+    }
+
+
+def group_totals(keys: Sequence[str], **figures: tuple[str, str]) -> Total[pa.Table]:
+    """A row per group, with its `rows` and each figure: a column and `sum`, `min` or `max`."""
+    of_rows = {"rows": ([], "count_all"), **figures}
+    of_totals = {"rows": ("rows", "sum"), **{name: (name, how) for name, (_, how) in figures.items()}}
+    return Total(
+        partial(_grouped, keys, of_rows), lambda *both: _grouped(keys, of_totals, pa.concat_tables(both))
+    )
+
+
+def add_each(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
+    return list(map(operator.add, first, second))
 
 
 def shares_of(items: Sequence[Item], engine: Engine) -> list[Sequence[Item]]:
@@ -117,25 +168,62 @@ def _array(values: Any) -> pa.Array | pa.ChunkedArray:
     return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
 
 
-def _batches(
-    files: Sequence[Path], columns: Sequence[str] | None, steps: Sequence[Step]
-) -> Iterator[pa.Table]:
-    for path in files:
-        with pq.ParquetFile(path, pre_buffer=False) as file:
-            names = columns or file.schema_arrow.names
-            if not file.metadata.num_rows:
-                yield _through(steps, file.schema_arrow.empty_table().select(names))
-            size = min(_BATCH_ROWS, _BATCH_VALUES // len(names))
-            for batch in file.iter_batches(size, columns=columns, use_threads=False):
-                yield _through(steps, pa.table(batch).select(names))
+def in_batches(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """The same rows in batches of about the usual size: each has a fixed cost, and a large one leaves the cache."""
+    waiting: list[pa.Table] = []
+    rows = 0
+    for table in tables:
+        waiting.append(table)
+        size, rows = _batch_rows(table.num_columns), rows + len(table)
+        if 2 * rows >= size:
+            gathered, waiting, step = pa.concat_tables(waiting), [], -(-rows // -(-rows // size))
+            yield from (gathered.slice(start, step) for start in range(0, rows, step))
+            rows = 0
+    if waiting:
+        yield pa.concat_tables(waiting)
 
 
-def _through(steps: Sequence[Step], batch: pa.Table) -> pa.Table:
-    return reduce(lambda rows, step: step(rows), steps, batch)
+def _batch_rows(columns: int) -> int:
+    return min(_BATCH_ROWS, _BATCH_VALUES // columns)
+
+
+def _scan(
+    task: Callable[[Iterator[pa.Table]], Result],
+    columns: Sequence[str] | None,
+    steps: Sequence[Step | Total[Any]],
+    parts: Sequence[Part],
+) -> tuple[Result, dict[int, Any]]:
+    """The task's result, and each total of this share by its place among the steps."""
+    sums: dict[int, Any] = {}
+
+    def through(batch: pa.Table) -> pa.Table:
+        for place, step in enumerate(steps):
+            if isinstance(step, Total):
+                sums[place] = (
+                    step.add(sums[place], step.measure(batch)) if place in sums else step.measure(batch)
+                )
+            else:
+                batch = step(batch)
+        return batch
+
+    return task(through(batch) for part in parts for batch in _batches(part, columns)), sums
+
+
+def _batches(part: Part, columns: Sequence[str] | None) -> Iterator[pa.Table]:
+    if not isinstance(part, Path):
+        yield from (batch.select(columns) if columns else batch for batch in part())
+        return
+    with pq.ParquetFile(part, pre_buffer=False) as file:
+        names = columns or file.schema_arrow.names
+        if not file.metadata.num_rows:
+            yield file.schema_arrow.empty_table().select(names)
+        for batch in file.iter_batches(_batch_rows(len(names)), columns=columns, use_threads=False):
+            yield pa.table(batch).select(names)
 
 
 def _filtered(condition: Callable[[pa.Table], Any], batch: pa.Table) -> pa.Table:
-    return batch.filter(condition(batch))
+    kept = condition(batch)
+    return batch if pc.all(kept, skip_nulls=False).as_py() else batch.filter(kept)
 
 
 def _grouped(keys: Sequence[str], figures: Mapping[str, tuple[Any, str]], rows: pa.Table) -> pa.Table:

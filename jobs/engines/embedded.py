@@ -20,6 +20,7 @@ from scorehouse.jobs.errors import UsageError
 
 # Past this, joins and groupings spill to disk.
 _QUERY_MEGABYTES_PER_CORE = 400
+_FRAME_VALUES = 4_000_000
 
 
 class EmbeddedEngine:
@@ -47,6 +48,12 @@ class EmbeddedEngine:
 
     def frame(self, files: Sequence[Path]) -> pd.DataFrame:
         return pa.concat_tables(pq.ParquetFile(path).read() for path in files).to_pandas()
+
+    def frames(self, files: Sequence[Path]) -> Iterator[pd.DataFrame]:
+        for path in files:
+            with pq.ParquetFile(path, pre_buffer=False) as file:
+                rows = _FRAME_VALUES // len(file.schema_arrow)
+                yield from (batch.to_pandas() for batch in file.iter_batches(rows))
 
     def require_spark(self, reason: str) -> None:
         raise UsageError(f"{reason}, and the config says `engine: embedded`. Change one or the other.")

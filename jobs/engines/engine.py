@@ -1,7 +1,7 @@
 """All that a job may ask of an engine."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -40,6 +40,9 @@ class Engine(Protocol):
 
     def frame(self, files: Sequence[Path]) -> Any:
         """The rows as a data frame on which Great Expectations can run."""
+
+    def frames(self, files: Sequence[Path]) -> Iterator[Any]:
+        """The same in as many frames as it takes for each to fit in memory."""
 
     def require_spark(self, reason: str) -> None:
         """Go on with Spark, or refuse. `reason` names what only Spark can compute."""

@@ -102,6 +102,9 @@ class SparkEngine:
         # Spark would take brackets and stars in a path for a pattern.
         return self._spark.read.option("__globPaths__", "false").parquet(*(f"file:{path}" for path in files))
 
+    def frames(self, files: Sequence[Path]) -> Iterator[DataFrame]:
+        yield self.frame(files)
+
     def require_spark(self, reason: str) -> None:
         pass
 

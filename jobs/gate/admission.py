@@ -1,7 +1,7 @@
 """Read rows and hold them to the portfolio's suite."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
@@ -10,17 +10,17 @@ from typing import cast
 
 import pandas as pd
 
-from scorehouse.expectations.columns import Expectation, types_to_read
-from scorehouse.expectations.suite import SuiteError, for_run, load_suite, with_parameters
+from scorehouse.expectations.columns import types_to_read
+from scorehouse.expectations.suite import SuiteError, for_run, load_suite
 from scorehouse.expectations.verdict import Check, CheckError, Verdict
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, ScorehouseError, UsageError
-from scorehouse.jobs.gate.suites import run_suite
+from scorehouse.jobs.gate.suites import Suite
 from scorehouse.jobs.ingest.computed import Types
-from scorehouse.jobs.ingest.reader import Rows, read_rows
+from scorehouse.jobs.ingest.reader import Rows, open_rows
 from scorehouse.jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
@@ -52,21 +52,25 @@ class Comparison:
 
 
 def read_for_gate(
-    engine: Engine, config: Config, run: Run, arrival: Arrival
-) -> tuple[Rows, list[Expectation]]:
-    """The rows, with the columns that the suite reads too; and the expectations that concern them."""
+    engine: Engine, config: Config, run: Run, arrival: Arrival, scan: Callable[[Rows], Rows] = Rows.stored
+) -> tuple[Rows, Suite]:
+    """The rows, with the columns that the suite reads too; and the expectations that concern them.
+
+    `scan` reads all the rows once, and the suite's counts are made on the way.
+    """
     run.facts.update(input_path=str(arrival.path))
     with _blamed_on(config.suite):
-        suite = for_run(
+        expectations = for_run(
             load_suite(config.suite), "drops" if arrival.as_of else "history", arrival.model_columns
         )
     declared = {name: column.type for name, column in config.columns.items()} | arrival.schema.types
-    checked = types_to_read(suite, {name.lower(): kind for name, kind in declared.items()})
+    checked = types_to_read(expectations, {name.lower(): kind for name, kind in declared.items()})
     schema = arrival.schema.including(cast(Types, checked))
     find_answers = not arrival.as_of and "missing_values" not in config.model_fields_set
+    suite = Suite.of(expectations, schema.types)
     log.info("Reading %s", arrival.path.name)
     try:
-        rows = read_rows(
+        rows = open_rows(
             engine,
             arrival.path,
             arrival.csv,
@@ -75,6 +79,7 @@ def read_for_gate(
             date=arrival.date_column,
             find_answers=find_answers,
         )
+        rows = scan(rows.measuring(suite.tallies))
     except DataRefused as error:
         _record(run, arrival, [Check("file_is_readable", None, True, False, None, str(error))])
         raise
@@ -83,13 +88,13 @@ def read_for_gate(
 
 
 def judge(
-    config: Config, run: Run, arrival: Arrival, rows: Rows, suite: list[Expectation], comparison: Comparison
+    config: Config, run: Run, arrival: Arrival, rows: Rows, suite: Suite, comparison: Comparison
 ) -> Verdict:
     """The verdict, if it lets the rows pass. Either way its findings go to the `validations` table."""
     log.info("Validating %s rows", f"{rows.count:,}")
     with _blamed_on(config.suite):
-        suite = with_parameters(suite, comparison.parameters, comparison.present_shares)
-        by_suite = Verdict(tuple(run_suite(rows, suite, config.target.column)))
+        checks = suite.run(rows, comparison.parameters, comparison.present_shares, config.target.column)
+    by_suite = Verdict(tuple(checks))
     verdict = Verdict((*by_suite.checks, *comparison.checks))
     _record(run, arrival, verdict.checks)
     if not verdict.blockers:

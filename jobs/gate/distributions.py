@@ -5,15 +5,17 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from credit_models.features import Feature
 from credit_models.integrity.distribution import Distribution
 from credit_models.training_set import TrainingSet
-from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.engines.dataset import Dataset, Total
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.ingest.hashing import draw
-from scorehouse.jobs.ingest.names import KEY
+from scorehouse.jobs.ingest.names import CAUSE, KEY
+from scorehouse.jobs.ingest.reader import is_accepted
 from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
 from scorehouse.jobs.warehouse.tables import input_column
 
@@ -63,13 +65,22 @@ def in_training(warehouse: Warehouse, version: ModelVersion) -> Distributions:
     }
 
 
-def of_sample(rows: Dataset, count: int, columns: Sequence[Feature]) -> Distributions:
-    """Of accounts drawn by hash of the key, which are the same from night to night. Nothing if there are none."""
-    share = _SAMPLE_ROWS / max(count, 1)
-    chosen = rows.select([KEY, *(each.name for each in columns)]).where(
-        lambda batch: draw(batch[KEY], "gate") < share
-    )
-    sample = chosen.collect().to_pandas()
+def sample_of(count: int, columns: Sequence[Feature]) -> Total[list[pa.Table]]:
+    """Of about `count` rows, accepted ones drawn by hash of the key, which are the same from night to night."""
+    share, names = _SAMPLE_ROWS / max(count, 1), [each.name for each in columns]
+
+    def drawn(batch: pa.Table) -> list[pa.Table]:
+        chosen = batch.take(np.flatnonzero(draw(batch[KEY], "gate") < share))
+        return [
+            (chosen.filter(is_accepted(chosen)) if CAUSE in chosen.column_names else chosen).select(names)
+        ]
+
+    return Total(drawn)
+
+
+def of_sample(drawn: list[pa.Table], columns: Sequence[Feature]) -> Distributions:
+    """Nothing if it has no rows."""
+    sample = pa.concat_tables(drawn).to_pandas()
     return {
         each.name: Distribution.of(each, sample[each.name])
         for each in columns
@@ -89,6 +100,5 @@ def on_date(
     had = pq.read_schema(published.files["inputs"][0]).names
     kept = [each for each in columns if input_column(each.name) in had]
     names = {"account_id": KEY} | {input_column(each.name): each.name for each in kept}
-    return of_sample(
-        Dataset(engine, published.files["inputs"], run.scratch).renamed(names), published.accounts, kept
-    )
+    inputs = Dataset(engine, published.files["inputs"], run.scratch).renamed(names)
+    return of_sample(inputs.total(sample_of(published.accounts, kept)), kept)

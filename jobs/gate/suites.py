@@ -1,55 +1,66 @@
 """Run a suite on rows, on any engine."""
 
-from collections.abc import Mapping
-from functools import partial
-from typing import cast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import pyarrow as pa
 
+from scorehouse.expectations.aside import aside
 from scorehouse.expectations.columns import Expectation, is_about_header
 from scorehouse.expectations.draft import REJECTION
-from scorehouse.expectations.frames import ShownColumns
-from scorehouse.expectations.runner import Header, judge_header, judge_rows, judge_tallies
+from scorehouse.expectations.runner import Header, judge_header, judge_tallies
+from scorehouse.expectations.suite import with_parameters
 from scorehouse.expectations.tallies import Tally, is_countable, tally
 from scorehouse.expectations.verdict import Check
-from scorehouse.jobs.engines.dataset import Dataset, assigned
-from scorehouse.jobs.ingest.computed import Types, with_condition
-from scorehouse.jobs.ingest.names import CAUSE, KEY
+from scorehouse.jobs.engines.dataset import Total, add_each, assigned
+from scorehouse.jobs.gate.on_rows import judge_on_rows
+from scorehouse.jobs.ingest.names import CAUSE
 from scorehouse.jobs.ingest.reader import Rows
 
 
-def run_suite(rows: Rows, suite: list[Expectation], target: str) -> list[Check]:
-    """Checks of the drafted shapes are judged from counts. Great Expectations sees the rows for all others."""
-    types = {**rows.schema.types, REJECTION: "text"}
-    by_lower = {name.lower(): kind for name, kind in types.items()}
-    data = rows.all.then(lambda batch: assigned(batch, {REJECTION: batch[CAUSE]}))
-    headers = [Header(names, list(rows.schema.derived), target) for names in rows.headers]
-    checks = {place: judge_header(headers, each) for place, each in enumerate(suite) if is_about_header(each)}
+@dataclass(frozen=True)
+class Suite:
+    """Checks of the drafted shapes are judged from counts. Great Expectations sees the rows for all others.
 
-    counted = {place: each for place, each in enumerate(suite) if is_countable(each, by_lower)}
-    parts = data.map(partial(tally, list(counted.values())))
-    tallies = [sum(each, Tally()) for each in zip(*parts, strict=True)]
-    checks |= zip(counted, judge_tallies(list(counted.values()), tallies), strict=True)
+    `counted` are the places of the former, and `tallies` has one for each.
+    """
 
-    if others := {place: each for place, each in enumerate(suite) if place not in checks}:
-        checks |= zip(others, _on_rows(data, types, list(others.values())), strict=True)
-    return [checks[place] for place in range(len(suite))]
+    expectations: Sequence[Expectation]
+    types: Mapping[str, str]
+    counted: Sequence[int]
+    tallies: Total[list[Tally]]
+
+    @classmethod
+    def of(cls, expectations: Sequence[Expectation], column_types: Mapping[str, str]) -> Self:
+        types = {**column_types, REJECTION: "text"}
+        by_lower = {name.lower(): kind for name, kind in types.items()}
+        counted = {place: each for place, each in enumerate(expectations) if is_countable(each, by_lower)}
+        tallies = Total(lambda batch: tally(counted.values(), _with_rejection(batch)), add_each)
+        return cls(expectations, types, list(counted), tallies)
+
+    def run(
+        self,
+        rows: Rows,
+        parameters: Mapping[str, float | None],
+        present_shares: Mapping[str, float],
+        target: str,
+    ) -> list[Check]:
+        suite = aside(with_parameters, self.expectations, parameters, present_shares)
+        headers = [Header(names, list(rows.schema.derived), target) for names in rows.headers]
+        checks = {
+            place: aside(judge_header, headers, each)
+            for place, each in suite.items()
+            if is_about_header(each)
+        }
+        tallies = dict(zip(self.counted, rows.all.total(self.tallies), strict=True))
+        counted = {place: (each, tallies[place]) for place, each in suite.items() if place in tallies}
+        checks |= zip(counted, aside(judge_tallies, list(counted.values())), strict=True)
+        if others := {place: each for place, each in suite.items() if place not in checks}:
+            found = judge_on_rows(rows.all.then(_with_rejection), self.types, list(others.values()))
+            checks |= zip(others, found, strict=True)
+        return [checks[place] for place in suite]
 
 
-def _on_rows(data: Dataset, types: Mapping[str, str], expectations: list[Expectation]) -> list[Check]:
-    shown = ShownColumns(types)
-    fitted = list(map(shown.fitted, expectations))
-    for kind in (
-        each["type"] for each in expectations if each["type"].endswith(("_of_type", "_in_type_list"))
-    ):
-        data.engine.require_spark(f"The suite's {kind} names Spark's types")
-    data = data.then(lambda batch: pa.table({KEY: batch[KEY], **shown.of(batch)}))
-    for name, sql in shown.conditions.items():
-        data = with_condition(data, cast(Types, shown.types), name, sql, "a row_condition of the suite")
-
-    def for_gx(batch: pa.Table) -> pa.Table:
-        truths = {name: batch[name].cast(pa.int32()) for name in shown.conditions}
-        # A frame with no column would have no rows to count.
-        return assigned(batch, truths | {"keyed": batch[KEY].is_valid()}).drop_columns(KEY)
-
-    return judge_rows(data.engine.frame(data.then(for_gx).stored().files), expectations, fitted)
+def _with_rejection(batch: pa.Table) -> pa.Table:
+    return assigned(batch, {REJECTION: batch[CAUSE]})

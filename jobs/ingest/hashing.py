@@ -17,7 +17,8 @@ def xxhash64(*columns: pa.ChunkedArray, seed: np.ndarray = _SEED) -> np.ndarray:
     """Of text, doubles, dates, booleans and 32-bit integers. A null leaves the hash as it was."""
     hashes = np.broadcast_to(seed, len(columns[0])).copy()
     for column in columns:
-        values = column.drop_null().combine_chunks()
+        present = column.drop_null()
+        values = present.chunk(0) if present.num_chunks == 1 else present.combine_chunks()
         rows = np.flatnonzero(column.is_valid()) if column.null_count else slice(None)
         if not len(values):
             continue
@@ -28,7 +29,8 @@ def xxhash64(*columns: pa.ChunkedArray, seed: np.ndarray = _SEED) -> np.ndarray:
             plain = (
                 values.to_numpy() + 0.0 if values.type == pa.float64() else values.cast(pa.int32()).to_numpy()
             )
-            hashes[rows] = _of_bytes(plain.view(np.uint8).reshape(len(values), -1), hashes[rows])
+            size = plain.itemsize
+            hashes[rows] = _of_bytes(plain.view(np.uint8), slice(0, None, size), size, hashes[rows])
     return hashes
 
 
@@ -41,44 +43,52 @@ def _of_texts(texts: pa.StringArray, seeds: np.ndarray) -> np.ndarray:
     _, offsets, content = texts.buffers()
     starts = np.frombuffer(offsets, np.int32)[texts.offset :][: len(texts) + 1]
     characters, lengths = np.frombuffer(content, np.uint8), np.diff(starts)
+    if (length := int(lengths.min())) == lengths.max() > 0:
+        return _of_bytes(characters[: starts[-1]], slice(starts[0], None, length), length, seeds)
     hashes = np.empty_like(seeds)
-    for length in np.flatnonzero(np.bincount(lengths)):
+    for length in np.flatnonzero(np.bincount(lengths)).tolist():
         rows = np.flatnonzero(lengths == length)
-        windows = np.lib.stride_tricks.sliding_window_view(characters, int(length))
-        hashes[rows] = _of_bytes(windows[starts[rows]], seeds[rows])
+        hashes[rows] = _of_bytes(characters, starts[rows], length, seeds[rows])
     return hashes
 
 
-def _rotated(values: np.ndarray, bits: int) -> np.ndarray:
-    return (values << bits) | (values >> (64 - bits))
+def _turned(values: np.ndarray, bits: int, factor: np.uint64 | int = 1) -> np.ndarray:
+    """Rotated and multiplied, in place."""
+    wrapped = values >> (64 - bits)
+    values <<= bits
+    values |= wrapped
+    values *= factor
+    return values
 
 
 def _round(state: np.ndarray | int, words: np.ndarray) -> np.ndarray:
-    return _rotated(state + words * _P2, 31) * _P1
+    return _turned(state + words * _P2, 31, _P1)
 
 
-def _of_bytes(rows: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    """XXH64 of each row."""
+def _of_bytes(content: np.ndarray, starts: np.ndarray | slice, length: int, seeds: np.ndarray) -> np.ndarray:
+    """XXH64 of the `length` bytes from each start."""
 
-    def word(start: int, size: int) -> np.ndarray:
-        return np.ascontiguousarray(rows[:, start : start + size]).view(f"<u{size}")[:, 0].astype(np.uint64)
+    def word(offset: int, size: int) -> np.ndarray:
+        # The word at every byte, as a view.
+        words = np.ndarray(len(content) - length + 1, f"<u{size}", content, offset, strides=(1,))
+        return words[starts].astype(np.uint64)
 
-    length = rows.shape[1]
     state = seeds + _P5
     if length >= 32:
         lanes = [seeds + _P1 + _P2, seeds + _P2, seeds, seeds - _P1]
-        for start in range(0, length // 32 * 32, 8):
-            lanes[start // 8 % 4] = _round(lanes[start // 8 % 4], word(start, 8))
-        state = sum(map(_rotated, lanes, (1, 7, 12, 18)), np.zeros_like(seeds))
+        for offset in range(0, length // 32 * 32, 8):
+            lanes[offset // 8 % 4] = _round(lanes[offset // 8 % 4], word(offset, 8))
+        state = sum(map(_turned, map(np.copy, lanes), (1, 7, 12, 18)), np.zeros_like(seeds))
         for lane in lanes:
             state = (state ^ _round(0, lane)) * _P1 + _P4
-    state = state + np.uint64(length)
-    for start in range(length // 32 * 32, length // 8 * 8, 8):
-        state = _rotated(state ^ _round(0, word(start, 8)), 27) * _P1 + _P4
+    state += np.uint64(length)
+    for offset in range(length // 32 * 32, length // 8 * 8, 8):
+        state = _turned(state ^ _round(0, word(offset, 8)), 27, _P1) + _P4
     if length % 8 >= 4:
-        state = _rotated(state ^ word(length // 8 * 8, 4) * _P1, 23) * _P2 + _P3
-    for start in range(length // 4 * 4, length):
-        state = _rotated(state ^ word(start, 1) * _P5, 11) * _P1
-    state = (state ^ state >> 33) * _P2
-    state = (state ^ state >> 29) * _P3
+        state = _turned(state ^ word(length // 8 * 8, 4) * _P1, 23, _P2) + _P3
+    for offset in range(length // 4 * 4, length):
+        state = _turned(state ^ word(offset, 1) * _P5, 11, _P1)
+    for bits, factor in ((33, _P2), (29, _P3)):
+        state ^= state >> bits
+        state *= factor
     return state ^ state >> 32

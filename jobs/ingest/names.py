@@ -3,13 +3,14 @@
 KEY = "__key"
 CAUSE = "__cause"
 RAW = "__raw"
-# A row's piece of the input, and its place in that piece.
-PIECE, PLACE = "__piece", "__place"
+# A row's piece of the input times PIECE_STEP, plus its place in that piece.
+PLACE, PIECE_STEP = "__place", 1 << 36
 LABEL = "__label"
 WEIGHT = "__weight"
 DATE = "__date"
 HOLDOUT = "__holdout"
-RESERVED = (KEY, CAUSE, RAW, PIECE, PLACE, LABEL, WEIGHT, DATE, HOLDOUT, "__lgd", "__exposure")
+_IN_PASSING = ("lgd", "exposure", "value", "kept", "loss", "shared", "hash", "draw", "account", "first_date")
+RESERVED = (KEY, CAUSE, RAW, PLACE, LABEL, WEIGHT, DATE, HOLDOUT, *(f"__{name}" for name in _IN_PASSING))
 
 
 def quoted(name: str) -> str:

@@ -1,7 +1,7 @@
 """Give raw rows their types, and a cause to those that cannot be read."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,13 +14,13 @@ from scorehouse.jobs.expressions.evaluation import as_json
 from scorehouse.jobs.ingest.formats.raw import MALFORMED, RawTable
 from scorehouse.jobs.ingest.names import CAUSE, KEY, RAW, RESERVED
 from scorehouse.jobs.ingest.notation import find_date_format, find_decimal
-from scorehouse.jobs.ingest.values import TOTALS, Reading, plain
+from scorehouse.jobs.ingest.values import TOTALS, Reading, is_among, plain
 
 _NOUNS = {"numeric": "a number", "date": "a date", "boolean": "a boolean"}
 REPEATED_KEY = "repeated key"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Typing:
     """How the rows of one table are read: each column's position and reading, with KEY's if there is one."""
 
@@ -56,6 +56,11 @@ class Typing:
             )
         return cls(columns, table.names, bool(schema.key), schema.lenient)
 
+    def only(self, names: Collection[str]) -> Self:
+        """The key and these columns. A row's faults in others go unseen."""
+        kept = {KEY, *names}
+        return replace(self, columns={name: each for name, each in self.columns.items() if name in kept})
+
     @property
     def positions(self) -> list[int]:
         return list(dict.fromkeys(position for position, _ in self.columns.values()))
@@ -68,21 +73,22 @@ class Typing:
             typed[name], unreadable = reading(stored[position])
             if name == KEY and self.key_is_named:
                 faults["missing key"] = typed[KEY].is_null()
-                faults["missing key: a row of totals"] = pc.is_in(
-                    pc.ascii_lower(typed[KEY]), pa.array(TOTALS)
-                )
+                faults["missing key: a row of totals"] = is_among(typed[KEY], TOTALS)
             elif reading.type in _NOUNS and name not in self.lenient:
                 faults[f"{name} is not {_NOUNS[reading.type]}"] = unreadable
+        faults = {cause: rows for cause, rows in faults.items() if rows.true_count}
+        received = pa.nulls(len(raw), pa.string())
+        if not (faults or pc.any(raw[MALFORMED]).as_py() or (repeated is not None and repeated.any())):
+            return pa.table({**typed, CAUSE: received, RAW: received})
         malformed = raw[MALFORMED].to_numpy()
         if malformed.any() and self.columns.get(KEY, (0,))[0]:
             # Where fields have shifted, another one stands in the key's place.
             typed[KEY] = pc.if_else(malformed, None, typed[KEY])
-        marks = {cause: np.asarray(rows) & ~malformed for cause, rows in faults.items() if rows.true_count}
+        marks = {cause: np.asarray(rows) & ~malformed for cause, rows in faults.items()}
         marks[f"the row does not have {len(self.names)} fields"] = malformed
         causes = _joined(marks if repeated is None else {REPEATED_KEY: repeated, **marks}, len(raw))
         # Other columns may be personal data that nobody meant to store, and in a malformed line any field may be one.
         shown = pa.array(np.asarray(causes.is_valid()) & ~malformed)
-        received = pa.nulls(len(raw), pa.string())
         if shown.true_count:
             rejected = {self.names[position]: values.filter(shown) for position, values in stored.items()}
             received = pc.replace_with_mask(received, shown, as_json(rejected))
@@ -91,9 +97,9 @@ class Typing:
 
 def _joined(marks: Mapping[str, np.ndarray], rows: int) -> pa.Array:
     """Each row's causes as one text, or null."""
-    causes, marked = np.full(rows, None, object), np.zeros(rows, bool)
+    marked = np.logical_or.reduce(list(marks.values()))
+    causes = np.full(marked.sum(), "", object)
     for cause, mark in marks.items():
-        causes[mark & marked] += f"; {cause}"
-        causes[mark & ~marked] = cause
-        marked |= mark
-    return pa.array(causes, pa.string()) if marked.any() else pa.nulls(rows, pa.string())
+        causes[mark[marked]] += f"; {cause}"
+    texts = pc.utf8_slice_codeunits(pa.array(causes, pa.string()), len("; "))
+    return pc.replace_with_mask(pa.nulls(rows, pa.string()), pa.array(marked), texts)

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -39,8 +40,7 @@ class Reading:
     def __call__(self, stored: pa.Array) -> tuple[pa.Array, pa.Array]:
         """The values as doubles, dates or text, with booleans as 'true' and 'false'; and which were unreadable."""
         if not pa.types.is_string(stored.type):
-            values = self._typed(stored)
-            return values, pc.and_(pc.is_null(values), pc.is_valid(stored))
+            return self._checked(stored)
         if self.type == "text":
             return self._from_text(stored)
         if self.type == "numeric" and not self.strip and (plain := self._plain_numbers(stored)) is not None:
@@ -61,8 +61,10 @@ class Reading:
 
     def _from_text(self, written: pa.Array) -> tuple[pa.Array, pa.Array]:
         present = pc.utf8_trim(tidied(written), SPACES + self.strip) if self.strip else tidied(written)
-        spellings = pa.array(["", *(word.strip().lower() for word in self.missing)])
-        present = pc.if_else(pc.is_in(pc.utf8_lower(present), spellings), _NO_TEXT, present)
+        absent = is_among(present, ["", *(word.strip().lower() for word in self.missing)])
+        return self._checked(pc.if_else(absent, _NO_TEXT, present) if absent.true_count else present)
+
+    def _checked(self, present: pa.Array) -> tuple[pa.Array, pa.Array]:
         values = self._typed(present)
         return values, pc.and_(pc.is_null(values), pc.is_valid(present))
 
@@ -81,7 +83,9 @@ class Reading:
 
 def plain(stored: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The same values in one array of a common type, with NaN as null."""
-    values = stored.combine_chunks() if isinstance(stored, pa.ChunkedArray) else stored
+    values = stored
+    if isinstance(stored, pa.ChunkedArray):
+        values = stored.chunk(0) if stored.num_chunks == 1 else stored.combine_chunks()
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
     kind = values.type
@@ -92,7 +96,7 @@ def plain(stored: pa.Array | pa.ChunkedArray) -> pa.Array:
         )
         values = written.cast(pa.string()).cast(pa.float64())
     if values.type == pa.float64():
-        return pc.if_else(pc.is_nan(values), None, values)
+        return pc.if_else(undefined, None, values) if (undefined := pc.is_nan(values)).true_count else values
     if pa.types.is_timestamp(kind):
         return pc.local_timestamp(values)
     if (pa.types.is_primitive(kind) and not pa.types.is_null(kind)) or pa.types.is_decimal(kind):
@@ -104,21 +108,48 @@ def plain(stored: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def encoded_column(feature: Feature, values: pa.ChunkedArray) -> np.ndarray:
-    return feature.encode(values.to_pandas(strings_to_categorical=True))
+    return feature.encode(_series(values))
 
 
 def encoded(features: Sequence[Feature], batch: pa.Table) -> np.ndarray:
     """Typed rows as the matrix that a model reads."""
-    columns = [batch[each.name].to_pandas(strings_to_categorical=True) for each in features]
-    return encode_columns(features, columns, len(batch))
+    return encode_columns(features, [_series(batch[each.name]) for each in features], len(batch))
+
+
+def _series(values: pa.ChunkedArray) -> pd.Series:
+    if values.type == pa.float64():
+        return pd.Series(values.to_numpy(), copy=False)
+    return values.to_pandas(strings_to_categorical=True)
+
+
+def _bytes_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """All the texts' bytes, and where in them each starts and the last ends."""
+    _, offsets, content = texts.buffers()
+    starts = np.frombuffer(offsets or bytes(4), np.int32)[texts.offset :][: len(texts) + 1]
+    return np.frombuffer(content or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+
+
+def is_among(texts: pa.Array, words: Sequence[str]) -> pa.Array:
+    """In any letter case. Keys seldom begin as such a word does, and then none need be looked up."""
+    content, starts = _bytes_of(texts)
+    if len(texts) and np.diff(starts).min() > 0:
+        initials = np.flatnonzero(np.bincount(content.take(starts[:-1]))).tolist()
+        if max(initials) < 128 and {chr(each).lower() for each in initials}.isdisjoint(
+            each[:1] for each in words
+        ):
+            return pa.repeat(False, len(texts))
+    return pc.is_in(pc.utf8_lower(texts), pa.array(words))
 
 
 def tidied(written: pa.Array) -> pa.Array:
     """With one spelling of spaces and accents, and no spaces at its ends."""
-    if not pc.all(pc.string_is_ascii(written), min_count=0).as_py():
+    content, _ = _bytes_of(written)
+    if content.max(initial=0) > 127:
         written = _each(
             written, lambda text: unicodedata.normalize("NFC", text).replace("\u00a0", " "), pa.string()
         )
+    elif content.min(initial=127) > ord(" "):
+        return written
     return pc.ascii_trim(written, " \t")
 
 

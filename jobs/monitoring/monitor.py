@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.counts import DateCounts
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import ScorehouseError
-from scorehouse.jobs.monitoring.counting import count_inputs, count_scores
 from scorehouse.jobs.monitoring.drift import drift_tables
 from scorehouse.jobs.monitoring.migration import migration_tables
 from scorehouse.jobs.monitoring.staleness import ACROSS_DATES
@@ -21,8 +21,17 @@ from scorehouse.jobs.warehouse.tables import SCORE
 log = logging.getLogger(__name__)
 
 
-def monitor_date(engine: Engine, warehouse: Warehouse, config: Config, as_of: date) -> pd.DataFrame:
-    """Measure a date, and mend the next date's migration. Gives the date's rows of `drift`."""
+def monitor_date(
+    engine: Engine,
+    warehouse: Warehouse,
+    config: Config,
+    as_of: date,
+    counted: Mapping[str, DateCounts | None] | None = None,
+) -> pd.DataFrame:
+    """Measure a date, and mend the next date's migration. Gives the date's rows of `drift`.
+
+    `counted` has what a scoring run counted as it wrote, by the run's id.
+    """
     with warehouse.run("monitor", as_of) as run:
         published = warehouse.published(as_of)
         run.facts.update(model_version=published.model_version)
@@ -31,8 +40,10 @@ def monitor_date(engine: Engine, warehouse: Warehouse, config: Config, as_of: da
         scores, inputs = (
             Dataset(engine, published.files[table], run.scratch) for table in ("scores", "inputs")
         )
-        by_feature = count_inputs(inputs, version) if inputs.files else _counted_earlier(warehouse, as_of)
-        tables = drift_tables(version, count_scores(scores), by_feature, config.monitoring)
+        bins = [each.bins for each in version.scorer.baseline]
+        counts = (counted or {}).get(published.run_id) or DateCounts.of_tables(scores, inputs, bins)
+        by_feature = counts.by_feature(bins) or _counted_earlier(warehouse, as_of)
+        tables = drift_tables(version, counts.by_score, by_feature, config.monitoring)
         if not _attach(warehouse, published, tables):
             raise ScorehouseError(f"{as_of} was replaced while it was measured. Monitor it again.")
         with warehouse.locked(ACROSS_DATES):

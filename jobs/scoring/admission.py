@@ -1,5 +1,6 @@
 """One date's drop, read as a model version needs it and passed through the gate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -32,9 +33,15 @@ class Drop:
 
 
 def admit_drop(
-    engine: Engine, warehouse: Warehouse, config: Config, run: Run, version: ModelVersion, drop: Drop
+    engine: Engine,
+    warehouse: Warehouse,
+    config: Config,
+    run: Run,
+    version: ModelVersion,
+    drop: Drop,
+    scan: Callable[[Rows], object] = lambda rows: rows.all.count(),
 ) -> tuple[Rows, Verdict]:
-    """It also stages what later drops are compared with."""
+    """`scan` reads all the rows once, before the verdict. What later drops are compared with is staged too."""
     as_of, own_path = drop.as_of, dated(config.portfolio.path, drop.as_of)
     run.facts.update(model_version=version.manifest.version)
     if drop.path is None and (missing := missing_marker(config, as_of)):
@@ -43,8 +50,17 @@ def admit_drop(
     # The path is recorded, and a later backfill must find it from any folder.
     path = (drop.path or own_path).absolute()
     arrival = Arrival(path, config.portfolio.csv, version.manifest.inputs, features, as_of=as_of)
-    rows, suite = read_for_gate(engine, config, run, arrival)
-    comparison, accepted_before = _compare(engine, warehouse, config, run, version, drop, rows)
+    columns, now = distributions.watched_columns(version), distributions.Distributions()
+
+    def sampled_on_the_way(rows: Rows) -> Rows:
+        scan(rows.measuring(sample := distributions.sample_of(rows.count, columns)))
+        now.update(distributions.of_sample(sample.value, columns))
+        return rows
+
+    rows, suite = read_for_gate(engine, config, run, arrival, sampled_on_the_way)
+    if now:
+        run.stage("distributions", distributions.as_table(now))
+    comparison, accepted_before = _compare(engine, warehouse, config, run, version, drop, rows, now)
     verdict = judge(config, run, arrival, rows, suite, comparison)
     if rows.rejected == rows.count:
         raise DataRefused(
@@ -69,11 +85,10 @@ def _compare(
     version: ModelVersion,
     drop: Drop,
     rows: Rows,
+    now: distributions.Distributions,
 ) -> tuple[Comparison, str | None]:
     """The drop beside those published, and the reason for which this very file was accepted for this date."""
     as_of, columns = drop.as_of, distributions.watched_columns(version)
-    if now := distributions.of_sample(rows.accepted, rows.count - rows.rejected, columns):
-        run.stage("distributions", distributions.as_table(now))
 
     def on(day: date) -> distributions.Distributions:
         return distributions.on_date(engine, warehouse, run, day, columns)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from credit_models.scoring.scorer import Scorer
 
-# A batch of rows for each table, as columns. A text stands for itself in every row, and None for nulls.
+# A batch of rows for some tables, as columns. A text stands for itself in every row, and None for nulls.
 Batch = Mapping[str, Mapping[str, Any]]
 
 

@@ -12,16 +12,25 @@ from scorehouse.jobs.monitoring.monitor import monitor_date
 from scorehouse.jobs.monitoring.staleness import ACROSS_DATES, mark_backtests, mark_migrations
 from scorehouse.jobs.reports.backtest import backtest_page
 from scorehouse.jobs.reports.monitoring import monitoring_page
+from scorehouse.jobs.scoring.score import ScoringRun
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 
 def monitor_and_draw(
-    engine: Engine, warehouse: Warehouse, config: Config, as_of: date, *, draw: bool = True
+    engine: Engine,
+    warehouse: Warehouse,
+    config: Config,
+    as_of: date,
+    scoring: ScoringRun | None = None,
+    *,
+    draw: bool = True,
 ) -> tuple[pd.DataFrame, Path | None]:
     """The date's rows of `drift`, and the monitoring page."""
     warehouse.published(as_of)
     try:
-        drift = monitor_date(engine, warehouse, config, as_of)
+        drift = monitor_date(
+            engine, warehouse, config, as_of, {scoring.run_id: scoring.counts} if scoring else {}
+        )
     finally:
         # Whatever could not be measured must not go on looking current.
         page = refresh_monitoring(warehouse, config, draw=draw)

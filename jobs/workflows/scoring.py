@@ -33,7 +33,7 @@ def score_and_monitor(
     with _despite_failure(f"{drop.as_of} is published, but tidying up failed"):
         warehouse.apply_retention(config.retention)
     if monitor:
-        measure_drift(engine, warehouse, config, drop.as_of, draw=draw)
+        measure_drift(engine, warehouse, config, drop.as_of, scoring, draw=draw)
     else:
         redraw(warehouse, config, drop.as_of)
     return scoring, warehouse.read_dated("drift", [drop.as_of])
@@ -55,9 +55,17 @@ def record_skip(warehouse: Warehouse, as_of: date, model_version: str | None, no
     return message
 
 
-def measure_drift(engine: Engine, warehouse: Warehouse, config: Config, as_of: date, *, draw: bool) -> None:
+def measure_drift(
+    engine: Engine,
+    warehouse: Warehouse,
+    config: Config,
+    as_of: date,
+    scoring: ScoringRun | None = None,
+    *,
+    draw: bool,
+) -> None:
     with _despite_failure(f"{as_of} is published, but `scorehouse monitor --date {as_of}` must be run again"):
-        monitor_and_draw(engine, warehouse, config, as_of, draw=draw)
+        monitor_and_draw(engine, warehouse, config, as_of, scoring, draw=draw)
 
 
 def roll_back(warehouse: Warehouse, config: Config, as_of: date) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """Every kind of model, through the registry and the scoring UDF."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from scorehouse.jobs.config.modelling import Preparation
 from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.demo import generator
 from scorehouse.jobs.engines.dataset import Dataset, write_batches
-from scorehouse.jobs.ingest.reader import read_rows
+from scorehouse.jobs.ingest.reader import open_rows
 from scorehouse.jobs.training.data import load_training_data
 from scorehouse.jobs.training.estimators import build_estimator
 from scorehouse.jobs.training.train import fit_and_register
@@ -61,11 +61,11 @@ class Workshop:
             portfolio.write_drop("2026-01-31", awkward_accounts()),
             schema_for(config, config.feature_names, {}),
         )
-        rows = read_rows(ENGINE, path, config.portfolio.csv, schema, folder).accepted
+        rows = open_rows(ENGINE, path, config.portfolio.csv, schema, folder)
         # Each account is scored in one whole batch and in one of two halves; the first, alone too.
-        whole = rows.collect()
+        whole = rows.accepted.collect()
         files = [write_batches(folder, [part]) for part in (whole, whole[::2], whole[1::2], whole[:1])]
-        return cls(portfolio, data, Dataset(ENGINE, files, folder))
+        return cls(portfolio, data, replace(rows, all=Dataset(ENGINE, files, folder)))
 
     def check(self, kind, **changes):
         """Hold the registered model's staged scores to those of the model that was never stored."""

@@ -126,5 +126,5 @@ def test_the_releases_drafted_floor_becomes_todays_unless_it_was_edited(released
 def test_a_set_matches_categories_as_models_do():
     kwargs = {"column": "a", "value_set": ["İzmir", "ΟΔΟΣ", "Car loan"]}
     rows = pa.table({"a": ["İzmir", "ΟΔΟΣ", "\uff23ar\u3000loan", "x", None]})
-    (found,) = tally([{"type": "expect_column_values_to_be_in_set", "kwargs": kwargs}], [rows])
+    (found,) = tally([{"type": "expect_column_values_to_be_in_set", "kwargs": kwargs}], rows)
     assert (found.unexpected, found.examples) == (1, ("x",))

@@ -8,8 +8,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-import clevercsv
-
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import name_key
 from scorehouse.jobs.errors import DataRefused
@@ -82,6 +80,9 @@ def _find_delimiter(text: str, wanted: Collection[str]) -> str:
     fitting = [each for each, fields in splits.items() if names_found(fields, wanted) == len(set(wanted)) > 1]
     if len(fitting) == 1:
         return fitting[0]
+    # Its import takes as long as reading a small file.
+    import clevercsv
+
     dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=list(_DELIMITERS))
     return (dialect and dialect.delimiter) or ","
 

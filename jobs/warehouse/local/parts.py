@@ -21,8 +21,8 @@ def write_part(scratch: Path, run_id: str, schemas: Mapping[str, pa.Schema], bat
     (folder := scratch / uuid.uuid4().hex).mkdir()
     parts = {table: _Part(folder / table, schema) for table, schema in schemas.items()}
     for batch in batches:
-        for table, part in parts.items():
-            part.add({**batch[table], "run_id": run_id}, len(batch[table]["account_id"]))
+        for table, columns in batch.items():
+            parts[table].add({**columns, "run_id": run_id}, len(columns["account_id"]))
     for part in parts.values():
         part.close()
     return folder.name

@@ -59,7 +59,10 @@ class LocalRun:
         rows = Counter[str]()
         for number, part in enumerate(parts):
             for file in list((self.scratch / part).iterdir()):
-                rows[file.name] += pq.read_metadata(file.rename(self._staged(file.name, number))).num_rows
+                rows[file.name] += (size := pq.read_metadata(file).num_rows)
+                # A table with no rows keeps one file, for its schema.
+                if size or (part == parts[-1] and not rows[file.name]):
+                    file.rename(self._staged(file.name, number))
         return rows
 
     def _staged(self, table: str, number: int) -> Path:

@@ -19,7 +19,7 @@ from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import PD_FLOOR, Policy, Scaling
 from scorehouse.jobs.config.data import MISSING_VALUES, CsvSettings
 from scorehouse.jobs.engines.spark import SparkEngine
-from scorehouse.jobs.ingest.reader import read_rows
+from scorehouse.jobs.ingest.reader import open_rows
 from tests import real_data
 from tests.jobs.handmade import empty_portfolio, guarded_loans, register
 from tests.jobs.staged import staged_scores
@@ -179,11 +179,11 @@ def table_and_scores(request, spark, awkward_portfolio, tmp_path_factory):
     awkward = awkward_portfolio.warehouse.models.load("v1")
     table, folder = request.param(), tmp_path_factory.mktemp("drop")
     pq.write_table(table, folder / "drop.parquet")
-    rows = read_rows(
+    rows = open_rows(
         SparkEngine(spark), folder / "drop.parquet", CsvSettings(), awkward.manifest.inputs, folder
     )
     assert bool(rows.rejected) == (request.param is stored_as_text)
-    return table, staged_scores(awkward_portfolio.warehouse, rows.accepted, awkward)
+    return table, staged_scores(awkward_portfolio.warehouse, rows, awkward)
 
 
 def test_awkward_values_and_edges_score_as_in_the_pipeline(

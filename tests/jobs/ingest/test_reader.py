@@ -12,7 +12,7 @@ import pytest
 from scorehouse.jobs.config.data import MISSING_VALUES, CsvSettings
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.errors import DataRefused
-from scorehouse.jobs.ingest.reader import read_rows
+from scorehouse.jobs.ingest.reader import open_rows
 from tests.portfolio import ENGINE
 
 TYPES = {
@@ -49,13 +49,15 @@ def read(tmp_path):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
         schema = Schema(key=key, types=types, derived=derived or {}, missing_values=list(MISSING_VALUES))
-        return read_rows(ENGINE, tmp_path / name, CsvSettings(**csv), schema, tmp_path)
+        rows = open_rows(ENGINE, tmp_path / name, CsvSettings(**csv), schema, tmp_path)
+        assert rows.all.count() == rows.count
+        return rows
 
     return read
 
 
 def accepted(rows):
-    return sorted(tuples(rows.accepted.collect().drop_columns("__cause")))
+    return sorted(tuples(rows.stored().accepted.collect().drop_columns("__cause")))
 
 
 def tuples(table):
@@ -139,7 +141,11 @@ def test_a_long_integer_key_beside_a_null_keeps_its_last_digit(read, tmp_path):
     pq.write_table(pa.table({"id": [2**53 + 1, None], "n": [1, 2]}), tmp_path / "a b+c.parquet")
     rows = read(None, "a b+c.parquet", types={"n": "numeric"})
     assert accepted(rows) == [("9007199254740993", 1.0)]
-    assert tuples(rows.rejects.collect())[0][:3] == (None, str(tmp_path / "a b+c.parquet"), "missing key")
+    assert tuples(rows.all.then(rows.rejects_of).collect())[0][:3] == (
+        None,
+        str(tmp_path / "a b+c.parquet"),
+        "missing key",
+    )
 
 
 def test_rejects_keep_their_cause_and_the_row_as_received(read):
@@ -147,7 +153,11 @@ def test_rejects_keep_their_cause_and_the_row_as_received(read):
     assert accepted(rows) == [("1", 5.0)]
     assert (rows.count, rows.rejected) == (8, 7)
     assert sorted(
-        ((row[0] or "", row[2], json.loads(row[3])) for row in tuples(rows.rejects.collect())), key=str
+        (
+            (row[0] or "", row[2], json.loads(row[3]))
+            for row in tuples(rows.all.then(rows.rejects_of).collect())
+        ),
+        key=str,
     ) == [
         ("", "missing key", {"__row": 3, "id": None, "n": "3"}),
         ("2", "n is not a number", {"__row": 2, "id": "2", "n": "5d"}),
@@ -250,4 +260,4 @@ def test_parquet_text_that_is_not_utf8_is_refused(tmp_path):
     pq.write_table(pa.table({"id": pa.array([b"caf\xe9"]).view(pa.string())}), tmp_path / "drop.parquet")
     schema = Schema(key="id", types={}, derived={}, missing_values=[])
     with pytest.raises(DataRefused, match="not UTF-8"):
-        read_rows(ENGINE, tmp_path / "drop.parquet", CsvSettings(), schema, tmp_path)
+        open_rows(ENGINE, tmp_path / "drop.parquet", CsvSettings(), schema, tmp_path)

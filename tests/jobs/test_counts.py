@@ -3,8 +3,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from scorehouse.jobs.counts import DateCounts
 from scorehouse.jobs.engines.dataset import Dataset
-from scorehouse.jobs.monitoring.counting import count_scores
 from scorehouse.jobs.warehouse.tables import DATED_TABLES
 from tests.portfolio import ENGINE
 
@@ -36,8 +36,10 @@ def saved(frame, folder):
 def test_scores_are_summed_across_files(tmp_path):
     frame = scores(range(500), seed=0)
     counted = (
-        count_scores(Dataset(ENGINE, saved(frame, tmp_path / "scores"), tmp_path))
-        .set_index(["score", "grade"])
+        DateCounts.of_tables(
+            Dataset(ENGINE, saved(frame, tmp_path / "scores"), tmp_path), Dataset(ENGINE, [], tmp_path), []
+        )
+        .by_score.set_index(["score", "grade"])
         .sort_index()
     )
     expected = frame.groupby(["score", "grade"]).pd

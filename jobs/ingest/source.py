@@ -1,0 +1,90 @@
+"""A file or folder, opened, as typed rows that are read anew by each scan."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.engines.dataset import Dataset, assigned, in_batches, shares_of
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.ingest.answers import Blank, blanks_in
+from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.formats.opening import open_tables
+from scorehouse.jobs.ingest.formats.raw import Piece, RawTable
+from scorehouse.jobs.ingest.names import PIECE_STEP, PLACE
+from scorehouse.jobs.ingest.typed import Typing
+
+# Pieces for one task, each with its number and the typing of its table.
+_Share = Sequence[tuple[int, Piece, Typing]]
+
+
+@dataclass(frozen=True)
+class Source:
+    """`pieces` are in the order of the input, each with the position of its table."""
+
+    engine: Engine
+    files: InputFiles
+    tables: Sequence[RawTable]
+    pieces: Sequence[tuple[Piece, int]]
+    scratch: Path
+
+    @classmethod
+    def open(cls, engine: Engine, path: Path, csv: CsvSettings, schema: Schema, scratch: Path) -> Self:
+        files = InputFiles.at(path)
+        tables = open_tables(engine, files, csv, [*schema.read, *filter(None, [schema.key])], scratch)
+        order = {path: place for place, path in enumerate(files.stamps)}
+        pieces = [(piece, place) for place, table in enumerate(tables) for piece in table.pieces]
+        return cls(engine, files, tables, sorted(pieces, key=lambda each: order[each[0].source]), scratch)
+
+    def typings(self, schema: Schema) -> list[Typing]:
+        return [Typing.of(table, schema) for table in self.tables]
+
+    def rows(self, typings: Sequence[Typing], repeated: Sequence[Path] = ()) -> Dataset:
+        """What `Typing` gives, and PLACE. `repeated` has the places of the rows to reject for their key."""
+        parts = [partial(_typed, share, repeated) for share in self._shares(typings)]
+        return Dataset(self.engine, parts, self.scratch)
+
+    def blanks(self, typings: Sequence[Typing]) -> set[Blank]:
+        return set[Blank]().union(*self.engine.map(_blanks, self._shares(typings)))
+
+    def _shares(self, typings: Sequence[Typing]) -> list[_Share]:
+        work = [(number, piece, typings[table]) for number, (piece, table) in enumerate(self.pieces)]
+        return shares_of(work, self.engine)
+
+
+def _raw(share: _Share) -> Iterator[tuple[Typing, pa.Table]]:
+    """Small files of one table are typed together."""
+    for typing, alike in groupby(share, lambda each: each[2]):
+        batches = (batch for number, piece, _ in alike for batch in _placed(number, piece, typing))
+        yield from ((typing, batch) for batch in in_batches(batches))
+
+
+def _placed(number: int, piece: Piece, typing: Typing) -> Iterator[pa.Table]:
+    start = number * PIECE_STEP
+    for raw in piece.read(typing.positions):
+        yield assigned(raw, {PLACE: np.arange(start, start := start + len(raw))})
+
+
+def _typed(share: _Share, repeated: Sequence[Path]) -> Iterator[pa.Table]:
+    own = (ds.field(PLACE) >= share[0][0] * PIECE_STEP) & (ds.field(PLACE) < (share[-1][0] + 1) * PIECE_STEP)
+    twins = (
+        np.sort(ds.dataset(list(map(str, repeated))).to_table([PLACE], filter=own)[0]) if repeated else None
+    )
+    for typing, raw in _raw(share):
+        marks = None
+        if twins is not None and len(raw):
+            places = raw[PLACE].to_numpy()
+            marks = np.isin(places, twins[slice(*np.searchsorted(twins, [places[0], places[-1] + 1]))])
+        yield typing(raw, marks).append_column(PLACE, raw[PLACE])
+
+
+def _blanks(share: _Share) -> set[Blank]:
+    return {blank for typing, raw in _raw(share) for blank in blanks_in(typing, raw, typing(raw))}
