@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from credit_models.boosting.changes import changes_of
 from credit_models.boosting.kernels import run_trees
-from credit_models.boosting.layout import BeyondLimits, Layout, lay_out, splits_of, trees_of
+from credit_models.boosting.layout import BeyondLimits, Layout, lay_out, trees_of
 from credit_models.boosting.shap_tables import ShapTables, tabulate
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ class Forest:
     def __init__(self, booster: dict[str, Any]) -> None:
         self.booster = booster
         self.width = int(booster["learner"]["learner_model_param"]["num_feature"])
-        self._parts: dict[tuple[int, ...], Forest] = {}
+        self._changes: dict[tuple[bytes, bytes], Layout] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Forest, (self.booster,)
@@ -49,25 +50,19 @@ class Forest:
         return margins.T, terms.reshape(self._outputs, self.width, len(matrix)).transpose(2, 0, 1)
 
     def varying_margins(self, matrix: np.ndarray, columns: np.ndarray, settings: np.ndarray) -> np.ndarray:
-        """Settings by rows: the first margin with `columns` set so, less the trees that never read them."""
-        key = tuple(columns.tolist())
-        if key not in self._parts:
-            self._parts[key] = self if self.layout is None else self._trees_reading(set(key))
-        tried, margins = np.array(matrix, order="F"), np.empty((len(settings), len(matrix)))
-        for margin, setting in zip(margins, settings, strict=True):
-            tried[:, columns] = setting
-            margin[:] = self._parts[key].margins(tried)[:, 0]
-        return margins
-
-    def _trees_reading(self, columns: set[int]) -> "Forest":
-        learner, trees = self.booster["learner"], trees_of(self.booster)
-        kept = [
-            tree
-            for tree in trees
-            if any(tree["split_indices"][split.path[-1]] in columns for split in splits_of(tree))
-        ] or trees[:1]
-        part = {"name": "gbtree", "model": {"trees": kept, "tree_info": [0] * len(kept)}}
-        return Forest({"learner": {**learner, "gradient_booster": part}})
+        """Settings by rows: the margin with `columns` set so, less some amount for each row."""
+        if self.layout is None:
+            tried, margins = np.array(matrix, order="F"), np.empty((len(settings), len(matrix)))
+            for margin, setting in zip(margins, settings, strict=True):
+                tried[:, columns] = setting
+                margin[:] = self.margins(tried)[:, 0]
+            return margins
+        key = columns.tobytes(), settings.tobytes()
+        if key not in self._changes:
+            self._changes[key] = lay_out(changes_of(self.booster, columns, settings))
+        return run_trees(self._by_column(matrix), self._changes[key], None)[0].cumsum(
+            axis=0, dtype=np.float64
+        )
 
     def gains(self) -> np.ndarray:
         """For each column, the fall in training loss at its splits."""

@@ -78,7 +78,7 @@ def lay_out(booster: dict[str, Any]) -> Layout:
         raise BeyondLimits("The booster is not a plain sum of trees.")
     trees = trees_of(booster)
     splits = [splits_of(tree) for tree in trees]
-    tests = [test for tree, own in zip(trees, splits, strict=True) for test in _tests(tree, own)]
+    tests = [test for tree, own in zip(trees, splits, strict=True) for test in tests_of(tree, own)]
     thresholds = _thresholds(tests, int(learner["learner_model_param"]["num_feature"]))
     bytes_by_threshold = [{value: byte for byte, value in enumerate(own, start=1)} for own in thresholds]
     ranges = [_ranges(test, bytes_by_threshold[test.column]) for test in tests]
@@ -107,8 +107,16 @@ class _Test(NamedTuple):
     categories: list[int] | None
     missing: bool
 
+    def goes_right(self, values: np.ndarray) -> np.ndarray:
+        known = (
+            values >= np.float32(self.threshold)
+            if self.categories is None
+            else np.isin(values, self.categories)
+        )
+        return np.where(np.isnan(values), self.missing, known)
 
-def _tests(tree: dict[str, Any], splits: list[Split]) -> Iterator[_Test]:
+
+def tests_of(tree: dict[str, Any], splits: list[Split]) -> Iterator[_Test]:
     segments = zip(
         tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"], strict=True
     )

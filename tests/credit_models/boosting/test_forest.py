@@ -119,3 +119,17 @@ def test_a_matrix_of_another_width_is_refused():
     booster, matrix = trained(5, trees=1)
     with pytest.raises(ValueError, match="read 5 columns, but the matrix has 4"):
         Forest(json.loads(booster.save_raw("json"))).margins(matrix[:, :4])
+
+
+@pytest.mark.parametrize("depth", [2, 6, 7])
+@pytest.mark.parametrize("columns", [[0], [4], [2, 3]])
+def test_margins_change_with_some_columns_as_in_xgboost(columns, depth):
+    booster, matrix = trained(depth, max_depth=depth)
+    settings, expected = matrix[30:90, columns], []
+    for setting in settings:
+        tried = matrix[:100].copy()
+        tried[:, columns] = setting
+        expected.append(booster.inplace_predict(tried, predict_type="margin"))
+    forest = Forest(json.loads(booster.save_raw("json")))
+    found = forest.varying_margins(matrix[:100], np.array(columns), settings)
+    np.testing.assert_allclose(found - found[0], expected - expected[0], rtol=0, atol=2e-5)
