@@ -52,11 +52,19 @@ class Reading:
     def _plain_numbers(self, written: pa.Array) -> pa.Array | None:
         """Arrow's own cast, which serves most batches."""
         spellings = {"", *(each for word in self.missing for each in (word, word.upper(), word.title()))}
-        known = pc.if_else(pc.is_in(written, pa.array(spellings)), _NO_TEXT, written)
-        if self.decimal != ",":
+        # Where no value has a letter, only a spelling with a digit could be taken for a number.
+        only_digits = _bytes_of(written)[0].max(initial=0) <= ord("9") and not re.search(
+            r"\d", "".join(spellings)
+        )
+        for has_spellings in (False, True)[not only_digits :] if self.decimal != "," else ():
+            known = (
+                pc.if_else(pc.is_in(written, pa.array(spellings)), _NO_TEXT, written)
+                if has_spellings
+                else written
+            )
             with suppress(pa.ArrowInvalid):
                 numbers = known.cast(pa.float64())
-                return numbers if pc.all(pc.is_finite(numbers), min_count=0).as_py() else None
+                return numbers if pc.is_finite(numbers).false_count == 0 else None
         return None
 
     def _from_text(self, written: pa.Array) -> tuple[pa.Array, pa.Array]:
