@@ -24,6 +24,10 @@ AgeColumn = str | Sequence[str] | Literal[False] | None
 MissingRules = Mapping[str, Literal["worst", "neutral"]] | None
 
 
+def index_of(X: Any) -> pd.Index | None:
+    return X.index if isinstance(X, pd.DataFrame) else None
+
+
 class CreditModel(ClassifierMixin, BaseEstimator, ABC):
     """A scikit-learn classifier for mixed columns with missing values. The first class is the good one.
 
@@ -156,8 +160,7 @@ class CreditModel(ClassifierMixin, BaseEstimator, ABC):
         """`risk_contributions` for a frame."""
         values = self.encode(X)
         names = [feature.name for feature in self.features_]
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(self.risk_contributions(values), columns=names, index=index)
+        return pd.DataFrame(self.risk_contributions(values), columns=names, index=index_of(X))
 
     def encode(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "features_")

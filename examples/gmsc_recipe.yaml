@@ -41,4 +41,4 @@ preparation:
 
 model: scorecard
 models:
-  scorecard: {min_iv: 0.2, l2: 0}
+  scorecard: {regression: classic, min_iv: 0.2, l2: 0}

@@ -28,7 +28,7 @@ def _readable(value: float) -> str:
 def range_labels(cuts: Sequence[float], whole: bool) -> list[str]:
     """`25 to 29` where the values and cuts are whole numbers, and `over 0.25 to 0.5` elsewhere."""
     if not cuts:
-        return ["any value"]
+        return ["any number"]
     ends = [_readable(float(cut)) for cut in cuts]
     if whole and all(float(cut).is_integer() and abs(cut) < 1e15 for cut in cuts):
         starts = [_readable(cut + 1.0) for cut in cuts]

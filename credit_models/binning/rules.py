@@ -1,7 +1,7 @@
 """The settings that decide how a feature is binned."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -59,3 +59,22 @@ def rule_for(
     if unknown := [key for key in settings if key not in known]:
         raise ValueError(f"There is no binning option {unknown[0]!r}. The options are {', '.join(known)}.")
     return BinningRule(**settings)
+
+
+def rules_for(
+    names: Sequence[str],
+    binning: Mapping[str, Any] | None,
+    feature_binning: Mapping[str, Mapping[str, Any]] | None,
+    bins: Mapping[str, Sequence[Any]] | None,
+) -> list[BinningRule]:
+    """Each feature's rule, from an estimator's three options."""
+    if not isinstance(bins or {}, Mapping):
+        raise ValueError(f"bins go by column, as in {{'age': [25, 40]}}, not {bins}.")
+    for option, given in (("feature_binning", feature_binning), ("bins", bins)):
+        if unknown := set(given or {}) - set(names):
+            raise ValueError(f"{option} names columns that are not features: {sorted(unknown)}.")
+    rules = [rule_for(name, binning, feature_binning) for name in names]
+    return [
+        replace(rule, bins=bins[name]) if bins and name in bins else rule
+        for name, rule in zip(names, rules, strict=True)
+    ]

@@ -8,6 +8,8 @@ import pandas as pd
 from credit_models.binning.counts import Counts
 from credit_models.binning.evidence import ratio
 
+NO_ROWS, TOO_FEW_ROWS = "no rows: neutral", "too few rows: neutral"
+
 
 def woe_and_iv(
     goods: np.ndarray, bads: np.ndarray, all_goods: float, all_bads: float
@@ -82,8 +84,8 @@ def bin_notes(counts: Counts, neutral: np.ndarray | None = None) -> list[str]:
     """Why a bin's WOE is not that of its own counts, or nothing."""
     pooled, hosts = counts.pooled, counts.bins.hosts
     cases = {
-        "no rows: neutral": pooled.totals == 0,
-        "too few rows: neutral": np.zeros(len(hosts), dtype=bool) if neutral is None else neutral,
+        NO_ROWS: pooled.totals == 0,
+        TOO_FEW_ROWS: np.zeros(len(hosts), dtype=bool) if neutral is None else neutral,
         "no goods: smoothed": pooled.goods == 0,
         "no bads: smoothed": pooled.bads == 0,
     }

@@ -2,11 +2,19 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
+
+from credit_models.binning.binner import bin_counts
+from credit_models.binning.cells import fine_counts
+from credit_models.binning.rules import BinningRule
+from credit_models.binning.statistics import woe_by_bin
+from credit_models.scorecard.characteristic import Characteristic
+from credit_models.scorecard.significance import beyond_chance, p_value, p_value_of_bins
+from credit_models.training_set import TrainingSet
 
 # So slight a penalty moves no sound fit, and keeps a separable or collinear one finite.
 _LEAST_L2 = 1e-4
@@ -20,6 +28,44 @@ class Regression:
     intercept: float
     coefficients: np.ndarray
     dropped: dict[int, str]
+
+
+def classic_regression(
+    data: TrainingSet, rules: Sequence[BinningRule], force: Collection[str], factor: float, **limits: float
+) -> tuple[list[Characteristic], list[dict[str, Any]]]:
+    """The kept features with their points, at `factor` to a unit of log-odds; and what became of each candidate."""
+    names = [feature.name for feature in data.features]
+    fines, binned, ivs, p_values, woe = [], [], [], np.empty(len(names)), np.empty_like(data.values)
+    for position, rule in enumerate(rules):
+        fines.append(fine := fine_counts(data, position, rule))
+        binned.append(counts := bin_counts(fine, rule))
+        p_values[position] = p_value(fine) if rule.bins is None else p_value_of_bins(counts)
+        by_bin, iv = woe_by_bin(counts, counts.thin)
+        ivs.append(float(iv.sum()))
+        woe[:, position] = by_bin[counts.bins.assign(data.values[:, position])]
+    fit = select_and_fit(
+        names,
+        woe,
+        ivs,
+        data.bad,
+        data.fit_weights,
+        doubts={int(at): p_values[at] for at in np.flatnonzero(~beyond_chance(p_values))},
+        forced={names.index(name) for name in force},
+        **limits,
+    )
+    kept = [
+        Characteristic.of(fines[at], rules[at], binned[at], -factor * coefficient)
+        for at, coefficient in zip(fit.kept, fit.coefficients, strict=True)
+    ]
+    return kept, [
+        {
+            "feature": name,
+            "iv": ivs[at],
+            "kept": at in fit.kept,
+            "why": fit.dropped.get(at, "forced in" if name in force else "passed every test"),
+        }
+        for at, name in enumerate(names)
+    ]
 
 
 def select_and_fit(
@@ -75,6 +121,8 @@ def balancing_shift(log_odds: np.ndarray, bad: np.ndarray, weights: np.ndarray) 
 
 
 def _regress(values: np.ndarray, bad: np.ndarray, weights: np.ndarray, l2: float) -> tuple[float, np.ndarray]:
+    from sklearn.linear_model import LogisticRegression
+
     regression = LogisticRegression(C=1 / max(l2, _LEAST_L2), solver="newton-cholesky", tol=1e-9)
     regression.fit(values, bad, sample_weight=weights)
     return float(regression.intercept_[0]), regression.coef_[0]

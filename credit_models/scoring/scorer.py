@@ -1,6 +1,8 @@
 """A fitted model with its policy and training baseline: all that scoring needs."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 from credit_models.binning.counts import Counts
 from credit_models.estimator import CreditModel
 from credit_models.kinds import load_model
+from credit_models.scorecard.card import Card
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.flags import flag_rows
 from credit_models.scoring.policy import Policy
@@ -35,6 +38,34 @@ class Scorer:
     policy: Policy
     baseline: tuple[Counts, ...]
 
+    def __post_init__(self) -> None:
+        """Keep whole points whole: the card takes the policy's scale, and the shift becomes whole points."""
+        inner, scaling = self._scorecard, self.policy.scaling
+        if inner is None or not inner.card_.whole:
+            return
+        if inner.card_.scaling != scaling:
+            model: Any = inner.on(scaling)
+            if inner is not self.model:
+                model, model.model_ = copy(self.model), model
+            object.__setattr__(self, "model", model)
+        shift = round(self.policy.log_odds_shift * scaling.factor) / scaling.factor
+        object.__setattr__(self, "policy", replace(self.policy, log_odds_shift=shift))
+
+    @property
+    def _scorecard(self) -> Scorecard | None:
+        inner = getattr(self.model, "model_", self.model)
+        return inner if isinstance(inner, Scorecard) else None
+
+    @cached_property
+    def card(self) -> Card | None:
+        """A scorecard's points as they are published: on the policy's scale, with its shift in the base."""
+        inner = self._scorecard
+        return None if inner is None else inner.card_.on(self.policy.scaling, self.policy.log_odds_shift)
+
+    def card_inputs(self, values: np.ndarray) -> np.ndarray:
+        """Encoded values as the card reads them, after any filling of missing ones."""
+        return self.model.model_inputs(values) if hasattr(self.model, "model_inputs") else values
+
     def outcomes(self, values: np.ndarray) -> Outcomes:
         return self._apply_policy(self.model.probabilities(values))
 
@@ -48,6 +79,8 @@ class Scorer:
         probabilities, contributions = self.model.assess(values)
         reasons = wording.top_reasons(values, contributions) if wording else top_reasons(contributions)
         flags = flag_rows(self.baseline, values, self.model.thin_values())
+        if self.card and self.card.pairs:
+            _flag_pairs(self.card, self.card_inputs(values), flags)
         return self._apply_policy(probabilities), reasons, flags
 
     def _apply_policy(self, raw: np.ndarray) -> Outcomes:
@@ -59,9 +92,8 @@ class Scorer:
     def describe(self) -> dict[str, pd.DataFrame]:
         """The model's own tables, and a scorecard's points on this policy's scale."""
         tables = self.model.describe()
-        card = getattr(self.model, "model_", self.model)
-        if isinstance(card, Scorecard):
-            tables["Points"] = card.points_table(self.policy.scaling, self.policy.log_odds_shift)
+        if (inner := self._scorecard) is not None:
+            tables["Points"] = inner.points_table(self.policy.scaling, self.policy.log_odds_shift)
         return tables
 
     def to_dict(self) -> dict[str, Any]:
@@ -75,3 +107,10 @@ class Scorer:
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         baseline = tuple(map(Counts.from_dict, saved["baseline"]))
         return cls(load_model(saved["model"]), Policy.from_dict(saved["policy"]), baseline)
+
+
+def _flag_pairs(card: Card, values: np.ndarray, flags: np.ndarray) -> None:
+    """Add the pairs in whose table a row's combination got no points for want of loans like it."""
+    for term, own in zip(card.pairs, card.positions[len(card.features) :], strict=True):
+        rows = np.flatnonzero(term.rare.take(term.assign([values[:, at] for at in own])))
+        flags[rows] = [f"{others};" * bool(others) + f"thin:{term.name}" for others in flags[rows]]

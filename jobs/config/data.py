@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from scorehouse.jobs.config.reasons import Reason
 from scorehouse.jobs.config.section import ConfigPath, DataValue, Section
 
 ColumnType = Literal["numeric", "category", "boolean", "date", "text"]
@@ -151,8 +152,7 @@ class Column(Section):
     strip: str = ""
     unreadable: Literal["rejected", "missing"] = "rejected"
     missing: Literal["worst", "neutral"] | None = None
-    reason: str | None = None
-    reason_code: str | None = None
+    reason: Reason | None = None
     missing_reason: str | None = None
     group: str | None = None
 

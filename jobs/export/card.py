@@ -7,56 +7,63 @@ import numpy as np
 import pandas as pd
 
 from credit_models.binning.bins import MISSING_BIN, Bins
-from credit_models.preparation.model import Prepared
-from credit_models.scorecard.model import Scorecard
-from credit_models.scoring.policy import Policy
+from credit_models.preparation.imputation import Fill
+from credit_models.scorecard.card import Card, Term
+from credit_models.scoring.policy import PD_FLOOR
+from credit_models.scoring.scorer import Scorer
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.warehouse.interface import ModelVersion
 
 
 @dataclass(frozen=True)
-class Characteristic:
-    """`log_odds` has an entry per bin. A missing value is scored in `missing_as`, or None if a forest fills it."""
+class AppliedCard:
+    """`card` is on the version's scale, with its shift. `fills` are by feature name."""
 
-    bins: Bins
-    log_odds: np.ndarray
-    missing_as: int | None
-
-
-@dataclass(frozen=True)
-class Card:
-    model: Scorecard
-    policy: Policy
-    characteristics: list[Characteristic]
+    scorer: Scorer
+    card: Card
+    fills: dict[str, Fill]
 
     @classmethod
     def of(cls, version: ModelVersion) -> Self:
-        model = version.scorer.model
-        inner, fills = (model.model_, model.fills_) if isinstance(model, Prepared) else (model, {})
-        if not isinstance(inner, Scorecard):
+        if (card := version.scorer.card) is None:
             raise UsageError(
                 f"{version.manifest.version} is of the kind {version.manifest.kind}, and only a scorecard has "
                 "points to export. Train one with `scorehouse train --model scorecard`."
             )
-        characteristics = []
-        for counts, log_odds in zip(inner.counts_, inner.bin_log_odds(), strict=True):
-            missing_as: int | None = MISSING_BIN
-            if fill := fills.get(counts.bins.feature.name):
-                missing_as = None if fill.forest else int(counts.bins.assign(np.array([fill.value]))[0])
-            characteristics.append(Characteristic(counts.bins, log_odds, missing_as))
-        return cls(inner, version.scorer.policy, characteristics)
+        return cls(version.scorer, card, getattr(version.scorer.model, "fills_", {}))
+
+    @property
+    def score_limits(self) -> tuple[int, int]:
+        """The ends of the scale, or the scores of the floor and ceiling on PDs where those come first."""
+        lowest, highest = self.card.scaling.score(np.array([1 - PD_FLOOR, PD_FLOOR])).tolist()
+        return lowest, highest
+
+    def missing_as(self, bins: Bins) -> int | None:
+        """The bin that a missing value is scored in, or None if a forest fills it."""
+        if not (fill := self.fills.get(bins.feature.name)):
+            return MISSING_BIN
+        return None if fill.forest else int(bins.assign(np.array([fill.value]))[0])
+
+    def scored_as(self, term: Term) -> np.ndarray:
+        """For each cell, the one whose points it gets; -1 where that turns on a forest."""
+        cells = np.arange(len(term.points)).reshape(term.shape)
+        for axis, bins in enumerate(term.bins):
+            lines, place = np.moveaxis(cells, axis, 0), self.missing_as(bins)
+            lines[MISSING_BIN] = -1 if place is None else lines[place]
+        return cells.ravel()
 
     def points_table(self) -> pd.DataFrame:
-        """The base points, then each bin's. A missing value that is filled shows the points that it gets."""
-        table = self.model.points_table(self.policy.scaling, self.policy.log_odds_shift)
-        figures, first = ["woe", "points"], 1
-        for each in self.characteristics:
-            missing = first + MISSING_BIN
-            if each.missing_as is None:
-                table.loc[missing, figures] = np.nan
-                table.loc[missing, "note"] = "filled by a forest, then scored in that value's bin"
-            elif each.missing_as != MISSING_BIN:
-                table.loc[missing, figures] = table.loc[first + each.missing_as, figures].astype(float)
-                table.loc[missing, "note"] = f"filled, and scored as {each.bins.labels[each.missing_as]}"
-            first += len(each.bins)
+        """The base points, then each cell's. A missing value that is filled shows the points that it gets."""
+        table, figures, first = self.scorer.describe()["Points"], ["woe", "points"], 1
+        if self.card.whole:
+            table["points"] = table["points"].astype("Int64")
+        for term in self.card.terms:
+            for cell, source in enumerate(self.scored_as(term)):
+                if source < 0:
+                    table.loc[first + cell, figures] = np.nan
+                    table.loc[first + cell, "note"] = "filled by a forest, then scored in that value's bin"
+                elif source != cell:
+                    table.loc[first + cell, figures] = table.loc[first + source, figures]
+                    table.loc[first + cell, "note"] = f"filled, and scored as {term.labels[source]}"
+            first += len(term.points)
         return table

@@ -13,6 +13,7 @@ from scorehouse.jobs.errors import UsageError
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?([eE][+-]?\d+)?")
 _LONGEST_CELL = 32_767
+_FORMATS = {"share": "0.0%", "bad_rate": "0.0%", "pd": "0.0000%"}
 
 
 def inert(text: str) -> str:
@@ -36,9 +37,10 @@ def _cells(rows: pd.DataFrame) -> list[Iterable[object]]:
     return [rows.columns, *rows.astype(object).where(rows.notna(), None).to_numpy()]
 
 
-def xlsx_bytes(sheets: dict[str, pd.DataFrame]) -> bytes:
+def xlsx_bytes(sheets: dict[str, pd.DataFrame], sections: str = "") -> bytes:
+    """In a sheet with the column `sections`, a rule is drawn wherever that changes."""
     from openpyxl import Workbook
-    from openpyxl.styles import Font
+    from openpyxl.styles import Alignment, Border, Font, Side
 
     book = Workbook()
     book.remove(book.active)
@@ -51,13 +53,24 @@ def xlsx_bytes(sheets: dict[str, pd.DataFrame]) -> bytes:
             for cell in texts:
                 # The prefix keeps it text when someone edits the cell, too.
                 cell.data_type, cell.quotePrefix = "s", bool(_FORMULA.match(cell.value))
-            for cell in cells:
-                if isinstance(cell.value, float) and cell.value % 1:
-                    cell.number_format = "0.0000"
+            if any(isinstance(cell.value, float) and cell.value % 1 for cell in cells):
+                for cell in cells[1:]:
+                    cell.number_format = _FORMATS.get(
+                        cells[0].value, "0.0000" if len(texts) == 1 else "General"
+                    )
+            # Headings stand over their numbers, and text keeps clear of the numbers to its left.
+            for cell in texts if len(texts) == 1 else cells:
+                cell.alignment = Alignment("right") if len(texts) == 1 else Alignment("left", indent=1)
             cells[0].font = Font(bold=True)
             longest = max(len(cell.value) for cell in texts)
-            sheet.column_dimensions[cells[0].column_letter].width = min(max(longest, 10), 70) + 2
-        sheet.freeze_panes = "A2"
+            sheet.column_dimensions[cells[0].column_letter].width = min(max(longest, 10), 90) + 3
+        if sections in rows:
+            for position in (rows[sections] != rows[sections].shift()).to_numpy().nonzero()[0]:
+                for cell in sheet[int(position) + 2]:
+                    cell.border = Border(top=Side("thin"))
+        sheet.freeze_panes, sheet.print_title_rows = "A2", "1:1"
+        sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
+        sheet.sheet_properties.pageSetUpPr.fitToPage = True
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()

@@ -5,25 +5,26 @@ import pandas as pd
 
 from credit_models.binning.bins import Bins
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, category_key
+from credit_models.scorecard.card import Term
 from credit_models.scoring.policy import PD_FLOOR
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.export import reading
-from scorehouse.jobs.export.card import Card, Characteristic
+from scorehouse.jobs.export.card import AppliedCard
 from scorehouse.jobs.export.steps import Steps
 from scorehouse.jobs.export.table import Source, derive_columns, needed_by, read_columns
 from scorehouse.jobs.expressions.dialects import Dialect, double, identifier, number, render, strings
 from scorehouse.jobs.ingest.names import KEY
 from scorehouse.jobs.warehouse.interface import ModelVersion
 
-# Cuts are values met in training, so a logarithm that is out by its last digits must still count as on one.
+# Cuts may be values met in training, so a logarithm that is out by its last digits must still count as on one.
 _LOGARITHM_SLACK = 2e-15
 # Far past the PD floor, and short of where PostgreSQL's EXP raises an error.
 _LARGEST_LOG_ODDS = 50
 
 
 def scorecard_sql(version: ModelVersion, dialect: Dialect, source: Source) -> str:
-    card = Card.of(version)
-    features = card.model.features_
+    applied = AppliedCard.of(version)
+    card, features = applied.card, applied.card.features
     schema, steps = needed_by(features, version.manifest.inputs), Steps(dialect)
     read_columns(steps, schema, features, source)
     derived = derive_columns(steps, schema)
@@ -39,18 +40,19 @@ def scorecard_sql(version: ModelVersion, dialect: Dialect, source: Source) -> st
             )
         steps.add("stripped", KEY, *stripped)
         steps.add("inputs", KEY, *keyed)
-    terms = (_log_odds(each, each.bins.feature.name in logarithms) for each in card.characteristics)
-    columns = [identifier(feature.name) for feature in features]
+    columns = [f"__points_{position}" for position in range(1, len(card.terms) + 1)]
+    terms = (double(_points(applied, term, logarithms)) for term in card.terms)
     steps.add("terms", KEY, *(f"{term} AS {column}" for term, column in zip(terms, columns, strict=True)))
+    steps.add("summed", KEY, f"{' + '.join([number(card.base), *columns])} AS __points")
 
-    total = " + ".join([number(card.model.intercept_), *columns, number(card.policy.log_odds_shift)])
-    odds = f"EXP(-{_clipped(total, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)})"
-    steps.add("scored", KEY, f"{_clipped(f'1 / (1 + {odds})', PD_FLOOR, 1 - PD_FLOOR)} AS pd")
-    scaling = card.policy.scaling
-    points = f"{number(scaling.offset)} + {number(scaling.factor)} * LN((1 - pd) / pd)"
+    scaling = card.scaling
+    log_odds = f"(__points - {number(scaling.offset)}) / {number(scaling.factor)}"
+    pd_of_points = f"1 / (1 + EXP({_clipped(log_odds, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)}))"
+    steps.add("scored", KEY, "__points", f"{_clipped(pd_of_points, PD_FLOOR, 1 - PD_FLOOR)} AS pd")
+    score = _clipped("__points" if card.whole else "FLOOR(__points + 5e-1)", *applied.score_limits)
     select = (
         f"WITH {', '.join(steps.definitions)} SELECT {KEY} AS account_id, pd, "
-        f"CAST({_clipped(f'FLOOR({points} + 5e-1)', 0, 999)} AS INT) AS score FROM scored"
+        f"CAST({score} AS INT) AS score FROM scored"
     )
     notes = [
         f"Scorehouse scorecard {version.manifest.version}, trained {version.manifest.created_at:%Y-%m-%d}.",
@@ -69,18 +71,25 @@ def _clipped(sql: str, low: float, high: float) -> str:
     return f"LEAST(GREATEST({sql}, {number(low)}), {number(high)})"
 
 
-def _log_odds(characteristic: Characteristic, inexact: bool) -> str:
-    bins, log_odds = characteristic.bins, characteristic.log_odds
-    if characteristic.missing_as is None:
-        raise UsageError(
-            f"A random forest fills the missing values of {bins.feature.name!r}, and the SQL cannot hold one. "
-            "Set `preparation.impute` to median or mode, or remove it, and train again."
-        )
-    column, tests = identifier(bins.feature.name), _tests(bins, inexact)
-    cases = [f"WHEN {column} IS NULL THEN {number(log_odds[characteristic.missing_as])}"]
-    cases += (f"WHEN {column} {test} THEN {number(log_odds[at])}" for at, test in enumerate(tests, start=1))
-    # What no test takes is in the next bin: the last range, or the unseen categories.
-    return double(f"CASE {' '.join(cases)} ELSE {number(log_odds[len(tests) + 1])} END")
+def _points(applied: AppliedCard, term: Term, logarithms: set[str]) -> str:
+    """A CASE over the first feature's bins. For a pair, each of its results is a CASE over the second's."""
+
+    def case(sides: tuple[Bins, ...], points: np.ndarray) -> str:
+        if not sides:
+            return number(float(points))
+        bins, results = sides[0], [case(sides[1:], each) for each in points]
+        if (missing_as := applied.missing_as(bins)) is None:
+            raise UsageError(
+                f"A random forest fills the missing values of {bins.feature.name!r}, and the SQL cannot hold one. "
+                "Set `preparation.impute` to median or mode, or remove it, and train again."
+            )
+        column, tests = identifier(bins.feature.name), _tests(bins, bins.feature.name in logarithms)
+        cases = [f"WHEN {column} IS NULL THEN {results[missing_as]}"]
+        cases += (f"WHEN {column} {test} THEN {results[at]}" for at, test in enumerate(tests, start=1))
+        # What no test takes is in the next bin: the last range, or the unseen categories.
+        return f"CASE {' '.join(cases)} ELSE {results[len(tests) + 1]} END"
+
+    return case(term.bins, term.points.reshape(term.shape))
 
 
 def _tests(bins: Bins, inexact: bool) -> list[str]:

@@ -10,9 +10,10 @@ from scipy.special import logit
 from credit_models.binning.rules import BinningRule, rule_for
 from credit_models.estimator import CreditModel
 from credit_models.kinds import KINDS, model_class
-from credit_models.scoring.policy import DECISIONS, MASTER_SCALE, Policy, Scaling, cost_matrix
+from credit_models.scoring.policy import DECISIONS, Policy, Scaling, cost_matrix, master_scale
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.section import nearest, problems_in
+from scorehouse.jobs.config.problems import problems_in
+from scorehouse.jobs.config.section import nearest
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.training.ages import require_age_rule_holds
 
@@ -47,9 +48,12 @@ def build_estimator(config: Config, kind: str) -> CreditModel:
         "feature_binning": _feature_binning(config),
         "force": [name for name, column in config.columns.items() if column.force],
     }
+    if kind == "scorecard":
+        from_columns["scaling"] = config.scaling.model_dump()
+        _require_no_fill_of_placed_values(config)
     taken = inspect.signature(estimator).parameters
-    # What these three say about a library user's columns, the features themselves carry here.
-    free = sorted(set(taken) - {"special_codes", "missing", "age_column", *from_columns})
+    # What these four say about a library user's columns, the features and their binning carry here.
+    free = sorted(set(taken) - {"bins", "special_codes", "missing", "age_column", *from_columns})
     options = config.models.get(kind, {})
     checked = {}
     for option, value in options.items():
@@ -68,6 +72,16 @@ def build_estimator(config: Config, kind: str) -> CreditModel:
     return model
 
 
+def _require_no_fill_of_placed_values(config: Config) -> None:
+    filled = config.preparation.impute and (config.preparation.impute_columns or config.feature_names)
+    for name in set(filled or ()) & set(config.feature_names):
+        if "missing" in (config.columns[name].place or {}):
+            raise UsageError(
+                f"columns.{name}.place puts missing values into a bin, but `preparation` fills them first. "
+                "Remove one, or list only the other columns under `preparation.impute_columns`."
+            )
+
+
 def build_policy(config: Config, class_weights: np.ndarray) -> Policy:
     """`class_weights` are the training part's, from which an oversampled bad rate is corrected."""
     decision = config.decision
@@ -78,9 +92,10 @@ def build_policy(config: Config, class_weights: np.ndarray) -> Policy:
         shift = float(
             logit(config.population_bad_rate) - logit(class_weights[1:].sum() / class_weights.sum())
         )
+    scaling = Scaling(**config.scaling.model_dump())
     return Policy(
-        scaling=Scaling(**config.scaling.model_dump()),
-        grades=dict(config.grades or MASTER_SCALE),
+        scaling=scaling,
+        grades=master_scale(config.grades, scaling),
         costs=list(costs.values()),
         actions=list(costs),
         cutoff=decision.cutoff,

@@ -150,7 +150,7 @@ def test_scikit_learns_estimator_checks():
 
 def test_german_checking_account_alone():
     features, bad = real_data.german()
-    card = Scorecard().fit(features[["Checking account status"]], bad)
+    card = Scorecard(regression="classic", whole_points=False).fit(features[["Checking account status"]], bad)
     assert (card.coef_[0], card.intercept_) == pytest.approx((-1, np.log(3 / 7)), abs=1e-5)
 
 

@@ -37,7 +37,10 @@ def portfolio(tmp_path):
 @pytest.fixture
 def card(portfolio):
     return register(
-        portfolio, Scorecard(l2=0), *history(), reasons={"home": "Housing", "run_id": "Late payments"}
+        portfolio,
+        Scorecard(l2=0, whole_points=False),
+        *history(),
+        reasons={"home": "Housing", "run_id": "Late payments"},
     )
 
 
@@ -77,7 +80,9 @@ def test_the_change_is_from_the_nearest_earlier_date_whatever_the_order_of_publi
 def test_a_move_is_split_between_a_new_model_and_new_inputs(portfolio, card):
     publish(portfolio, card, FIRST, account("own", 0))
     frame, bad = history()
-    kinder = register(portfolio, Scorecard(l2=0), frame, bad, policy=Policy(Scaling(base_score=650)))
+    kinder = register(
+        portfolio, Scorecard(l2=0, whole_points=False), frame, bad, policy=Policy(Scaling(base_score=650))
+    )
     publish(portfolio, kinder, SECOND, account("rent", 0))
     assert "+50 came from the model and -20 from the inputs" in shown(portfolio, SECOND)
     assert "Scored by v1" in shown(portfolio, FIRST)
@@ -86,13 +91,18 @@ def test_a_move_is_split_between_a_new_model_and_new_inputs(portfolio, card):
 def test_models_with_no_feature_in_common(portfolio):
     frame, bad = history()
     for as_of, name in [(FIRST, "home"), (SECOND, "run_id")]:
-        publish(portfolio, register(portfolio, Scorecard(l2=0), frame[[name]], bad), as_of, account("own", 1))
+        publish(
+            portfolio,
+            register(portfolio, Scorecard(l2=0, whole_points=False), frame[[name]], bad),
+            as_of,
+            account("own", 1),
+        )
     output = shown(portfolio, SECOND)
     assert "not enough to split" in output and output.count("(not in the model)") == 2
 
 
 def test_a_filled_value_shows_its_fill_and_that_bin(portfolio):
-    version = register(portfolio, Prepared(Scorecard(l2=0), impute="mode"), *history())
+    version = register(portfolio, Prepared(Scorecard(l2=0, whole_points=False), impute="mode"), *history())
     scores = publish(portfolio, version, FIRST, account(None, 1))
     now = explained(portfolio, FIRST).now
     assert list(now.features.loc["home", ["value", "bin"]]) == ["(missing; filled with own)", "own"]
@@ -101,7 +111,7 @@ def test_a_filled_value_shows_its_fill_and_that_bin(portfolio):
 
 def test_a_filled_value_is_worded_as_missing(portfolio):
     frame, bad = history()
-    version = register(portfolio, Prepared(Scorecard(l2=0), impute="mode"), frame, bad)
+    version = register(portfolio, Prepared(Scorecard(l2=0, whole_points=False), impute="mode"), frame, bad)
     publish(portfolio, version, FIRST, account("own", np.nan))
     assert explained(portfolio, FIRST).now.reasons == ["No information on run id"]
 
@@ -173,7 +183,10 @@ def test_dates_are_not_compared_without_a_named_key(portfolio, card, key_kind, w
 def test_dates_with_different_keys_are_not_compared(portfolio, card):
     publish(portfolio, card, FIRST, account("own", 0))
     publish(
-        portfolio, register(portfolio, Scorecard(l2=0), *history(), key="customer"), SECOND, account("own", 0)
+        portfolio,
+        register(portfolio, Scorecard(l2=0, whole_points=False), *history(), key="customer"),
+        SECOND,
+        account("own", 0),
     )
     assert "its key was id and this date's is customer" in explained(portfolio, SECOND).note
 

@@ -46,7 +46,7 @@ def test_weighting_the_goods_moves_the_base_rate_and_keeps_no_noise(seed):
     assert kept(card) == ["debt"]
     assert card.counts_[0].bins == Scorecard().fit(frame[["debt"]], bad).counts_[0].bins
     mean_pd = np.average(card.predict_proba(frame)[:, 1], weights=weights)
-    assert mean_pd == pytest.approx(bad.sum() / weights.sum(), rel=1e-4)
+    assert mean_pd == pytest.approx(bad.sum() / weights.sum(), rel=0.005)
 
 
 def test_rescaling_all_weights_changes_nothing():

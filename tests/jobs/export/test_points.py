@@ -65,7 +65,7 @@ def test_a_workbook_is_replaced_only_when_named(tmp_path):
     assert portfolio.run("models", "export", "--format", "xlsx").status == 2
     assert path.read_text() == "my notes"
     portfolio.succeed("models", "export", "-o", path)
-    assert load_workbook(path).sheetnames == ["Points", "Grades", "Decisions", "About"]
+    assert load_workbook(path).sheetnames == ["Points", "Grades", "Decisions", "Scores", "About"]
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1+1", "-1+1", "@A1", " =A1", "\t1", "-inf"])

@@ -304,8 +304,8 @@ def test_thin_bins_missing_rules_and_the_age_rule_reach_the_sql_and_the_points(t
         "points"
     ]
     assert points["income", "missing"] == points["home", "boat"] == 0
-    worst = points["(base)"].iloc[0] + points["age"].filter(like=" inf)").iloc[0] + points["debt"].min()
-    assert round(worst) == score[80, -1, -1, "boat"]
+    worst = points["(base)"].iloc[0] + points["age"].filter(like="62 or more").iloc[0] + points["debt"].min()
+    assert worst == score[80, -1, -1, "boat"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,149 @@
+"""Fit the points of all bins together, shrunk towards a prior, and keeping given orders among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.optimize import nnls
+from scipy.special import expit
+
+# The penalties that are tried. Beside one, a bin is believed by half where its loans' p (1 - p) add up to as much.
+_PENALTIES = 10 ** np.arange(0.5, 4.1, 0.25)
+_TOLERANCE, _MOST_STEPS = 1e-4, 50
+# The curvature costs most, and hardly changes over steps smaller than this.
+_SMALL_STEP = 0.3
+
+
+@dataclass(frozen=True)
+class Block:
+    """One term's cells. Figures are log-odds of being good, and a cell that is not `free` stays at its `prior`.
+
+    `cells` has each row's. In each row of `orders`, the first cell may not get more than the second. `pull` is how
+    far a cell's prior moved for each good that it holds beyond those expected, which is 0 if it was not fitted.
+    """
+
+    cells: np.ndarray
+    prior: np.ndarray
+    free: np.ndarray
+    orders: np.ndarray
+    pull: np.ndarray
+
+
+class JointFit:
+    """Penalised logistic regression by Newton's method, with a column for the intercept and one for each free cell."""
+
+    def __init__(self, blocks: Sequence[Block], good: np.ndarray, weights: np.ndarray) -> None:
+        self.blocks, self.good, self.weights = blocks, good, weights
+        self._starts = np.cumsum([1, *(len(block.prior) for block in blocks)])
+        self._free = np.concatenate([[True], *(block.free for block in blocks)])
+        self._block_of = np.repeat(np.arange(-1, len(blocks)), np.diff([0, *self._starts]))[self._free]
+        self._prior = np.concatenate([[0.0], *(block.prior for block in blocks)])
+        self._last: tuple[np.ndarray, np.ndarray] | None = None
+
+    def log_odds(self, intercept: float, values: Sequence[np.ndarray]) -> np.ndarray:
+        total = np.full(len(self.good), intercept)
+        for block, own in zip(self.blocks, values, strict=True):
+            total += own.take(block.cells)
+        return total
+
+    def _apart(self, flat: np.ndarray) -> tuple[float, list[np.ndarray]]:
+        return float(flat[0]), np.split(flat, self._starts)[1:-1]
+
+    def _sums(self, amounts: np.ndarray) -> np.ndarray:
+        by_cell = (np.bincount(block.cells, amounts, len(block.prior)) for block in self.blocks)
+        return np.concatenate([[amounts.sum()], *by_cell])
+
+    def _slope_and_curvature(self, flat: np.ndarray, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        chance = expit(log_odds)
+        if self._last is None or np.abs(flat - self._last[0]).max() > _SMALL_STEP:
+            spread = self.weights * chance * (1 - chance)
+            upper = np.diag(own := self._sums(spread))
+            upper[0] = own
+            spans = [slice(*ends) for ends in zip(self._starts, self._starts[1:], strict=False)]
+            for (first, rows), (second, columns) in combinations(zip(self.blocks, spans, strict=True), 2):
+                shape = len(first.prior), len(second.prior)
+                both = np.bincount(first.cells * shape[1] + second.cells, spread, shape[0] * shape[1])
+                upper[rows, columns] = both.reshape(shape)
+            self._last = flat, (upper + np.triu(upper, 1).T)[np.ix_(self._free, self._free)]
+        return self._sums(self.weights * (self.good - chance))[self._free], self._last[1]
+
+    def best_penalty(
+        self, intercept: float, values: Sequence[np.ndarray], settled: Sequence[float] = (), charge: float = 1
+    ) -> float:
+        """The penalty of least leave-one-out loss, for the blocks after those whose penalties are `settled`.
+
+        Near `values`, where those blocks are at their priors, the loss is quadratic. So what leaving each loan out
+        would do, to the prior as well, has a closed form, which needs no folds and no more passes over the rows.
+        Cells that were picked for how well they fit flatter themselves more, and are charged `charge` times for it.
+        """
+        flat = np.concatenate([[intercept], *values])
+        slope, curvature = self._slope_and_curvature(flat, self.log_odds(intercept, values))
+        own = self._block_of >= len(settled)
+        if not own.any():
+            return float(_PENALTIES[-1])
+        others = curvature[np.ix_(~own, ~own)] + np.diag(np.array([0, *settled])[self._block_of[~own] + 1])
+        across = curvature[np.ix_(own, ~own)]
+        sizes, axes = np.linalg.eigh(curvature[np.ix_(own, own)] - across @ np.linalg.solve(others, across.T))
+        pull = np.concatenate([[0.0], *(block.pull for block in self.blocks)])[self._free][own] @ axes**2
+        sizes, penalty = sizes.clip(0), _PENALTIES[:, None]
+        gain = (slope[own] @ axes) ** 2 * (sizes + 2 * penalty) / (2 * (sizes + penalty) ** 2)
+        optimism = sizes / (sizes + penalty) * (1 + penalty * pull)
+        return float(_PENALTIES[(gain - charge * optimism).sum(axis=1).argmax()])
+
+    def solve(
+        self, intercept: float, values: Sequence[np.ndarray], penalties: Sequence[float]
+    ) -> tuple[float, list[np.ndarray]]:
+        """The intercept and each block's values, from a start that keeps the orders."""
+        flat, free = np.concatenate([[intercept], *values]), self._free
+        ridge = np.array([0, *penalties])[self._block_of + 1]
+        low, high = np.concatenate(
+            [
+                np.empty((0, 2), np.intp),
+                *(each.orders + at for each, at in zip(self.blocks, self._starts, strict=False)),
+            ]
+        ).T
+        rises = np.zeros((len(low), len(flat)))
+        rises[np.arange(len(low)), low], rises[np.arange(len(low)), high] = -1, 1
+
+        def loss_at(tried: np.ndarray) -> tuple[float, np.ndarray]:
+            log_odds = self.log_odds(*self._apart(tried))
+            misfit = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - self.good * log_odds
+            return self.weights @ misfit + ridge @ (tried - self._prior)[free] ** 2 / 2, log_odds
+
+        loss, log_odds = loss_at(flat)
+        for _ in range(_MOST_STEPS):
+            slope, curvature = self._slope_and_curvature(flat, log_odds)
+            step = np.zeros(len(flat))
+            slope -= ridge * (flat - self._prior)[free]
+            step[free] = _newton_step(slope, curvature + np.diag(ridge), rises[:, free], rises @ flat)
+            while np.abs(step).max() > _TOLERANCE and (found := loss_at(flat + step))[0] > loss:
+                step /= 2
+            flat = flat + step
+            if np.abs(step).max() <= _TOLERANCE:
+                break
+            loss, log_odds = found
+        # Cells that the orders hold level must be exactly so, or rounding could part them the wrong way.
+        while (reversed_ := (flat[low] > flat[high]) & free[low] & free[high]).any():
+            np.minimum.at(flat, low[reversed_], flat[high[reversed_]])
+        return self._apart(flat)
+
+
+def _newton_step(slope: np.ndarray, curvature: np.ndarray, rises: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """The step to the top of the quadratic, among those with `room + rises @ step` nowhere under 0.
+
+    That is a least-distance problem, which Lawson and Hanson solve by non-negative least squares. Only the orders
+    that a step has broken enter it.
+    """
+    factor = cho_factor(curvature, lower=True, check_finite=False)
+    best = step = cho_solve(factor, slope, check_finite=False)
+    held = np.zeros(len(room), dtype=bool)
+    while (broken := ~held & (room + rises @ step < -1e-10)).any():
+        held |= broken
+        normals = solve_triangular(factor[0], rises[held].T, lower=True, check_finite=False)
+        system = np.vstack([normals, -(room[held].clip(0) + rises[held] @ best)])
+        target = np.append(np.zeros(len(slope)), 1.0)
+        residual = system @ nnls(system, target, maxiter=20 * held.sum())[0] - target
+        step = best - solve_triangular(factor[0], residual[:-1] / residual[-1], lower=True, trans="T")
+    return step
