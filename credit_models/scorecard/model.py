@@ -14,10 +14,11 @@ from credit_models.binning.counts import Counts
 from credit_models.binning.rules import BinningRule, rules_for
 from credit_models.binning.statistics import woe_by_bin
 from credit_models.errors import DataError
-from credit_models.estimator import AgeColumn, CreditModel, MissingRules, SpecialCodes, index_of
+from credit_models.estimator import AgeColumn, CreditModel, MissingRules, SpecialCodes
+from credit_models.frames import index_of
 from credit_models.scorecard.card import BASE, LOG_ODDS, Card
 from credit_models.scorecard.released import card_of_regression, present_options
-from credit_models.scoring.policy import Scaling
+from credit_models.scoring.policy import PD_FLOOR, Scaling
 from credit_models.training_set import TrainingSet
 
 # Below this, the rounding of weights in `Counts` could lose the class altogether.
@@ -174,6 +175,21 @@ class Scorecard(CreditModel):
         }
         table = pd.DataFrame({BASE: np.full(len(values), card.base), **earned}, index=index_of(X))
         return table.astype(int) if card.whole else table
+
+    def credit_score(self, X: Any) -> pd.Series:
+        """Each row's score: the sum of its points, kept on the scale."""
+        default = self.predict_proba(X)[:, 1].clip(PD_FLOOR, 1 - PD_FLOOR)
+        return pd.Series(self.scale.score(default), index_of(X), name="score")
+
+    def reasons(self, X: Any, texts: Mapping[str, str] | None = None) -> pd.DataFrame:
+        """What counts most against each row, as `scores` has it. `texts`, by feature, replace the usual phrases."""
+        from credit_models.scorecard.reasons import reasons_for
+
+        values = self.encode(X)
+        if unknown := set(texts or {}) - {*getattr(self, "feature_names_in_", texts or {})}:
+            raise ValueError(f"texts names columns that are not features: {sorted(unknown)}.")
+        found = reasons_for(self.card_, values, self.risk_contributions(values), texts or {})
+        return pd.DataFrame(found, index_of(X))
 
     def points_table(self, scaling: Scaling | None = None, log_odds_shift: float = 0.0) -> pd.DataFrame:
         """The base points, then each bin's. Only under the classic regression has a feature a `coefficient`."""

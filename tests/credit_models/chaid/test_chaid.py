@@ -179,7 +179,7 @@ def test_german_credit_gives_the_published_tree():
         *["Installment rate", "Personal status", "Credit history"],
     ]
     assert splits.among.str.extract(r"status in \{(\w+)\}")[0][1:].tolist() == ["A11", "A12", "A14"] * 2
-    assert (splits.branches[0], len(leaves), model.score(frame, bad)) == (4, 10, 0.753)
+    assert (splits.branches[0], len(leaves), (model.predict(frame) == bad).mean()) == (4, 10, 0.753)
     assert splits.chi_squared[0] == pytest.approx(123.7209, abs=1e-4)
 
 
