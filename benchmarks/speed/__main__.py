@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from benchmarks.speed import commands, one_core
+from benchmarks.speed import commands, features, one_core
 from benchmarks.speed.contest import Contest
 from benchmarks.speed.portfolio import Bench
 from scorehouse.jobs.cli.terminal import show, show_table
@@ -32,6 +32,9 @@ def benchmarks(bench: Bench, rows: int, turns: int) -> dict[str, Iterator[Contes
         "train": commands.modelling(bench, turns, 150_000, 10),
         "wide": commands.modelling(bench, turns, 3_000, 1_000),
         "spark": chain(*(commands.spark_night(bench, turns, rows, form) for form in forms)),
+        "drops": features.drops(bench, turns, rows // 5),
+        "dates": features.dates(bench, turns),
+        "analysis": features.analysis(bench, turns),
         "kernels": one_core.tree_kernels(turns),
         "kinds": one_core.every_kind(turns),
         "scaling": commands.scaling(bench, rows),
@@ -71,6 +74,7 @@ def _show(contest: Contest) -> None:
             "median s": f"{side['median']:.3g}",
             "range s": f"{min(side['seconds']):.3g}-{max(side['seconds']):.3g}",
             "x first": f"{side['times_first']:.2f}",
+            "processor s": f"{min(side['processor_seconds']):.3g}",
             "MB": side["peak_mb"] or None,
         }
         for side in contest.figures()

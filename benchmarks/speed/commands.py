@@ -23,7 +23,7 @@ def night(
 ) -> Iterator[Contest]:
     source, output = bench.data(rows, form, width), bench.folder / "rival.parquet"
     works = {
-        "scorehouse score": _first_night(bench, bench.trained(kind, width), source, rows),
+        "scorehouse score": first_night(bench, bench.trained(kind, width), source),
         _SCRIPTS[kind]: partial(rival, _SCRIPTS[kind], source, output, bench.rival_model(kind, width)),
         "copy_polars": partial(rival, "copy_polars", source, output),
     }
@@ -33,7 +33,7 @@ def night(
 def spark_night(bench: Bench, turns: int, rows: int, form: str) -> Iterator[Contest]:
     source, environment = bench.data(rows, form), os.environ | _ON_SPARK
     works = {
-        "scorehouse score": _first_night(bench, bench.trained("scorecard"), source, rows, environment),
+        "scorehouse score": first_night(bench, bench.trained("scorecard"), source, environment),
         "copy_spark": partial(
             rival, "copy_spark", source, bench.folder / "rival-spark", environment=environment
         ),
@@ -44,8 +44,7 @@ def spark_night(bench: Bench, turns: int, rows: int, form: str) -> Iterator[Cont
 def scaling(bench: Bench, rows: int) -> Iterator[Contest]:
     sizes = (rows, 10 * rows)
     works = {
-        f"{size:,} rows": _first_night(bench, bench.trained("scorecard"), bench.data(size), size)
-        for size in sizes
+        f"{size:,} rows": first_night(bench, bench.trained("scorecard"), bench.data(size)) for size in sizes
     }
     yield Contest("A night at ten times the rows", rows, take_turns(works, 1))
 
@@ -58,21 +57,21 @@ def modelling(bench: Bench, turns: int, rows: int, width: int) -> Iterator[Conte
             [SCOREHOUSE, "init", source, "--target", TARGET, "--bad", 1], bench.fresh()
         ),
         "scorehouse train": partial(run, [SCOREHOUSE, "train"], folder),
-        "scorehouse score": partial(_score, folder, source, rows, None),
+        "scorehouse score": partial(score, folder, source),
     }
     yield Contest(f"From a CSV file of {width} features", rows, take_turns(works, turns))
 
 
-def _first_night(
-    bench: Bench, trained: Path, source: Path, rows: int, environment: dict[str, str] | None = None
-) -> Work:
-    return lambda: _score(bench.fresh(trained), source, rows, environment)
+def first_night(bench: Bench, trained: Path, source: Path, environment: dict[str, str] | None = None) -> Work:
+    return lambda: score(bench.fresh(trained), source, environment)
 
 
-def _score(folder: Path, source: Path, rows: int, environment: dict[str, str] | None) -> None:
-    output = run([SCOREHOUSE, "score", "--date", "2026-01-31", "--input", source], folder, environment)
+def score(
+    folder: Path, source: Path, environment: dict[str, str] | None = None, as_of: str = "2026-01-31"
+) -> None:
+    output = run([SCOREHOUSE, "score", "--date", as_of, "--input", source], folder, environment)
     # Drift or a page that fails only warns, and would make the night look quicker than it is.
-    if f"{rows:,} scored" not in output or not (folder / "warehouse/reports/monitoring.html").exists():
+    if "Published" not in output or not (folder / "warehouse/reports/monitoring.html").exists():
         raise RuntimeError(f"The night was not whole:\n{output}")
-    if not any(folder.glob("warehouse/drift/*/*")):
+    if not any(folder.glob(f"warehouse/drift/*{as_of}/*")):
         raise RuntimeError(f"Drift was not measured:\n{output}")

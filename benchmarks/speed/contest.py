@@ -1,5 +1,6 @@
 """Time the sides of a contest in turns, and watch their memory."""
 
+import os
 import statistics
 import threading
 import time
@@ -19,6 +20,7 @@ class Side:
 
     name: str
     seconds: list[float] = field(default_factory=list)
+    processor_seconds: list[float] = field(default_factory=list)
     peak_mb: int = 0
 
     @property
@@ -45,9 +47,10 @@ def take_turns(works: Mapping[str, Work], turns: int) -> list[Side]:
     for _ in range(turns):
         for side in sides:
             with _watching_memory(side):
-                start = time.perf_counter()
+                start, used = time.perf_counter(), sum(os.times()[:4])
                 works[side.name]()
                 side.seconds.append(time.perf_counter() - start)
+                side.processor_seconds.append(sum(os.times()[:4]) - used)
     return sides
 
 

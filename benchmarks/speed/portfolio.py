@@ -52,7 +52,7 @@ class Bench:
                 frame = loans(min(_ROWS_PER_FILE, rows - start), seed + part, start + 1, width)
                 frame.to_parquet(folder / f"part-{part:04d}.parquet", index=False)
 
-        folder = self._made_once(f"loans-{rows}x{width}-{seed}-{form}", write)
+        folder = self.made_once(f"loans-{rows}x{width}-{seed}-{form}", write)
         return folder if form == "parquet" else folder / f"loans.{form}"
 
     def trained(self, kind: str, width: int = 10) -> Path:
@@ -77,7 +77,7 @@ class Bench:
             (folder / "suite.json").write_text(json.dumps(draft_suite(ranges, categories)))
             run([SCOREHOUSE, "train", "--model", kind], folder)
 
-        return self._made_once(f"trained-{kind}-{width}", train)
+        return self.made_once(f"trained-{kind}-{width}", train)
 
     def rival_model(self, kind: str, width: int = 10) -> Path:
         """Our very trees, or optbinning's card from the same loans."""
@@ -85,7 +85,7 @@ class Bench:
             return self.trained(kind, width) / "warehouse/models/v1/booster.json"
         history = self.data(_TRAINING_ROWS, width=width, seed=0)
         return (
-            self._made_once(
+            self.made_once(
                 f"optbinning-{width}", lambda made: rival("fit_optbinning", history, made / "card")
             )
             / "card"
@@ -97,7 +97,7 @@ class Bench:
         shutil.copytree(template, folder) if template else folder.mkdir(parents=True)
         return folder
 
-    def _made_once(self, name: str, make: Callable[[Path], object]) -> Path:
+    def made_once(self, name: str, make: Callable[[Path], object]) -> Path:
         folder, partial = self.folder / name, self.folder / f"{name}.partial"
         if not folder.exists():
             shutil.rmtree(partial, ignore_errors=True)

@@ -87,7 +87,7 @@ def _pages(booster: dict[str, Any]) -> list[np.ndarray]:
             # Rows alternate between left and right children, which share their parent's patterns.
             tables = np.pad(tables[::2] + tables[1::2], [(0, 0), (0, 0), (0, max(0, PAGE - 2**depth))])
             pages = tables.reshape(len(tables), depth, -1, PAGE)
-            used = np.broadcast_to(tables.any(axis=2)[:, :, None], pages.shape[:3])
+            used = np.broadcast_to(pages.any(axis=(2, 3), keepdims=True), pages.shape)[..., 0]
             path, step, page = np.nonzero(used)
             least = tables.min(axis=2)[path, step]
             parts.append((splits[::2][path], columns[::2][path, step], page * PAGE, least, pages[used]))
