@@ -72,19 +72,15 @@ def _serve(connection: Connection) -> None:
     gc.disable()
     sys.modules.update(dict.fromkeys(_UNUSED))  # type: ignore[arg-type]
     _import_on_first_use("scipy.stats")
-    from scorehouse.expectations import runner
-    from scorehouse.expectations.tallies import Tally
-
-    # GX finishes loading only when it is first used.
-    runner.judge_tallies([({"type": "expect_table_row_count_to_equal", "kwargs": {"value": 0}}, Tally())])
+    importlib.import_module("great_expectations")
     gc.freeze()
     gc.enable()
     while True:
         function, arguments, options = connection.recv()
-        answer = []
-        with suppress(Exception):
-            answer.append(function(*arguments, **options))
-        connection.send(answer)
+        try:
+            connection.send([function(*arguments, **options)])
+        except Exception:
+            connection.send([])
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from scorehouse.expectations.aside import aside
 from scorehouse.expectations.columns import COLUMN_ARGUMENTS, Expectation, is_about_header, subjects_of
 from scorehouse.expectations.draft import REJECTION
 from scorehouse.expectations.suite import SuiteError
@@ -28,12 +29,20 @@ class Header:
     target: str
 
 
+@dataclass(frozen=True)
+class _Outcome:
+    """What GX found, as plain data."""
+
+    success: bool
+    result: Mapping[str, Any]
+    errors: Sequence[str]
+
+
 def judge_tallies(counted: Sequence[tuple[Expectation, Tally]]) -> list[Check]:
     """GX is handed a figure for each expectation, with the limits that it must lie within."""
     if not counted:
         return []
-    for each, _ in counted:
-        _build(each, 0)
+    aside(_require_valid, [each for each, _ in counted])
     figures = pd.DataFrame(starmap(_figure, counted), columns=["low", "figure", "high"], dtype=float)
     kind, sides = "expect_column_pair_values_a_to_be_greater_than_b", (("figure", "low"), ("high", "figure"))
     within = [{"type": kind, "kwargs": {"column_A": a, "column_B": b, "or_equal": True}} for a, b in sides]
@@ -83,7 +92,7 @@ def judge_frames(frames: Iterable[Any], pairs: Sequence[tuple[Expectation, Expec
     for frame in frames:
         wanted = [len(each.examples) < EXAMPLES for each in tallies]
         for place, outcome in enumerate(_with_examples(frame, [fitted for _, fitted in pairs], wanted)):
-            if _errors(outcome.exception_info):
+            if outcome.errors:
                 broken[place] = _judged(pairs[place][0], outcome)
             else:
                 tallies[place] += _tally(outcome.result)
@@ -99,7 +108,7 @@ def _tally(result: Mapping[str, Any]) -> Tally:
     )
 
 
-def _with_examples(frame: Any, expectations: Sequence[Expectation], wanted: Sequence[bool]) -> list[Any]:
+def _with_examples(frame: Any, expectations: Sequence[Expectation], wanted: Sequence[bool]) -> list[_Outcome]:
     """On Spark, examples cost a job per expectation, so only failures are run again to fetch them."""
     results = _validate(frame, expectations)
     failed = [
@@ -118,7 +127,7 @@ def judge_header(headers: Sequence[Header], expectation: Expectation) -> Check:
     return _judged(expectation, min(by_file, key=lambda result: result.success))
 
 
-def _on_header(header: Header, expectation: Expectation) -> Any:
+def _on_header(header: Header, expectation: Expectation) -> _Outcome:
     """Names match in any letter case. A history's target need not be listed, so one list serves it and the drops."""
     kwargs = expectation["kwargs"]
     listed = [kwargs.get("column"), *(kwargs.get("column_list") or kwargs.get("column_set") or ())]
@@ -133,9 +142,15 @@ def _on_header(header: Header, expectation: Expectation) -> Any:
 
 def _validate(
     frame: Any, expectations: Sequence[Expectation], result_format: Mapping[str, Any] = _SUMMARY
-) -> list[Any]:
+) -> list[_Outcome]:
     if not expectations:
         return []
+    if isinstance(frame, pd.DataFrame):
+        return aside(_run, frame, expectations, result_format)
+    return _run(frame, expectations, result_format)
+
+
+def _run(frame: Any, expectations: Sequence[Expectation], result_format: Mapping[str, Any]) -> list[_Outcome]:
     import great_expectations as gx
     from great_expectations.data_context.types import base
 
@@ -165,7 +180,13 @@ def _validate(
     }
     if len(results) != len(expectations):
         raise SuiteError(f"only {len(results)} of its {len(expectations)} expectations ran.")
-    return [results[position] for position in range(len(results))]
+    ordered = (results[position] for position in range(len(results)))
+    return [_Outcome(bool(each.success), each.result, _errors(each.exception_info)) for each in ordered]
+
+
+def _require_valid(expectations: Sequence[Expectation]) -> None:
+    for each in expectations:
+        _build(each, 0)
 
 
 def _build(expectation: Expectation, position: int) -> Any:
@@ -192,8 +213,8 @@ def _errors(info: Any) -> list[str]:
     return [message for nested in info.values() for message in _errors(nested)]
 
 
-def _judged(expectation: Expectation, outcome: Any) -> Check:
-    return _check(expectation, bool(outcome.success), outcome.result, _errors(outcome.exception_info))
+def _judged(expectation: Expectation, outcome: _Outcome) -> Check:
+    return _check(expectation, outcome.success, outcome.result, outcome.errors)
 
 
 def _written(example: object) -> str:

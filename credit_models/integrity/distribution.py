@@ -74,13 +74,14 @@ class Distribution:
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> Self:
-        rows = frame["rows"].sum()
-        shares, named, ranged = frame["rows"] / rows, frame["category"].notna(), frame["lowest"].notna()
+        rows, lowest, highest = (frame[name].to_numpy(float) for name in ("rows", "lowest", "highest"))
+        shares, categories = rows / rows.sum(), frame["category"].to_numpy()
+        named, ranged = pd.notna(categories), ~np.isnan(lowest)
         return cls(
-            rows,
+            rows.sum(),
             shares[~named & ~ranged].sum(),
-            dict(zip(frame["category"][named], shares[named], strict=True)),
-            *(each[ranged].to_numpy(float) for each in (frame["lowest"], frame["highest"], shares)),
+            dict(zip(categories[named], shares[named], strict=True)),
+            *(each[ranged] for each in (lowest, highest, shares)),
         )
 
     def share_of(self, value: float) -> float:

@@ -49,13 +49,11 @@ class Suite:
         suite = aside(with_parameters, self.expectations, parameters, present_shares)
         headers = [Header(names, list(rows.schema.derived), target) for names in rows.headers]
         checks = {
-            place: aside(judge_header, headers, each)
-            for place, each in suite.items()
-            if is_about_header(each)
+            place: judge_header(headers, each) for place, each in suite.items() if is_about_header(each)
         }
         tallies = dict(zip(self.counted, rows.all.total(self.tallies), strict=True))
         counted = {place: (each, tallies[place]) for place, each in suite.items() if place in tallies}
-        checks |= zip(counted, aside(judge_tallies, list(counted.values())), strict=True)
+        checks |= zip(counted, judge_tallies(list(counted.values())), strict=True)
         if others := {place: each for place, each in suite.items() if place not in checks}:
             found = judge_on_rows(rows.all.then(_with_rejection), self.types, list(others.values()))
             checks |= zip(others, found, strict=True)

@@ -13,7 +13,7 @@ import pyarrow.dataset as ds
 
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import Schema
-from scorehouse.jobs.engines.dataset import Dataset, assigned, in_batches, shares_of
+from scorehouse.jobs.engines.dataset import Dataset, in_batches, shares_of
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.ingest.answers import Blank, blanks_in
 from scorehouse.jobs.ingest.formats.files import InputFiles
@@ -70,7 +70,7 @@ def _raw(share: _Share) -> Iterator[tuple[Typing, pa.Table]]:
 def _placed(number: int, piece: Piece, typing: Typing) -> Iterator[pa.Table]:
     start = number * PIECE_STEP
     for raw in piece.read(typing.positions):
-        yield assigned(raw, {PLACE: np.arange(start, start := start + len(raw))})
+        yield raw.append_column(PLACE, pa.array(np.arange(start, start := start + len(raw))))
 
 
 def _typed(share: _Share, repeated: Sequence[Path]) -> Iterator[pa.Table]:

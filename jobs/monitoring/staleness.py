@@ -11,10 +11,14 @@ from scorehouse.jobs.warehouse.interface import Warehouse
 ACROSS_DATES = "monitoring"
 
 
-def mark_migrations(warehouse: Warehouse, runs: dict[date, str]) -> None:
-    """`runs` is the run published for each date, earliest first."""
-    run_before = {later: runs[earlier] for earlier, later in pairwise(runs)}
-    for summary in warehouse.read_dated("migration_summary", runs).itertuples():
+def mark_migrations(warehouse: Warehouse, dates: list[date], only: date | None = None) -> None:
+    """`dates` are all that are published, earliest first. With `only`, the moves into and out of that one."""
+    pairs = [pair for pair in pairwise([None, *dates]) if only is None or only in pair]
+    runs = warehouse.published_runs(earlier for earlier, _ in pairs if earlier)
+    run_before = {later: runs.get(earlier) for earlier, later in pairs if earlier}
+    for summary in warehouse.read_dated(
+        "migration_summary", (later for _, later in pairs if later)
+    ).itertuples():
         stale = summary.from_run_id != run_before.get(summary.as_of_date)
         if stale == summary.stale:
             continue
@@ -26,9 +30,10 @@ def mark_migrations(warehouse: Warehouse, runs: dict[date, str]) -> None:
                 warehouse.attach(summary.as_of_date, summary.run_id, table, rows)
 
 
-def mark_backtests(warehouse: Warehouse, runs: dict[date, str]) -> tuple[pd.DataFrame, set[date]]:
+def mark_backtests(warehouse: Warehouse) -> tuple[pd.DataFrame, set[date]]:
     """Gives the `backtests` table as it then stands, and the dates whose marks changed."""
     marked = warehouse.read_runs("backtests")
+    runs = warehouse.published_runs(set(marked["as_of_date"]))
     tests = marked.assign(stale=marked["scores_run_id"] != marked["as_of_date"].map(runs))
     changed = tests[tests["stale"] != marked["stale"]]
     for test in changed.itertuples():

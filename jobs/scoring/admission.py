@@ -1,5 +1,6 @@
 """One date's drop, read as a model version needs it and passed through the gate."""
 
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
@@ -8,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from credit_models.binning.bins import MISSING_BIN
-from credit_models.integrity.row_floor import fewest_rows
+from credit_models.integrity.row_floor import DATES_CONSIDERED, fewest_rows
 from scorehouse.expectations.verdict import Verdict
 from scorehouse.jobs.config.data import dated
 from scorehouse.jobs.config.portfolio import Config
@@ -93,7 +94,7 @@ def _compare(
     def on(day: date) -> distributions.Distributions:
         return distributions.on_date(engine, warehouse, run, day, columns)
 
-    published = published_deliveries(warehouse, config, warehouse.dates())
+    published = published_deliveries(warehouse, config, _dates_that_matter(warehouse, as_of))
     earlier = [each for each in published if each.as_of <= as_of and each.run.get("rows_in")]
     nearest = min(published, key=lambda each: abs(each.as_of - as_of), default=None)
     # The file that the date already stands on is no news, and a reason given for it still holds.
@@ -119,6 +120,15 @@ def _compare(
         present_shares[name] = 1 - max(missing, allowed[name].missing if name in allowed else 0)
     accepted_before = again.accepted if again else None
     return Comparison(parameters, present_shares, found, drop.accept or accepted_before), accepted_before
+
+
+def _dates_that_matter(warehouse: Warehouse, as_of: date) -> list[date]:
+    """The last that was accepted, however long ago; those that set the floor on the rows; and the next."""
+    dates = warehouse.dates()
+    past = bisect_right(dates, as_of)
+    recent = max(past - DATES_CONSIDERED, 0)
+    accepted = warehouse.read_dated("deliveries", dates[:recent]).dropna(subset="accepted")["as_of_date"]
+    return [*accepted[-1:], *dates[recent : past + 1]]
 
 
 def _control_count(config: Config, as_of: date) -> int | None:

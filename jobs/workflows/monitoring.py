@@ -33,7 +33,7 @@ def monitor_and_draw(
         )
     finally:
         # Whatever could not be measured must not go on looking current.
-        page = refresh_monitoring(warehouse, config, draw=draw)
+        page = refresh_monitoring(warehouse, config, only=None if draw else as_of)
     return drift, page
 
 
@@ -45,12 +45,15 @@ def backtest_and_draw(
     return test, backtest_page(warehouse, config, as_of)
 
 
-def refresh_monitoring(warehouse: Warehouse, config: Config, *, draw: bool = True) -> Path | None:
-    """Mark stale facts and redraw the monitoring page. Gives its path if it could be drawn."""
+def refresh_monitoring(warehouse: Warehouse, config: Config, *, only: date | None = None) -> Path | None:
+    """Mark stale facts and redraw the monitoring page. Gives its path if it could be drawn.
+
+    With `only`, just what rests on that date is marked, and the page is left for later.
+    """
     with warehouse.locked(ACROSS_DATES):
-        runs = warehouse.published_runs(warehouse.dates())
-        mark_migrations(warehouse, runs)
-        backtests, changed = mark_backtests(warehouse, runs)
+        dates = warehouse.dates()
+        mark_migrations(warehouse, dates, only)
+        backtests, changed = mark_backtests(warehouse)
         for as_of in changed:
             backtest_page(warehouse, config, as_of)
-        return monitoring_page(warehouse, config, list(runs), backtests) if draw else None
+        return None if only else monitoring_page(warehouse, config, dates, backtests)

@@ -62,6 +62,8 @@ def open_tables(
 
 def _suffix(path: Path) -> str:
     """Hive and Athena write Parquet files with none."""
+    if path.suffix in _PARQUET:
+        return path.suffix
     with path.open("rb") as file:
         return _PARQUET[0] if file.read(5) == b"PAR1\x15" else path.suffix.lower()
 

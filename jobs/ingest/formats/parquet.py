@@ -17,8 +17,9 @@ from scorehouse.jobs.ingest.formats.raw import HEAD_VALUES, OpenedFile, batch_of
 _PANDAS_INDEX = "__index_level_0__"
 _PIECE_ROWS = 1_000_000
 _PIECE_BYTES = 256 << 20
-_BATCH_ROWS = 125_000
+_BATCH_ROWS = 65_536
 _BATCH_BYTES = 32 << 20
+_FEW_VALUES = 20_000
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -49,14 +50,16 @@ class ParquetPiece:
         with _opened(self.source) as file:
             rows = _rows_within(file, self.row_groups, names, _BATCH_BYTES, _BATCH_ROWS)
             for batch in file.iter_batches(rows, self.row_groups, names, use_threads=False):
-                for name in names:
+                columns = batch.select(names).columns
+                for name, column in zip(names, columns, strict=True):
                     try:
-                        batch[name].validate(full=_is_text(batch[name].type))
+                        if _is_text(column.type):
+                            column.validate(full=True)
                     except pa.ArrowInvalid as error:
                         raise DataRefused(
                             f"{self.source} holds text that is not UTF-8, as Parquet requires, in column {name!r}."
                         ) from error
-                yield batch_of([batch[name] for name in names], positions, batch.num_rows)
+                yield batch_of(columns, positions, batch.num_rows)
 
     def head(self) -> pd.DataFrame:
         with _opened(self.source) as file:
@@ -75,7 +78,7 @@ def _rows_within(
     file: pq.ParquetFile, groups: Sequence[int], names: Sequence[str], size: int, most: int
 ) -> int:
     """How many rows of these columns take about `size` bytes, to judge by the first row group."""
-    if not groups:
+    if not groups or file.metadata.num_rows * len(names) < _FEW_VALUES:
         return most
     group, used = file.metadata.row_group(groups[0]), set(names)
     chunks = (group.column(at) for at, path in enumerate(file.reader.column_paths) if path[0] in used)

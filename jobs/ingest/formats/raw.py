@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -55,7 +56,7 @@ class OpenedFile:
 def batch_of(columns: Sequence[pa.Array], positions: Sequence[int], rows: int) -> pa.Table:
     """Rows that are all well formed."""
     named = {f"c{position}": column for position, column in zip(positions, columns, strict=True)}
-    return pa.table({MALFORMED: pa.repeat(False, rows), **named})
+    return pa.table({MALFORMED: pa.array(np.zeros(rows, bool)), **named})
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 
@@ -9,7 +10,7 @@ from pathlib import Path
 class Layout:
     root: Path
 
-    @property
+    @cached_property
     def work(self) -> Path:
         """All that is not published, clear of the tables' folders."""
         return self.root / "_work"
@@ -39,14 +40,14 @@ class Layout:
         return sorted(date.fromisoformat(folder.name.partition("=")[2]) for folder in folders)
 
     def lock(self, name: object) -> Path:
-        return self.work / "locks" / f"{name}.lock"
+        return self.work / f"locks/{name}.lock"
 
     def partition(self, table: str, as_of: date) -> Path:
-        return self.root / table / f"as_of_date={as_of}"
+        return self.root / f"{table}/as_of_date={as_of}"
 
     def pending(self, as_of: date) -> Path:
         """The tables being swapped in. While this folder exists, a publish is unfinished."""
-        return self.work / "pending" / str(as_of)
+        return self.work / f"pending/{as_of}"
 
     def replaced(self, as_of: date) -> Path:
         """What publishes replaced, in numbered folders."""

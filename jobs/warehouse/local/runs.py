@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from scorehouse.jobs.warehouse.interface import Batch
 from scorehouse.jobs.warehouse.local import disk
 from scorehouse.jobs.warehouse.local.layout import Layout, file_name, run_in
 from scorehouse.jobs.warehouse.local.parts import write_part
+from scorehouse.jobs.warehouse.local.small_files import read_row
 from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
 
 log = logging.getLogger(__name__)
@@ -29,10 +30,10 @@ _STAMP = "%Y%m%dT%H%M%S"
 
 def parquet_bytes(rows: pd.DataFrame, schema: pa.Schema, run_id: str) -> bytes:
     """Rows in a table's schema, with nulls in the columns that they lack."""
-    rows = rows.assign(run_id=run_id)
+    given = {**dict(rows.items()), "run_id": [run_id] * len(rows)}
     columns = [
-        pa.array(rows[each.name], each.type, from_pandas=True)
-        if each.name in rows and len(rows)
+        pa.array(given[each.name], each.type, from_pandas=True)
+        if each.name in given and len(rows)
         else pa.nulls(len(rows), each.type)
         for each in schema
     ]
@@ -100,13 +101,7 @@ def recorded_facts(layout: Layout, run_id: str) -> dict[str, Any]:
 
 
 def run_records(layout: Layout, run_id: str = "*") -> list[dict[str, Any]]:
-    return [dict(_row(path.read_bytes())) for path in sorted((layout.root / "runs").glob(file_name(run_id)))]
-
-
-# A backfill looks through all earlier runs for each date.
-@lru_cache(maxsize=20_000)
-def _row(content: bytes) -> dict[str, Any]:
-    return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False).to_pylist()[0]
+    return [read_row(path) for path in sorted((layout.root / "runs").glob(file_name(run_id)), key=str)]
 
 
 def start_of(run_id: str) -> datetime:

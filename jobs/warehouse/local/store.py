@@ -23,6 +23,7 @@ from scorehouse.jobs.warehouse.local import disk, publish, retention, runs, sql
 from scorehouse.jobs.warehouse.local.fitness import require_fit
 from scorehouse.jobs.warehouse.local.layout import Layout, file_name, run_in
 from scorehouse.jobs.warehouse.local.registry import Registry
+from scorehouse.jobs.warehouse.local.small_files import read_table
 from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
 
 log = logging.getLogger(__name__)
@@ -140,7 +141,7 @@ class LocalWarehouse:
         for as_of in dates:
             with self.holding(as_of):
                 for path in self.layout.partition(table, as_of).glob("*.parquet"):
-                    parts.append(_read(path))
+                    parts.append(read_table(path))
                     as_of_dates += [as_of] * len(parts[-1])
         return (
             pa.concat_tables(parts)
@@ -149,7 +150,7 @@ class LocalWarehouse:
         )
 
     def read_runs(self, table: str, run_id: str = "*") -> pd.DataFrame:
-        parts = map(_read, sorted((self.layout.root / table).glob(file_name(run_id))))
+        parts = map(read_table, sorted((self.layout.root / table).glob(file_name(run_id))))
         return pa.concat_tables([RUN_TABLES[table].empty_table(), *parts]).to_pandas()
 
     def run_records(self, run_id: str = "*") -> list[dict[str, Any]]:
@@ -171,8 +172,3 @@ class LocalWarehouse:
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         return sql.connect(self.layout)
-
-
-def _read(path: Path) -> pa.Table:
-    with pq.ParquetFile(path) as file:
-        return file.read(use_threads=False)
