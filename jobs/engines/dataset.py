@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import pairwise
+from math import ceil
 from pathlib import Path
 from typing import Any, Generic, Self
 
@@ -20,7 +21,7 @@ from scorehouse.jobs.engines.engine import Engine, Item, Result
 Step = Callable[[pa.Table], pa.Table]
 # A Parquet file, or a function that gives batches.
 Part = Path | Callable[[], Iterator[pa.Table]]
-_BATCH_ROWS, _BATCH_VALUES = 65_536, 4_000_000
+_BATCH_ROWS, _BATCH_VALUES, _BATCH_BYTES = 65_536, 4_000_000, 16 << 20
 _TASKS_PER_CORE = 8
 
 
@@ -171,14 +172,18 @@ def _array(values: Any) -> pa.Array | pa.ChunkedArray:
 def in_batches(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """The same rows in batches of about the usual size: each has a fixed cost, and a large one leaves the cache."""
     waiting: list[pa.Table] = []
-    rows = 0
+    rows = held = 0
     for table in tables:
         waiting.append(table)
-        size, rows = _batch_rows(table.num_columns), rows + len(table)
-        if 2 * rows >= size:
-            gathered, waiting, step = pa.concat_tables(waiting), [], -(-rows // -(-rows // size))
+        size, rows, held = (
+            _batch_rows(table.num_columns),
+            rows + len(table),
+            held + table.get_total_buffer_size(),
+        )
+        if 2 * rows >= size or (rows and held >= _BATCH_BYTES):
+            gathered, step = pa.concat_tables(waiting), ceil(rows / ceil(rows / size))
             yield from (gathered.slice(start, step) for start in range(0, rows, step))
-            rows = 0
+            waiting, rows, held = [], 0, 0
     if waiting:
         yield pa.concat_tables(waiting)
 

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def repeated_places(rows: Dataset, identity: Sequence[str]) -> Dataset | None:
     """PLACE of every row whose `identity` columns another row shares, or None. Rows with no key share nothing."""
     rows = rows.select([*identity, PLACE]).where(lambda batch: batch[KEY].is_valid())
     runs = [run for each in rows.map(partial(_sorted_runs, identity, rows.scratch)) for run in each]
-    count = -(-sum(size for _, size in runs) // _HASHES)
+    count = ceil(sum(size for _, size in runs) / _HASHES)
     ranges = list(pairwise([(1 << 64) * step // count for step in range(count)] + [None]))
     compare = partial(_repeats, [path for path, _ in runs])
     suspects = np.concatenate(

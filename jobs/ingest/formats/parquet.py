@@ -19,7 +19,6 @@ _PIECE_ROWS = 1_000_000
 _PIECE_BYTES = 256 << 20
 _BATCH_ROWS = 65_536
 _BATCH_BYTES = 32 << 20
-_FEW_VALUES = 20_000
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -78,7 +77,7 @@ def _rows_within(
     file: pq.ParquetFile, groups: Sequence[int], names: Sequence[str], size: int, most: int
 ) -> int:
     """How many rows of these columns take about `size` bytes, to judge by the first row group."""
-    if not groups or file.metadata.num_rows * len(names) < _FEW_VALUES:
+    if not groups:
         return most
     group, used = file.metadata.row_group(groups[0]), set(names)
     chunks = (group.column(at) for at, path in enumerate(file.reader.column_paths) if path[0] in used)
