@@ -186,7 +186,9 @@ def _run(frame: Any, expectations: Sequence[Expectation], result_format: Mapping
 
 def _require_valid(expectations: Sequence[Expectation]) -> None:
     for each in expectations:
-        _build(each, 0)
+        # GX never sees a condition as it was written.
+        kwargs = {name: value for name, value in each["kwargs"].items() if "condition" not in name}
+        _build({**each, "kwargs": kwargs}, 0)
 
 
 def _build(expectation: Expectation, position: int) -> Any:

@@ -1,12 +1,15 @@
 import json
 import os
 import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
+from scorehouse.jobs.counts import DateCounts
+from scorehouse.jobs.ingest.formats.lines import TextPiece
 from scorehouse.jobs.scoring import score
 from scorehouse.jobs.warehouse.tables import DATED_TABLES
 from scorehouse.jobs.warehouse.wording import wording_of
@@ -165,3 +168,36 @@ def test_a_column_named_like_one_of_our_own_is_refused(trained):
     trained.configure(columns={"__label": {"expression": "income / 12"}})
     result = trained.run("train")
     assert (result.status, "'__label' is one of Scorehouse's own" in result.output) == (2, True)
+
+
+def test_a_night_reads_its_keys_and_then_its_rows_and_nothing_more(trained, monkeypatch):
+    widths, read = [], TextPiece.read
+    monkeypatch.setattr(TextPiece, "read", lambda *given: widths.append(len(given[1])) or read(*given))
+    monkeypatch.setattr(
+        TextPiece, "head", lambda piece, head=TextPiece.head: (head(piece), widths.clear())[0]
+    )
+    monkeypatch.delattr(DateCounts, "of_tables")
+    trained.write_drop(DATE)
+    trained.succeed("score", "--date", DATE)
+    assert len(widths) == 2 and widths[0] == 1 and len(trained.query("from drift"))
+
+
+def test_a_night_loads_no_library_that_it_can_do_without_and_leaves_no_process(trained):
+    trained.write_drop(
+        DATE, accounts().assign(utilisation=lambda rows: rows.utilisation + (rows.index < 25) * 2)
+    )
+    command = """
+import atexit, psutil, sys
+from scorehouse.jobs.cli import main
+unused = {"great_expectations", "pyspark", "xgboost", "numba"}
+atexit.register(lambda: print("left:", unused & set(sys.modules), psutil.Process().children()))
+main()
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", command, "score", "--date", DATE],
+        cwd=trained.folder,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "left: set() []"), done.stderr
+    assert trained.query("from validations where not success").unexpected_rows.tolist() == [25]
