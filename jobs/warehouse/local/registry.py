@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from scorehouse.jobs.config.section import problems_in
+from scorehouse.jobs.config.problems import problems_in
 from scorehouse.jobs.errors import ScorehouseError, UsageError
 from scorehouse.jobs.warehouse.deadline import require_time_left
 from scorehouse.jobs.warehouse.local import disk
