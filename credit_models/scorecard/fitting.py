@@ -11,6 +11,7 @@ from credit_models.scorecard.joint import Block, JointFit
 from credit_models.scorecard.pairs import Pair, find_pairs
 from credit_models.scorecard.rounding import whole_points
 from credit_models.scorecard.selection import balancing_shift
+from credit_models.scorecard.straightening import straightened
 from credit_models.scoring.policy import Scaling
 from credit_models.training_set import TrainingSet
 
@@ -30,6 +31,7 @@ class Draft:
     pairs: list[Pair] = field(default_factory=list)
     dropped: dict[str, str] = field(default_factory=dict)
     penalties: dict[str, float] = field(default_factory=dict)
+    margin: float = 0.0
 
     def __post_init__(self) -> None:
         self._rows = self.data.select([each.bins.feature for each in self.own])
@@ -37,32 +39,32 @@ class Draft:
 
     def fit_jointly(self, shrinkage: float | None) -> None:
         """Fit, take out what makes no difference, and fit what is left."""
-        fit = self._joint_fit()
-        start = self._start(fit)
-        penalty = self.penalties["features"] = fit.best_penalty(*start) if shrinkage is None else shrinkage
-        self._adopt(fit.solve(*start, [penalty] * len(self.own))[1])
+        self._fit = self._new_fit()
+        self.penalties["features"] = shrinkage or self._fit.best_penalty(*self._start())
+        self._solve()
         if self._simplify(_SAME_BIN * self.scaling.factor):
-            fit = self._joint_fit()
-            self._adopt(fit.solve(*self._start(fit), [penalty] * len(self.own))[1])
+            self._fit = self._new_fit()
+            self._solve()
 
     def add_pairs(self, most: int) -> None:
         """Under the classic regression, the features' own points stay as they are."""
-        joint = "features" in self.penalties
-        fit = self._joint_fit()
-        self.pairs = find_pairs(
-            self.own, fit.blocks, self._rows, expit(fit.log_odds(*self._start(fit))), most
-        )
-        if not self.pairs:
-            return
-        own = fit.blocks if joint else [_held(block) for block in fit.blocks]
-        fit = JointFit([*own, *(pair.block for pair in self.pairs)], ~self.data.bad, self._weights)
-        start, settled = self._start(fit), [self.penalties.get("features", 1.0)] * len(own)
-        self.penalties["pairs"] = fit.best_penalty(*start, settled, _PAIR_CHARGE)
-        values = fit.solve(*start, settled + [self.penalties["pairs"]] * len(self.pairs))[1]
-        if joint:
-            self._adopt(values[: len(own)])
-        found = zip(self.pairs, values[len(own) :], strict=True)
-        self.pairs = [pair.with_points(self.scaling.factor * each) for pair, each in found]
+        self._fit = self._new_fit()
+        chance = expit(self._fit.log_odds(*self._start()))
+        self.pairs = find_pairs(self.own, self._fit.blocks, self._rows, chance, most)
+        if self.pairs:
+            own = self._fit.blocks if "features" in self.penalties else map(_held, self._fit.blocks)
+            self._fit = JointFit([*own, *(pair.block for pair in self.pairs)], self._fit.good, self._weights)
+            settled = self._by_block()[: len(self.own)]
+            self.penalties["pairs"] = self._fit.best_penalty(*self._start(), settled, _PAIR_CHARGE)
+            self._solve()
+
+    def straighten(self) -> bool:
+        """Whether the points had to be moved for the PDs to hold at every level of risk."""
+        if (found := straightened(self._fit, *self._start(), self._by_block())) is not None:
+            self._adopt(found[1])
+            self.margin = max(self._start()[0] - found[0], 0.0)
+            self._simplify(_SAME_BIN * self.scaling.factor)
+        return found is not None
 
     def finish(self, whole: bool) -> Card:
         """Apply the rules, round, and set the base points so that the mean PD is the bad rate."""
@@ -80,22 +82,29 @@ class Draft:
         terms = (*(each.term() for each in self.own), *(pair.with_missing_rules() for pair in self.pairs))
         return Card(round(base) if whole else base, terms, self.scaling, whole)
 
-    def _joint_fit(self) -> JointFit:
-        blocks = [
-            each.block(column, self.scaling.factor)
-            for each, column in zip(self.own, self._rows.values.T, strict=True)
-        ]
-        return JointFit(blocks, ~self.data.bad, self._weights)
+    def _new_fit(self) -> JointFit:
+        columns = zip(self.own, self._rows.values.T, strict=True)
+        blocks = [each.block(column, self.scaling.factor) for each, column in columns]
+        return JointFit(blocks, 1.0 - self.data.bad, self._weights)
 
-    def _start(self, fit: JointFit) -> tuple[float, list[np.ndarray]]:
-        points = [*(each.points for each in self.own), *(pair.term.points for pair in self.pairs)]
-        values = [each / self.scaling.factor for each in points]
-        return -balancing_shift(-fit.log_odds(0.0, values), self.data.bad, self._weights), values
+    def _by_block(self) -> list[float]:
+        kinds = ["features"] * len(self.own) + ["pairs"] * len(self.pairs)
+        return [self.penalties.get(kind, 0.0) for kind in kinds]
 
-    def _adopt(self, values: list[np.ndarray]) -> None:
-        self.own = [
-            each.with_points(self.scaling.factor * own) for each, own in zip(self.own, values, strict=True)
-        ]
+    def _points(self) -> list[np.ndarray]:
+        return [*(each.points for each in self.own), *(pair.term.points for pair in self.pairs)]
+
+    def _start(self) -> tuple[float, list[np.ndarray]]:
+        values = [each / self.scaling.factor for each in self._points()]
+        return -balancing_shift(-self._fit.log_odds(0.0, values), self.data.bad, self._weights), values
+
+    def _solve(self) -> None:
+        self._adopt(self._fit.solve(*self._start(), self._by_block())[1])
+
+    def _adopt(self, log_odds: list[np.ndarray]) -> None:
+        points = (self.scaling.factor * each for each in log_odds)
+        self.own = [each.with_points(next(points)) for each in self.own]
+        self.pairs = [pair.with_points(next(points)) for pair in self.pairs]
 
     def _simplify(self, within: float) -> bool:
         before = [len(each.bins) for each in self.own]
@@ -120,7 +129,7 @@ class Draft:
         terms = (*(each.term() for each in self.own), *(pair.term for pair in self.pairs))
         card = Card(0, terms, self.scaling, whole=False)
         log_odds = card.log_odds(self._rows.values)
-        shift = balancing_shift(log_odds, self.data.bad, self.data.weights)
+        shift = balancing_shift(log_odds, self.data.bad, self.data.weights) + self.margin
         chance = expit(log_odds + shift)
         spread = self.data.weights * chance * (1 - chance)
         cells = zip(terms, card.cells(self._rows.values), strict=True)
@@ -130,8 +139,7 @@ class Draft:
 
     def _round(self) -> None:
         base, weights = self._balanced()
-        exact = [*(each.points for each in self.own), *(pair.term.points for pair in self.pairs)]
-        rounded = whole_points(base, exact, weights)
+        rounded = whole_points(base, self._points(), weights)
         self.pairs = [
             pair.with_points(each) for pair, each in zip(self.pairs, rounded[len(self.own) :], strict=True)
         ]

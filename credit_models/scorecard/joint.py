@@ -37,9 +37,11 @@ class JointFit:
     def __init__(self, blocks: Sequence[Block], good: np.ndarray, weights: np.ndarray) -> None:
         self.blocks, self.good, self.weights = blocks, good, weights
         self._starts = np.cumsum([1, *(len(block.prior) for block in blocks)])
-        self._free = np.concatenate([[True], *(block.free for block in blocks)])
-        self._block_of = np.repeat(np.arange(-1, len(blocks)), np.diff([0, *self._starts]))[self._free]
-        self._prior = np.concatenate([[0.0], *(block.prior for block in blocks)])
+        self.free = np.concatenate([[True], *(block.free for block in blocks)])
+        self._block_of = np.repeat(np.arange(-1, len(blocks)), np.diff([0, *self._starts]))[self.free]
+        self.prior = np.concatenate([[0.0], *(block.prior for block in blocks)])
+        orders = (block.orders + start for block, start in zip(blocks, self._starts, strict=False))
+        self._orders = np.concatenate([np.empty((0, 2), np.intp), *orders])
         self._last: tuple[np.ndarray, np.ndarray] | None = None
 
     def log_odds(self, intercept: float, values: Sequence[np.ndarray]) -> np.ndarray:
@@ -48,26 +50,46 @@ class JointFit:
             total += own.take(block.cells)
         return total
 
-    def _apart(self, flat: np.ndarray) -> tuple[float, list[np.ndarray]]:
+    def apart(self, flat: np.ndarray) -> tuple[float, list[np.ndarray]]:
         return float(flat[0]), np.split(flat, self._starts)[1:-1]
 
-    def _sums(self, amounts: np.ndarray) -> np.ndarray:
+    def sums(self, amounts: np.ndarray) -> np.ndarray:
         by_cell = (np.bincount(block.cells, amounts, len(block.prior)) for block in self.blocks)
         return np.concatenate([[amounts.sum()], *by_cell])
+
+    def ridge(self, penalties: Sequence[float]) -> np.ndarray:
+        """Each column's penalty, from each block's."""
+        return np.array([0, *penalties])[self._block_of + 1]
+
+    def rises(self) -> np.ndarray:
+        """A row for each order. Its product with all the values is negative where that is broken."""
+        rises, rows = np.zeros((len(self._orders), len(self.prior))), np.arange(len(self._orders))
+        rises[rows, self._orders[:, 0]], rises[rows, self._orders[:, 1]] = -1, 1
+        return rises
+
+    def levelled(self, flat: np.ndarray) -> np.ndarray:
+        """Cells that the orders hold level must be exactly so, or rounding could part them the wrong way."""
+        low, high = self._orders.T
+        while (broken := flat[low] > flat[high]).any():
+            np.minimum.at(flat, low[broken], flat[high[broken]])
+        return flat
+
+    def curvature(self, flat: np.ndarray) -> np.ndarray:
+        return self._slope_and_curvature(flat, self.log_odds(*self.apart(flat)))[1]
 
     def _slope_and_curvature(self, flat: np.ndarray, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         chance = expit(log_odds)
         if self._last is None or np.abs(flat - self._last[0]).max() > _SMALL_STEP:
             spread = self.weights * chance * (1 - chance)
-            upper = np.diag(own := self._sums(spread))
+            upper = np.diag(own := self.sums(spread))
             upper[0] = own
             spans = [slice(*ends) for ends in zip(self._starts, self._starts[1:], strict=False)]
             for (first, rows), (second, columns) in combinations(zip(self.blocks, spans, strict=True), 2):
                 shape = len(first.prior), len(second.prior)
                 both = np.bincount(first.cells * shape[1] + second.cells, spread, shape[0] * shape[1])
                 upper[rows, columns] = both.reshape(shape)
-            self._last = flat, (upper + np.triu(upper, 1).T)[np.ix_(self._free, self._free)]
-        return self._sums(self.weights * (self.good - chance))[self._free], self._last[1]
+            self._last = flat, (upper + np.triu(upper, 1).T)[np.ix_(self.free, self.free)]
+        return self.sums(self.weights * (self.good - chance))[self.free], self._last[1]
 
     def best_penalty(
         self, intercept: float, values: Sequence[np.ndarray], settled: Sequence[float] = (), charge: float = 1
@@ -86,7 +108,7 @@ class JointFit:
         others = curvature[np.ix_(~own, ~own)] + np.diag(np.array([0, *settled])[self._block_of[~own] + 1])
         across = curvature[np.ix_(own, ~own)]
         sizes, axes = np.linalg.eigh(curvature[np.ix_(own, own)] - across @ np.linalg.solve(others, across.T))
-        pull = np.concatenate([[0.0], *(block.pull for block in self.blocks)])[self._free][own] @ axes**2
+        pull = np.concatenate([[0.0], *(block.pull for block in self.blocks)])[self.free][own] @ axes**2
         sizes, penalty = sizes.clip(0), _PENALTIES[:, None]
         gain = (slope[own] @ axes) ** 2 * (sizes + 2 * penalty) / (2 * (sizes + penalty) ** 2)
         optimism = sizes / (sizes + penalty) * (1 + penalty * pull)
@@ -96,27 +118,19 @@ class JointFit:
         self, intercept: float, values: Sequence[np.ndarray], penalties: Sequence[float]
     ) -> tuple[float, list[np.ndarray]]:
         """The intercept and each block's values, from a start that keeps the orders."""
-        flat, free = np.concatenate([[intercept], *values]), self._free
-        ridge = np.array([0, *penalties])[self._block_of + 1]
-        low, high = np.concatenate(
-            [
-                np.empty((0, 2), np.intp),
-                *(each.orders + at for each, at in zip(self.blocks, self._starts, strict=False)),
-            ]
-        ).T
-        rises = np.zeros((len(low), len(flat)))
-        rises[np.arange(len(low)), low], rises[np.arange(len(low)), high] = -1, 1
+        flat, free = np.concatenate([[intercept], *values]), self.free
+        ridge, rises = self.ridge(penalties), self.rises()
 
         def loss_at(tried: np.ndarray) -> tuple[float, np.ndarray]:
-            log_odds = self.log_odds(*self._apart(tried))
+            log_odds = self.log_odds(*self.apart(tried))
             misfit = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - self.good * log_odds
-            return self.weights @ misfit + ridge @ (tried - self._prior)[free] ** 2 / 2, log_odds
+            return self.weights @ misfit + ridge @ (tried - self.prior)[free] ** 2 / 2, log_odds
 
         loss, log_odds = loss_at(flat)
         for _ in range(_MOST_STEPS):
             slope, curvature = self._slope_and_curvature(flat, log_odds)
             step = np.zeros(len(flat))
-            slope -= ridge * (flat - self._prior)[free]
+            slope -= ridge * (flat - self.prior)[free]
             step[free] = _newton_step(slope, curvature + np.diag(ridge), rises[:, free], rises @ flat)
             while np.abs(step).max() > _TOLERANCE and (found := loss_at(flat + step))[0] > loss:
                 step /= 2
@@ -124,10 +138,7 @@ class JointFit:
             if np.abs(step).max() <= _TOLERANCE:
                 break
             loss, log_odds = found
-        # Cells that the orders hold level must be exactly so, or rounding could part them the wrong way.
-        while (reversed_ := (flat[low] > flat[high]) & free[low] & free[high]).any():
-            np.minimum.at(flat, low[reversed_], flat[high[reversed_]])
-        return self._apart(flat)
+        return self.apart(self.levelled(flat))
 
 
 def _newton_step(slope: np.ndarray, curvature: np.ndarray, rises: np.ndarray, room: np.ndarray) -> np.ndarray:

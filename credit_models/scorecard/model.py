@@ -35,6 +35,7 @@ class Scorecard(CreditModel):
     The `classic` regression has one coefficient for each feature's WOE. `l2` is a ridge penalty that steadies their
     proportions; 0 gives the plain regression. The `joint` one goes on to fit the points of all bins together, held
     towards the classic ones by the penalty `shrinkage`, which cross-validation chooses unless it is given.
+    With `straighten`, it then moves them if the PDs are plainly off at some level of risk.
     `pairs` adds up to so many tables of two features.
 
     Once fitted, `card_` is the points table as plain data, and `counts_` has each feature's training counts.
@@ -48,6 +49,7 @@ class Scorecard(CreditModel):
         feature_binning: Mapping[str, Mapping[str, Any]] | None = None,
         regression: Literal["joint", "classic"] = "joint",
         shrinkage: float | None = None,
+        straighten: bool = True,
         pairs: int = 0,
         whole_points: bool = True,
         scaling: Mapping[str, float] | None = None,
@@ -64,6 +66,7 @@ class Scorecard(CreditModel):
         self.feature_binning = feature_binning
         self.regression = regression
         self.shrinkage = shrinkage
+        self.straighten = straighten
         self.pairs = pairs
         self.whole_points = whole_points
         self.scaling = scaling
@@ -117,6 +120,7 @@ class Scorecard(CreditModel):
             draft.fit_jointly(self.shrinkage)
         if self.pairs and len(draft.own) > 1:
             draft.add_pairs(self.pairs)
+        self.straightened_ = joint and bool(draft.own) and self.straighten and draft.straighten()
         self.card_ = draft.finish(self.whole_points)
         self.features_, self.counts_ = self.card_.features, [each.counts for each in draft.own]
         self.coef_ = np.array([-each.slope / scaling.factor for each in draft.own])
@@ -212,9 +216,12 @@ class Scorecard(CreditModel):
             tests = pd.DataFrame.from_dict(self.diagnostics_, orient="index")
             tables["Selection"] = tables["Selection"].join(tests, on="feature")
             penalties = [(f"shrinkage of {name}", f"{each:.3g}") for name, each in self.penalties_.items()]
-            tables["Fit"] = pd.DataFrame(
-                [("regression", self.regression), *penalties], columns=["item", "value"]
-            )
+            facts = [
+                ("regression", self.regression),
+                *penalties,
+                ("straightened", "yes" if self.straightened_ else "no"),
+            ]
+            tables["Fit"] = pd.DataFrame(facts, columns=["item", "value"])
             if self.card_.pairs:
                 tables["Pairs"] = tests[len(self.features_) :].rename_axis("pair").reset_index()
         return tables
@@ -227,13 +234,14 @@ class Scorecard(CreditModel):
             "woe": [each.tolist() for each in self.woe_],
             "selection": self.selection_,
             "penalties": self.penalties_,
+            "straightened": self.straightened_,
             "diagnostics": self.diagnostics_,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.coef_ = np.array(state.get("coefficients", []))
         self.counts_ = [Counts.from_dict(each) for each in state.get("counts", [])]
-        self.selection_ = state.get("selection", [])
+        self.selection_, self.straightened_ = state.get("selection", []), state.get("straightened", False)
         self.penalties_, self.diagnostics_ = state.get("penalties", {}), state.get("diagnostics", {})
         if "card" in state:
             self.card_, self.woe_ = Card.from_dict(state["card"]), list(map(np.array, state.get("woe", [])))

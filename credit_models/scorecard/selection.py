@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from credit_models.binning.binner import bin_counts
@@ -117,7 +116,19 @@ def select_and_fit(
 
 def balancing_shift(log_odds: np.ndarray, bad: np.ndarray, weights: np.ndarray) -> float:
     """What to add to the log-odds for the mean PD to equal the bad rate."""
-    return float(brentq(lambda shift: weights @ (expit(log_odds + shift) - bad), -50, 50))
+    shift, bads = (
+        float(logit(np.average(bad, weights=weights)) - np.average(log_odds, weights=weights)),
+        weights @ bad,
+    )
+    for _ in range(100):
+        chance = expit(log_odds + shift)
+        # Newton's method, with steps short enough not to overshoot into the flat.
+        shift += (
+            step := float(np.clip((bads - weights @ chance) / (weights @ (chance * (1 - chance))), -1, 1))
+        )
+        if abs(step) < 1e-6:
+            break
+    return shift
 
 
 def _regress(values: np.ndarray, bad: np.ndarray, weights: np.ndarray, l2: float) -> tuple[float, np.ndarray]:
