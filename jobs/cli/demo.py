@@ -71,6 +71,7 @@ def demo(
         ["explain", riskiest, "--date", str(NIGHTS[-1])],
         ["query", "select grade, count(*), avg(pd) from scores group by 1 order by 1"],
         ["models", "show", "v1"],
+        ["bins", "utilisation", "--cuts", "0.3,0.6,0.9"],
         ["train", "--model", "xgboost"],
     ):
         show("  " + shlex.join([program, *arguments, "-c", str(config_file)]))

@@ -33,6 +33,33 @@ def profile(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
 
 
 @commands.command(rich_help_panel="Build models")
+def bins(
+    feature: Annotated[str, typer.Argument(help="A column of the config.")],
+    cuts: Annotated[
+        str | None, typer.Option(metavar="A,B,C", help="Edges to try. Each is the upper end of its bin.")
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Categories to try as one bin; may repeat. The rest share a bin."),
+    ] = None,
+    place: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WHAT=VALUE", help="Put `missing` or a special code in the bin of a value; may repeat."
+        ),
+    ] = None,
+    auto: Annotated[bool, typer.Option("--auto", help="Learn the bins, in place of the config's.")] = False,
+    save: Annotated[bool, typer.Option("--save", help="Write what is shown to the config.")] = False,
+    config_file: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Show a feature's bins, as they are or as proposed."""
+    from scorehouse.jobs.cli.binning import shape_bins
+    from scorehouse.jobs.training.shaping import Proposal
+
+    shape_bins(config_file, feature, Proposal(cuts, group or (), place or (), auto), save=save)
+
+
+@commands.command(rich_help_panel="Build models")
 def train(
     model: Annotated[
         str | None, typer.Option(metavar="KIND", help="The kind; by default the config's.")

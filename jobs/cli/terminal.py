@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -41,19 +41,28 @@ def show_verdict(verdict: "Verdict") -> None:
         show(f"Accepted all the same: {verdict.accepted}")
 
 
-def show_table(rows: "pd.DataFrame", title: str | None = None) -> None:
-    """Numbers are never cut short: a table wider than the terminal runs over instead."""
+def show_table(
+    rows: "pd.DataFrame",
+    title: str | None = None,
+    numbers: Collection[str] = (),
+    gap: int = 3,
+    widest: int = 70,
+) -> None:
+    """Numbers are never cut short: a table wider than the terminal runs over instead.
+
+    `numbers` are columns of text to align as if they were.
+    """
     import pandas as pd
 
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, gap - 2))
     columns = []
     for name, values in rows.items():
         numeric = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
         whole = numeric and bool((values.dropna() % 1 == 0).all())
         table.add_column(
             Text(str(name).translate(_CONTROLS)),
-            justify="right" if numeric else "left",
-            max_width=70,
+            justify="right" if numeric or name in numbers else "left",
+            max_width=widest,
             overflow="fold",
         )
         columns.append(
@@ -65,6 +74,18 @@ def show_table(rows: "pd.DataFrame", title: str | None = None) -> None:
         show(f"\n{title}", "bold")
     table.width = _out.measure(table, options=_out.options.update_width(100_000)).maximum
     _out.print(table, crop=False, width=None)
+
+
+def bar(value: float, full: float, width: int, *, signed: bool = False) -> str:
+    """`width` characters for a value of `full`. A signed bar runs either way from an axis."""
+    block, half_left, half_right, axis = "###|" if _out.options.ascii_only else "█▌▐│"
+    halves = round(2 * width * min(abs(value) / full, 1)) if full > 0 and math.isfinite(value) else 0
+    whole = block * (halves // 2)
+    if not signed:
+        return whole + half_left * (halves % 2)
+    if value < 0:
+        return (half_right * (halves % 2) + whole).rjust(width) + axis
+    return " " * width + axis + whole + half_left * (halves % 2)
 
 
 def _cell(value: object, whole: bool) -> str:

@@ -44,6 +44,8 @@ FORMATS: dict[str, Callable[[Any], str]] = {
     "bar": _percent,
     "figure": "{:z.3f}".format,
     "points": "{:+z.1f}".format,
+    "whole_points": lambda value: f"{value:+.0f}" if value else "0",
+    "exact_points": "{:+z.4f}".format,
     "p": _p_value,
 }
 

@@ -10,6 +10,7 @@ from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.training.history import History, load_history
 from scorehouse.jobs.training.profile import Profile, profile_history
 from scorehouse.jobs.training.sampling import Sample, collect_sample
+from scorehouse.jobs.training.stored_counts import store_counts
 from scorehouse.jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ def load_training_data(engine: Engine, config: Config, run: Run) -> TrainingData
     history = load_history(engine, config, run)
     profile = profile_history(history, config)
     profile.write(run)
+    store_counts(run, config, history.files, profile.indices, profile.on_grid)
     log.info("Sampling")
     train, holdout = (
         collect_sample(history, part, profile.features, config.sample, config.protected)

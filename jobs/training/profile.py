@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from operator import add
 
@@ -15,6 +15,7 @@ from credit_models.binning.bins import Bins
 from credit_models.binning.cells import fine_cells
 from credit_models.binning.counts import Counts
 from credit_models.binning.evidence import rescaled
+from credit_models.binning.grid import counting_grid
 from credit_models.features import MAX_CATEGORIES, Feature
 from credit_models.profiling import IndexProfile, profile_tables
 from credit_models.validation.observations import Observations
@@ -26,6 +27,7 @@ from scorehouse.jobs.ingest.values import encoded_column
 from scorehouse.jobs.training.estimators import binning_rules
 from scorehouse.jobs.training.history import PARTS, History, load_history
 from scorehouse.jobs.training.sampling import HASH, lowest_hash_rows, row_limit
+from scorehouse.jobs.training.stored_counts import store_counts
 from scorehouse.jobs.warehouse.interface import Run, Warehouse
 
 log = logging.getLogger(__name__)
@@ -34,8 +36,11 @@ _CELL_SAMPLE = SampleLimits(rows=250_000, megabytes=200)
 
 @dataclass(frozen=True)
 class Profile:
+    """`on_grid` has each feature's counts in both parts on finer cells, from which `bins` answers."""
+
     indices: dict[str, IndexProfile]
     states: tuple[str, ...]
+    on_grid: dict[str, list[Counts]] = field(default_factory=dict)
 
     @property
     def features(self) -> list[Feature]:
@@ -62,23 +67,23 @@ def profile_history(history: History, config: Config) -> Profile:
     weights, unit = sample[WEIGHT].to_numpy(np.float64), 1.0
     if not history.weight_is_count:
         weights, unit = rescaled(weights, len(weights)), float(weights.mean())
-    cells, found = [], _all_categories(history) if share < 1 else {}
+    cells, grids, found = [], [], _all_categories(history) if share < 1 else {}
     for declared in history.features:
         feature = declared.with_vocabulary(found.get(declared.name, sample[declared.name]))
         values = feature.encode(sample[feature.name])
         cells.append(fine_cells(feature, values, weights, rules[feature.name]))
+        grids.append(counting_grid(cells[-1], values, len(rules)))
     rows = history.rows.select([HOLDOUT, LABEL, WEIGHT, *rules])
-    parts = rows.map(partial(_count, cells, len(history.states), unit, history.weight_is_count))
+    parts = rows.map(partial(_count, grids, len(history.states), unit, history.weight_is_count))
     loans = weights if history.weight_is_count else np.sign(weights)
     observations = Observations.of(loans, sample[HASH].to_numpy())
     design_effect = observations.design_effect(sample[LABEL].to_numpy() > 0, weights)
-    counts = [each.discounted(design_effect) for each in reduce(_added, parts)]
-    train, holdout = counts[:: len(PARTS)], counts[1 :: len(PARTS)]
-    indices = {
-        name: IndexProfile(seen, held, rules[name])
-        for name, seen, held in zip(rules, train, holdout, strict=True)
-    }
-    return Profile(indices, history.states)
+    counts, indices, on_grid = reduce(_added, parts), {}, {}
+    for name, own, *both in zip(rules, cells, counts[:: len(PARTS)], counts[1 :: len(PARTS)], strict=True):
+        seen, held = (each.regroup(own).discounted(design_effect) for each in both)
+        indices[name] = IndexProfile(seen, held, rules[name])
+        on_grid[name] = [each.discounted(design_effect) for each in both]
+    return Profile(indices, history.states, on_grid)
 
 
 def _all_categories(history: History) -> dict[str, pd.Series]:
@@ -132,6 +137,8 @@ def _added(first: list[Counts], second: list[Counts]) -> list[Counts]:
 def profile_portfolio(engine: Engine, warehouse: Warehouse, config: Config) -> tuple[Profile, str]:
     """The profile, and the run under which its tables are stored."""
     with warehouse.run("profile") as run:
-        profile = profile_history(load_history(engine, config, run), config)
+        history = load_history(engine, config, run)
+        profile = profile_history(history, config)
         profile.write(run)
+        store_counts(run, config, history.files, profile.indices, profile.on_grid)
         return profile, run.id

@@ -14,7 +14,7 @@ def feature_roles(config: Config, used: Collection[str], learned: Mapping[str, p
     rows = []
     for name in config.columns:
         if name not in candidates:
-            rows.append((name, "not a candidate", _why_barred(config, name)))
+            rows.append((name, "not a candidate", why_barred(config, name)))
             continue
         notes = [
             findings.get(
@@ -46,7 +46,7 @@ def _findings(used: Collection[str], learned: Mapping[str, pd.DataFrame]) -> dic
     return {}
 
 
-def _why_barred(config: Config, name: str) -> str:
+def why_barred(config: Config, name: str) -> str:
     reasons = {
         "the target": name == config.target.column,
         "the key": name == config.key,

@@ -127,6 +127,16 @@ RUN_TABLES = {
         iv=_NUMBER,
         note=_TEXT,
     ),
+    # What `bins` answers from: a row per fine cell and state. A category is its position in the vocabulary.
+    "profile_counts": _schema(
+        feature=_TEXT,
+        part=_TEXT,
+        **_numbers("lowest", "highest"),
+        state=_TEXT,
+        **_numbers("weight", "rows", "squares"),
+    ),
+    # A row per feature of those: its fine bins as JSON, and hashes by which counts are known to be current.
+    "profile_sources": _schema(feature=_TEXT, cells=_TEXT, settings=_TEXT, source=_TEXT),
     "validations": _schema(
         as_of_date=_DATE,
         source=_TEXT,

@@ -1,0 +1,140 @@
+"""A feature's bins, for a modeller to shape."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from scorehouse.jobs.cli.running import open_portfolio, working_on
+from scorehouse.jobs.cli.terminal import bar, show, show_table, show_warning
+from scorehouse.jobs.config.editing import inline, save_changes
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.errors import ScorehouseError
+from scorehouse.jobs.reports.cells import written
+from scorehouse.jobs.training.bin_preview import (
+    BinPreview,
+    InVersion,
+    in_latest_version,
+    preview_bins,
+    preview_if_counted,
+)
+from scorehouse.jobs.training.shaping import Proposal, as_setting, feature_named, proposed
+from scorehouse.jobs.training.stored_counts import NotCounted
+from scorehouse.jobs.warehouse.interface import Warehouse
+
+_LABEL_WIDTH, _RATE_WIDTH, _WOE_WIDTH = 30, 8, 4
+
+
+def shape_bins(config_file: Path, feature: str, proposal: Proposal, *, save: bool) -> None:
+    warehouse, config = open_portfolio(config_file)
+    name = feature_named(config, feature)
+    changes = proposal.changes(name, config.columns[name])
+    wanted = proposed(config, name, changes)
+    preview = _preview(config_file, warehouse, wanted, name)
+    fixed = wanted.columns[name].bins is not None
+    state = (
+        "as proposed"
+        if changes
+        else "as the config fixes them"
+        if fixed
+        else "as learned from the training rows"
+    )
+    show(f"\nThe bins of {name}, {state}", "bold")
+    latest = in_latest_version(warehouse, preview.counted.profile)
+    _show_parts(preview, latest, preview_if_counted(warehouse, config, name) if changes else None)
+    _show_notes(preview, latest, fixed=fixed)
+    if "labels" in changes:
+        show_warning(f"The `labels` of {name} describe other bins, so saving these removes them.")
+    if not fixed and not proposal.learn:
+        changes = {"bins": as_setting(preview.bins), **changes}
+    if not save:
+        if changes:
+            show(f"\n--save would set, under columns.{name}: {inline(changes)}")
+    elif proposed(config, name, changes).columns[name] == config.columns[name]:
+        show(f"\n{config_file} already has these bins.")
+    else:
+        save_changes(config_file, config, name, changes)
+        show(f"\nSaved in {config_file}, under columns.{name}: {inline(changes)}")
+        show("They apply from the next `scorehouse train`.")
+
+
+def _preview(config_file: Path, warehouse: Warehouse, config: Config, name: str) -> BinPreview:
+    try:
+        return preview_bins(warehouse, config, name)
+    except NotCounted as reason:
+        show(f"{reason}, so the history is counted again.")
+    from scorehouse.jobs.training.recounting import recount
+
+    with working_on(config_file) as (engine, *_):
+        recount(engine, warehouse, config)
+    try:
+        return preview_bins(warehouse, config, name)
+    except NotCounted as reason:
+        raise ScorehouseError(f"{reason}, although that was just now. Run the command again.") from None
+
+
+def _show_parts(preview: BinPreview, latest: InVersion | None, present: BinPreview | None) -> None:
+    bins, rows = preview.bins, preview.rows
+    places = np.arange(len(bins))
+    # An empty bin of the modeller's own making is shown, as it is a mistake to be seen.
+    made = np.isin(places, places[bins.ordinary]) | (bins.hosts != places)
+    rows = rows[(made | (rows.groupby("position")["loans"].sum() > 0).to_numpy())[rows["position"]]]
+    # The bins of a handful of loans must not set the scale for the rest.
+    sized = rows[rows["loans"] >= min(30, rows["loans"].max())]
+    most_rate, most_woe = sized["bad_rate"].max(), sized["woe"].abs().max()
+    for part, title in (("train", "Training"), ("holdout", "Holdout")):
+        own = rows[rows["part"] == part]
+        if not own["loans"].sum():
+            show("\nThe holdout is empty.")
+            continue
+        table = {
+            "bin": own["bin"],
+            "loans": [written(each, "count") for each in own["loans"]],
+            "share": [written(each, "percent") for each in own["share"]],
+            "bads": [written(each, "count") for each in own["bads"]],
+            "bad rate": [written(each, "percent") for each in own["bad_rate"]],
+            "": [bar(each, most_rate, _RATE_WIDTH) for each in own["bad_rate"]],
+            "WOE": [written(each, "figure") for each in own["woe"]],
+            " ": [bar(each, most_woe, _WOE_WIDTH, signed=True) for each in own["woe"]],
+            "IV": [written(each, "figure") for each in own["iv"]],
+        }
+        if part == "train" and latest and latest.points:
+            table[f"{latest.version} points"] = [_span(*latest.points[each]) for each in own["position"]]
+        numbers = [name for name in table if name.strip() not in ("bin", "")]
+        figures = _figures(preview, part) + (f" (at present {_figures(present, part)})" if present else "")
+        heading = f"{title}: {own['loans'].sum():,.0f} loans, {figures}"
+        show_table(pd.DataFrame(table), heading, numbers, gap=2, widest=_LABEL_WIDTH)
+        if part == "train":
+            for each in own[own["note"] != ""].itertuples():
+                show(f"  {each.bin}: {each.note}", "dim")
+
+
+def _figures(preview: BinPreview, part: str) -> str:
+    figures = preview.figures.loc[part]
+    return f"IV {written(figures['iv'], 'figure')}, AUC {written(figures['binned_auc'], 'figure')}"
+
+
+def _span(low: float, high: float) -> str:
+    return " to ".join(
+        written(each, "points" if each % 1 else "whole_points") for each in sorted({low, high})
+    )
+
+
+def _show_notes(preview: BinPreview, latest: InVersion | None, *, fixed: bool) -> None:
+    counted, feature, rows = preview.counted, preview.bins.feature, preview.rows
+    show(f"\nCounted in run {counted.run_id}. A higher WOE is safer.")
+    if not all(map(math.isclose, rows["loans"], rows["goods"] + rows["bads"])):
+        show("Loans are counted as they are; the other figures are weighted.")
+    if latest:
+        show(f"{latest.version} {latest.role} {feature.name}: {latest.why}.")
+    if latest and latest.role == "dropped":
+        show("To keep it in a scorecard whatever the selection says, set `force: true`.")
+    if not fixed:
+        show("A scorecard joins learned bins that earn the same points. Saved bins stay as they are.")
+    if feature.is_age:
+        show(
+            "Under the age rule, a scorecard may part the bin that holds 62, and raise the points from that age."
+        )
+    if not counted.history_found:
+        show_warning("The history is not at its path, so it could not be checked against these counts.")
