@@ -18,19 +18,26 @@ _NEGLIGIBLE = 1e-9
 
 @dataclass(frozen=True)
 class Harm:
-    """Whether `low` values hurt, up to `pivot`, and whether `high` ones do. The pivot is where risk is least."""
+    """Whether `low` values hurt, up to `pivot`, and whether `high` ones do. The pivot is where risk is least.
+
+    With `any_value`, even the safest is worse than the average, which missing values or special codes have lifted.
+    """
 
     low: bool = False
     high: bool = False
     pivot: float = 0.0
+    any_value: bool = False
 
     @classmethod
-    def of(cls, values: np.ndarray, ranges: np.ndarray, risk: np.ndarray) -> Self:
-        """From ordinary values, the range of each, and the log-odds that it adds against the average."""
+    def of(cls, values: np.ndarray, ranges: np.ndarray, risk: np.ndarray, *, lifted: bool = True) -> Self:
+        """From ordinary values, the range of each, and the log-odds that it adds against the average.
+
+        `lifted` is false if no missing value or special code is better than that average.
+        """
         _, place = np.unique(ranges, return_inverse=True)
-        if place.max(initial=0) == 0:
-            return cls()
         means = np.bincount(place, risk) / np.bincount(place)
+        if not len(means) or (lifted and means.min() > _NEGLIGIBLE):
+            return cls(any_value=bool(len(means)))
         ties = np.flatnonzero(means <= means.min() + _NEGLIGIBLE)
         if ties[0] == 0 or ties[-1] == len(means) - 1:
             return cls(low=bool(ties[0] > 0), high=bool(ties[-1] < len(means) - 1))
@@ -55,7 +62,7 @@ def harms_in(model: "CreditModel", values: np.ndarray, bins: Sequence[Bins]) -> 
     some = np.asfortranarray(values[rows])
     risks = np.asarray(model.risk_contributions(some), np.float64)
     return [
-        Harm.of(column[held], places[rows][held], risk[held])
+        Harm.of(column[held], places[rows][held], risk[held], lifted=bool((risk[~held] < 0).any()))
         for each, column, places, risk in zip(bins, some.T, ranges, risks.T, strict=True)
         for held in [each.feature.is_ordinary(column)]
     ]

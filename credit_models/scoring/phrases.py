@@ -61,6 +61,8 @@ class Phrases:
             return replace(phrases, text=first, above=second, pivot=0.5)
         if feature.categorical:
             return replace(phrases, text=f"{title} in a higher-risk group")
+        if harm.any_value:
+            return replace(phrases, text=f"A figure is on record for {subject}")
         if harm.low and harm.high:
             return replace(phrases, text=f"{title} too low", above=f"{title} too high", pivot=harm.pivot)
         way = "too low" if harm.low else "too high" if harm.high else "in a higher-risk range"

@@ -108,6 +108,11 @@ class Policy:
             return self._decision_of_score.take(score)
         return minimum_risk(probabilities, self.costs)
 
+    @property
+    def score_limits(self) -> list[int]:
+        """The lowest and highest score, which are those of the PD's own limits if the scale reaches them."""
+        return list(map(int, self.scaling.score(np.array([1 - PD_FLOOR, PD_FLOOR]))))
+
     def score_ranges(self, of: Literal["grade", "decision"]) -> dict[str, tuple[int, int]]:
         """The lowest and highest score of each that some score gets. Empty if the score does not settle it."""
         if of == "grade" and self.by_score:
@@ -116,7 +121,7 @@ class Policy:
             names, positions = list(self.actions), self._decision_of_score
         else:
             return {}
-        lowest, highest = self.scaling.score(np.array([1 - PD_FLOOR, PD_FLOOR]))
+        lowest, highest = self.score_limits
         scores = np.arange(lowest, highest + 1)
         held = {name: scores[positions[scores] == position] for position, name in enumerate(names)}
         return {name: (int(each[0]), int(each[-1])) for name, each in held.items() if len(each)}

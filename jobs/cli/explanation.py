@@ -4,6 +4,7 @@ import pandas as pd
 
 from credit_models.scoring.loss import LGD_FLAG
 from scorehouse.jobs.cli.terminal import show, show_table
+from scorehouse.jobs.reports.cells import written
 from scorehouse.jobs.scoring.explain import Assessment, Change, Explanation, published_reasons
 
 _FLAGS = {
@@ -53,15 +54,29 @@ def _show_assessment(now: Assessment) -> None:
     if now.features is None:
         show(f"\nThe inputs of {now.as_of} have expired, so its features cannot be shown.")
         return
-    show_table(now.features.drop(columns="reason").reset_index(), "Features")
-    show("\nA contribution is the log-odds of default that a feature adds, against the average applicant.")
-    if now.base_points is None:
-        show("The bins are those that drift is measured on; this kind of model has no points.")
+    _show_features(now.features.drop(columns="reason").reset_index(), now)
+
+
+def _show_features(table: pd.DataFrame, now: Assessment) -> None:
+    card, score = now.version.scorer.card, now.published["score"]
+    if card and card.whole:
+        lost = table.pop("contribution") * card.scaling.factor
+        table["against average"] = ["" if pd.isna(each) else written(-each, "points") for each in lost]
+        show_table(table, "Features", ["against average"], widest=36)
+        shared = " A pair's are shared between its features." * bool(card.pairs)
+        show(f"\nReasons rank by the points lost against the average applicant.{shared}")
     else:
-        total = now.base_points + now.features["points"].sum()
-        show(f"With {now.base_points:.2f} base points, the points add up to {total:.2f}.")
-        if abs(total - row["score"]) > 0.5:
-            show("The score stops short of that, at the end of its scale.")
+        show_table(table, "Features")
+        show(
+            "\nA contribution is the log-odds of default that a feature adds, against the average applicant."
+        )
+    if card is None:
+        show("The bins are those that drift is measured on; this kind of model has no points.")
+        return
+    total, decimals = card.base + table["points"].sum(), 0 if card.whole else 2
+    show(f"With {card.base:.{decimals}f} base points, the points add up to {total:.{decimals}f}.")
+    if abs(total - score) > 0.5:
+        show("The score stops short of that, at the end of its scale.")
 
 
 def _show_change(change: Change, now: Assessment) -> None:
@@ -85,12 +100,14 @@ def _show_change(change: Change, now: Assessment) -> None:
     elif change.features.empty:
         show("No input changed.")
     else:
-        show_table(_differences(change.features), "What moved")
+        show_table(_differences(change.features, now), "What moved")
 
 
-def _differences(features: pd.DataFrame) -> pd.DataFrame:
+def _differences(features: pd.DataFrame, now: Assessment) -> pd.DataFrame:
     values = features[["value_before", "value_now"]].fillna("(not in the model)")
     table = values.set_axis(["before", "now"], axis=1)
     if "points" in features:
         table["change in points"] = features["points"]
+        if now.version.scorer.card and now.version.scorer.card.whole:
+            return table.reset_index()
     return table.assign(**{"change in contribution": features["change"]}).reset_index()

@@ -64,10 +64,11 @@ def show_version(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Show a version's figures and what it learned."""
+    from scorehouse.jobs.cli.learned import show_learned
+
     chosen = _open(config_file)[0].models.choose(date.today(), version)
     show_manifest(chosen.manifest)
-    for title, table in chosen.scorer.describe().items():
-        show_table(table, title)
+    show_learned(chosen)
 
 
 @commands.command()

@@ -28,7 +28,8 @@ def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
         drift, page = monitor_and_draw(engine, warehouse, config, as_of)
     drift = with_points(drift[["feature", "psi", "status"]], warehouse.read_dated("drift_points", [as_of]))
     points = [written(each, "points") for each in drift.pop("points")]
-    show_table(drift.assign(**{"moved the mean score by": points}), f"Stability of {as_of} against training")
+    moved = {"moved the mean score by": points}
+    show_table(drift.assign(**moved), f"Stability of {as_of} against training", moved)
     for link in warehouse.read_dated("migration_summary", [as_of]).to_dict("records"):
         counts = ("upgraded", "unchanged", "downgraded", "opened", "closed")
         if moves := [f"{link[name]:,.0f} {name}" for name in counts if link[name] >= 0]:

@@ -1,7 +1,6 @@
 """A date's scores and inputs against its model's training rows."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,9 +55,8 @@ def _points_by_bin(version: ModelVersion) -> dict[str, np.ndarray]:
     """Of the versions that stored none, only a scorecard has them without its training rows."""
     manifest, scorer = version.manifest, version.scorer
     points = {name: np.array(each) for name, each in manifest.score_baseline.bin_points.items()}
-    if not points and manifest.kind == "scorecard":
-        card: Any = getattr(scorer.model, "model_", scorer.model)
-        own_bins = [each.bins for each in card.counts_]
+    if not points and scorer.card:
+        own_bins = [term.bins[0] for term in scorer.card.terms]
         points = {
             counts.bins.feature.name: each
             for counts, each in zip(scorer.baseline, points_by_bin_of_card(scorer), strict=True)
@@ -70,7 +68,7 @@ def _points_by_bin(version: ModelVersion) -> dict[str, np.ndarray]:
 def _baselines(version: ModelVersion) -> dict[str, tuple[list[str], np.ndarray]]:
     """The labels and training counts of the bins of the score and of each feature."""
     manifest = version.manifest
-    ranges = Bins(Feature(SCORE), tuple(manifest.score_baseline.cuts))
+    ranges = Bins(Feature(SCORE), tuple(manifest.score_baseline.cuts), whole=True)
     baselines = {
         SCORE: (ranges.labels[ranges.ordinary], _scored_rows(manifest, manifest.score_baseline.weights))
     }

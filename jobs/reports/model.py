@@ -1,7 +1,7 @@
 """The report by which a modeller defends a version."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from credit_models.validation.fairness import MISSING, OTHERS
 from credit_models.validation.significance import auc_decline, auc_interval
 from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.reports.card import CardSheet, score_bands
 from scorehouse.jobs.reports.cells import withheld
 from scorehouse.jobs.reports.findings import (
     OUTCOMES,
@@ -37,6 +38,7 @@ _MOST_IN_HEAT_MAP, _STRONGEST_PAIRS = 30, 10
 # With fewer, an AUC is uncertain by about 0.05 either way.
 _ENOUGH_DEFAULTS = 100
 _OVERFIT_P = 0.025
+_HIGH_VIF = 5
 
 
 def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) -> Path | None:
@@ -47,6 +49,7 @@ def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) ->
     def content() -> dict[str, Any]:
         manifest, smallest = version.manifest, config.reports.smallest_group
         learned = public_description(version.scorer, manifest.rare_categories)
+        card = CardSheet.of(version.scorer, manifest.rare_categories)
         page = {
             "config": config,
             "manifest": manifest,
@@ -54,6 +57,9 @@ def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) ->
             "history": data.history,
             "part": measured_part(data),
             "tables": tables,
+            "card": card,
+            "bands": score_bands(version.scorer.policy),
+            "tests": _tests(learned),
             "outcomes": _outcomes(config.target),
             "derived": _derived(config, manifest),
             "holdout_defaults": _holdout_defaults(data),
@@ -88,6 +94,16 @@ def _derived(config: Config, manifest: Manifest) -> pd.DataFrame:
         if column.expression
     ]
     return pd.DataFrame(rows, columns=["feature", "expression", "used"])
+
+
+def _tests(learned: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The significance and VIF of each feature and pair on a card."""
+    if "vif" not in learned.get("Selection", ()):
+        return pd.DataFrame(columns=["feature", "p_value", "vif"])
+    features = learned["Selection"][learned["Selection"]["kept"]]
+    pairs = [learned["Pairs"].rename(columns={"pair": "feature"})] if "Pairs" in learned else []
+    spread = learned["Points"].dropna(subset="bad_rate").groupby("feature")["points"].agg(np.ptp)
+    return pd.concat([features, *pairs], ignore_index=True).join(spread.rename("spread"), on="feature")
 
 
 def _holdout_defaults(data: TrainingData) -> int:
@@ -194,6 +210,11 @@ def _findings(config: Config, page: dict[str, Any]) -> Iterator[Finding]:
     for name in page["manifest"].reasons:
         if name in config.protected:
             yield Finding("watch", f"The model reads {name}, which is protected.")
+    if collinear := [each.feature for each in page["tests"].itertuples() if each.vif >= _HIGH_VIF]:
+        yield Finding(
+            "watch",
+            f"These repeat other features, with a VIF of {_HIGH_VIF} or more: {', '.join(collinear)}.",
+        )
     if moved := [each.vintage for each in page["score_vintages"].itertuples() if each.status == "alert"]:
         yield Finding("watch", f"The scores differ much from the training rows' in {', '.join(moved)}.")
     unstable = [

@@ -129,7 +129,7 @@ def _drift_findings(page: dict[str, Any]) -> Iterator[Finding]:
         moved = f" {cause} by {written(each['points'], 'points')} points." if pd.notna(each["points"]) else ""
         yield Finding(
             each["status"],
-            f"{name} has drifted: stability index {each['psi']:.3f}. The bin {worst['bin']} holds "
+            f"{name} has drifted: stability index {each['psi']:.3f}. The bin “{worst['bin']}” holds "
             f"{written(worst['share'], 'percent')} of accounts, against "
             f"{written(worst['training_share'], 'percent')} in training.{moved}",
         )

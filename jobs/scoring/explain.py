@@ -12,7 +12,6 @@ import pandas as pd
 from credit_models.binning.bins import number_label
 from credit_models.features import Feature, encode_columns
 from credit_models.preparation.model import Prepared
-from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.reasons import NO_REASON, REASON_COUNT
 from credit_models.scoring.scorer import Scorer
 from scorehouse.jobs.config.schema import name_key
@@ -31,6 +30,7 @@ class Assessment:
 
     `features` has a row per feature, most adverse first, or is None once the inputs have expired. Its columns
     are `value`, `bin`, `contribution` (log-odds against the average applicant), `reason` and a scorecard's `points`.
+    A card's pairs follow, with no `contribution`: theirs is shared between their features.
     `reasons` are distinct and worded for the values held, even where the published ones were not. `codes` has the
     code of each text that has one.
     """
@@ -106,8 +106,8 @@ def _assess(
     if inputs is None:
         distinct = list(dict.fromkeys(published_reasons(published)))
         return Assessment(as_of, version, published, None, None, None, distinct)
-    scorer, model = version.scorer, version.scorer.model
-    values = _encoded(scorer, inputs)
+    scorer = version.scorer
+    values, names = _encoded(scorer, inputs), [feature.name for feature in scorer.model.features_]
     wording = wording_of(version)
     outcomes, ranks, _ = scorer.explained_outcomes(values, wording)
     if not math.isclose(again := outcomes.pd[0], published["pd"], rel_tol=1e-6):
@@ -115,40 +115,35 @@ def _assess(
             "%s now gives these inputs a PD of %.6f, not the %.6f published for %s. Its files may have been edited.",
             *(version.manifest.version, again, published["pd"], as_of),
         )
-    used, inner = values[0].copy(), model
-    if isinstance(model, Prepared):
-        inner = model.model_
-        used[: len(inner.features_)] = model.model_inputs(values)[0]
-    # Other kinds have no bins of their own to show, so theirs are those that drift is measured on.
-    counts = (
-        [*inner.counts_, *scorer.baseline[len(inner.counts_) :]]
-        if isinstance(inner, Scorecard)
-        else scorer.baseline
+    table = _feature_table(scorer, inputs, values).join(
+        pd.Series(wording.texts_for(values[0]), names, name="reason")
     )
-    places = [int(each.bins.assign(used[[at]])[0]) for at, each in enumerate(counts)]
-    names = [feature.name for feature in model.features_]
-    table = pd.DataFrame(
-        {
-            "value": [
-                _shown(each, inputs[input_column(each.name)], used[at])
-                for at, each in enumerate(model.features_)
-            ],
-            "bin": [each.bins.labels[place] for each, place in zip(counts, places, strict=True)],
-            "contribution": model.risk_contributions(values)[0].astype(float),
-            "reason": wording.texts_for(values[0]),
-        },
-        index=pd.Index(names, name="feature"),
-    )
-    base_points = None
-    if isinstance(inner, Scorecard):
-        scaling, points = scorer.policy.scaling, np.zeros(len(names))
-        for at, terms in enumerate(inner.bin_log_odds()):
-            points[at] -= scaling.factor * terms[places[at]]
-        table.insert(2, "points", points)
-        base_points = scaling.offset - scaling.factor * (inner.intercept_ + scorer.policy.log_odds_shift)
+    base_points = scorer.card.base if scorer.card else None
     table = table.sort_values("contribution", ascending=False, kind="stable")
     reasons = [wording.texts[each] for each in ranks[0] if each != NO_REASON]
     return Assessment(as_of, version, published, inputs, table, base_points, reasons)
+
+
+def _feature_table(scorer: Scorer, inputs: dict[str, Any], values: np.ndarray) -> pd.DataFrame:
+    model, card, used = scorer.model, scorer.card, values[0].copy()
+    if isinstance(model, Prepared):
+        used[: len(model.model_.features_)] = model.model_inputs(values)[0]
+    # Other kinds have no bins of their own to show, so theirs are those that drift is measured on.
+    rows = {
+        feature.name: {
+            "value": _shown(feature, inputs[input_column(feature.name)], value),
+            "bin": counts.bins.labels[counts.bins.assign(np.array([value]))[0]],
+            **({"points": 0.0} if card else {}),
+            "contribution": float(contribution),
+        }
+        for feature, value, counts, contribution in zip(
+            model.features_, used, scorer.baseline, model.risk_contributions(values)[0], strict=True
+        )
+    }
+    for term, (cell,) in zip(card.terms, card.cells(used[None, :]), strict=True) if card else ():
+        value = " & ".join(str(rows[feature.name]["value"]) for feature in term.features)
+        rows.setdefault(term.name, {}).update(value=value, bin=term.labels[cell], points=term.points[cell])
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("feature")
 
 
 def _shown(feature: Feature, value: Any, used: float) -> str:
@@ -196,7 +191,12 @@ def _differences(before: Assessment, now: Assessment) -> pd.DataFrame | None:
     if before.version == now.version and "points" in now.features:
         both["points"] = now.features["points"] - before.features["points"]
     moved = both[(both["value_before"] != both["value_now"]) | (both["change"].abs() > 1e-9)]
-    return moved.sort_values("change", key=abs, ascending=False, kind="stable")
+    if "points" in moved:
+        # A pair's values are its features', so it is news only if its points moved.
+        moved = moved[moved["contribution_now"].notna() | (moved["points"] != 0)]
+    return moved.sort_values(
+        "points" if "points" in moved else "change", key=abs, ascending=False, kind="stable"
+    )
 
 
 def _points_from_model(before: Assessment, now: Assessment) -> int | None:

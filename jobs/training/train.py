@@ -9,6 +9,7 @@ import pandas as pd
 
 from credit_models.errors import DataError
 from credit_models.estimator import CreditModel
+from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.scorer import Outcomes, Scorer
 from credit_models.validation.disclosure import rare_codes
 from scorehouse.jobs.config.modelling import ExpectedLoss
@@ -70,6 +71,9 @@ def fit_and_register(
             "No column predicts the target well enough to be used. `scorehouse profile` shows each."
         )
     baseline = tuple(data.profile.indices[feature.name].binned for feature in model.features_)
+    if isinstance(model, Scorecard):
+        # Drift is then measured on the bins that earn the points. With `preparation`, those count other values.
+        baseline = tuple(model.counts_)
     scorer = Scorer(model, build_policy(config, baseline[0].weights.sum(axis=0)), baseline)
     if cut_short := scorer.policy.limits_off_scale():
         log.warning(

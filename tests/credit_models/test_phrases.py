@@ -39,6 +39,7 @@ def test_abbreviations_are_spelled_out(name, said):
         ([1, -2, -1, 1], Harm(low=True, high=True, pivot=20)),
         ([3, 1, -2, -1], Harm(low=True, pivot=30)),
         ([-1, 1, 1, -1], Harm()),
+        ([3, 2, 1, 1], Harm(any_value=True)),
     ],
 )
 def test_a_value_hurts_by_its_side_of_the_safest(risk, harm):

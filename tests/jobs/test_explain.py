@@ -199,3 +199,20 @@ def test_a_date_that_was_published_keeps_its_frozen_wording(scored):
     assert list(now.features["reason"].unique()[:4]) == list(row.filter(like="reason"))
     assert round(now.base_points + now.features["points"].sum()) == row["score"]
     assert f"1. {row['reason_1']}" in scored.succeed("explain", row["account_id"], "--date", FIRST)
+
+
+def test_a_pair_has_a_row_and_the_points_add_up_to_the_score(portfolio):
+    cells = {("own", 0): 50, ("rent", 0): 60, ("own", 1): 70, ("rent", 1): 400}
+    rows = [(*cell, int(row < bads)) for cell, bads in cells.items() for row in range(800)]
+    frame = pd.DataFrame(rows, columns=["home", "run_id", "bad"])
+    version = register(portfolio, Scorecard(pairs=1), frame[["home", "run_id"]], frame["bad"])
+    before, now = (
+        publish(portfolio, version, as_of, account("rent", late))["score"].item()
+        for as_of, late in ((FIRST, 0), (SECOND, 1))
+    )
+    explanation = explained(portfolio, SECOND)
+    features = explanation.now.features
+    assert sorted(features["value"].iloc[-1].split(" & ")) == ["1", "rent"]
+    assert explanation.now.base_points + features["points"].sum() == now
+    assert explanation.change.features["points"].sum() == now - before
+    assert f"the points add up to {now}." in shown(portfolio, SECOND)

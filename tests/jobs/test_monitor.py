@@ -111,7 +111,7 @@ def test_a_new_category_and_a_bin_turned_null_raise_alerts(trained):
     assert "housing has drifted (alert)" in output
     page = page_of(trained)
     assert "Needs attention alert housing has drifted" in page.text
-    assert "The bin unseen holds 50.0% of accounts" in page.text
+    assert "The bin “unseen” holds 50.0% of accounts" in page.text
     assert "houseboat" not in page.source
 
 

@@ -137,7 +137,20 @@ def test_the_points_shown_are_those_stored_and_applied(scorecard):
     )
     assert stored["number"].tolist() == points["points"].tolist()
     for row in points[(points["feature"] == "late_payments") & (points["share"] > 0)].itertuples():
-        assert [row.bin, f"{row.points:+.1f}"] in scorecard.page.rows
+        assert any(
+            cells[::2] == [row.bin, f"{row.points:+d}" if row.points else "0"]
+            for cells in scorecard.page.rows
+        )
+
+
+def test_each_feature_on_the_card_has_its_significance_and_vif(scorecard):
+    selection = scorecard.version.scorer.describe()["Selection"].query("kept")
+    shown = {cells[0]: cells[-2:] for cells in scorecard.page.rows if len(cells) == 5}
+    for row in selection.itertuples():
+        assert shown[row.feature] == [
+            "< 0.001" if row.p_value < 0.001 else f"{row.p_value:.3f}",
+            f"{row.vif:.3f}",
+        ]
 
 
 def test_the_page_needs_no_network(scorecard):

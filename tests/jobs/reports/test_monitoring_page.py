@@ -21,7 +21,9 @@ LABELS = np.repeat([1, 0, 1, 0], [360, 40, 40, 360])
 
 @pytest.fixture
 def model(tmp_path):
-    return Reported(tmp_path, FRAME, LABELS, grades=GRADES, population_bad_rate=0.1)
+    # Whole points would round the shift to the population, and with it the shares worked by hand.
+    exact = {"scorecard": {"whole_points": False}}
+    return Reported(tmp_path, FRAME, LABELS, grades=GRADES, population_bad_rate=0.1, models=exact)
 
 
 def measured(model, safe, risky):
