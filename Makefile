@@ -18,7 +18,9 @@ java: setup
 demo: setup
 	$(BIN)/scorehouse demo
 
+# Tests start many processes, and where Python is told to write no bytecode each would compile the source anew.
 test: java
+	$(BIN)/python -m compileall -q credit_models dags expectations jobs
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/.installed

@@ -5,21 +5,27 @@ from pathlib import Path
 
 import pytest
 
+from scorehouse.jobs.reports.page import _templates
 from tests.portfolio import Portfolio
 
 # Small fits gain nothing from threads, and lose much when the cores are busy.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-# On a few thousand rows, the JVM's optimising compiler costs more time than it saves.
+# On a few thousand rows, the JVM's optimising compiler costs more time than it saves. So does checking its classes.
 os.environ.setdefault(
-    "JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+    "JAVA_TOOL_OPTIONS",
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+    " -XX:-PrintWarnings -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote",
 )
+# These start early, so that neither is left running alone at the end.
+SLOW_FILES = ("test_dags.py", "test_cluster.py")
+LOOKS_AT_CHARTS = ("reports", "test_demo.py", "test_train_report.py")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """One process takes all that needs the Spark session, first. Others take whole files, for their fixtures."""
     on_spark = {item.path for item in items if "spark" in item.fixturenames or "spark]" in item.name}
-    items.sort(key=lambda item: item.path not in on_spark)
+    items.sort(key=lambda item: (item.path not in on_spark, item.path.name not in SLOW_FILES))
     for item in items:
         item.add_marker(
             pytest.mark.xdist_group("spark" if item.path in on_spark else item.nodeid.split("::")[0])
@@ -30,6 +36,15 @@ def pytest_collection_finish():
     """What is imported by now is never garbage, and searching it slows every test."""
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+@pytest.fixture(autouse=True)
+def _charts_only_where_they_are_looked_at(request, monkeypatch):
+    """Charts take most of the time of a small `train` or `score`."""
+    if not set(LOOKS_AT_CHARTS) & set(request.path.parts[-2:]):
+        charts = _templates().globals["draw"]
+        for name in charts:
+            monkeypatch.setitem(charts, name, lambda *given, **named: "")
 
 
 @pytest.fixture(scope="session")
@@ -76,9 +91,14 @@ def scored(_scored_once, tmp_path):
     return _scored_once.copy_to(tmp_path / "portfolio")
 
 
-@pytest.fixture
-def released(tmp_path):
-    """A private copy of the portfolio that commit 504fd50 stored."""
+@pytest.fixture(scope="session")
+def _released_once(tmp_path_factory):
     with tarfile.open(Path(__file__).with_name("released") / "format-1.tar.xz") as archive:
-        archive.extractall(tmp_path / "released", filter="data")
-    return Portfolio(tmp_path / "released")
+        archive.extractall(folder := tmp_path_factory.mktemp("released"), filter="data")
+    return Portfolio(folder)
+
+
+@pytest.fixture
+def released(_released_once, tmp_path):
+    """A private copy of the portfolio that commit 504fd50 stored."""
+    return _released_once.copy_to(tmp_path / "released")

@@ -108,4 +108,4 @@ class Reported:
         self.page = Page(self.path)
 
     def query(self, sql):
-        return self.warehouse.connect().execute(sql).df()
+        return self.warehouse.connect(sql).execute(sql).df()

@@ -6,6 +6,7 @@ import shutil
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from unittest.mock import patch
@@ -27,6 +28,11 @@ SCOREHOUSE = str(Path(sys.executable).with_name("scorehouse"))
 class Result:
     status: int
     output: str
+
+
+@cache
+def _loaded(path, content):
+    return load_config(path)
 
 
 def accounts(rows=500, seed=1, **options):
@@ -54,7 +60,8 @@ class Portfolio:
 
     @property
     def config(self):
-        return load_config(self.folder / "scorehouse.yaml")
+        path = self.folder / "scorehouse.yaml"
+        return _loaded(path, path.read_bytes()).model_copy(deep=True)
 
     @property
     def warehouse(self):
@@ -90,7 +97,7 @@ class Portfolio:
         return result.output
 
     def query(self, sql):
-        return self.warehouse.connect().execute(sql).df()
+        return self.warehouse.connect(sql).execute(sql).df()
 
     def published(self):
         """The content of every published file."""

@@ -40,7 +40,7 @@ def query(
     from scorehouse.jobs.warehouse.queries import select
 
     try:
-        with open_portfolio(config_file)[0].connect() as connection:
+        with open_portfolio(config_file)[0].connect(sql) as connection:
             {"table": print_table, "csv": print_csv, "json": print_json}[form](select(connection, sql))
     except duckdb.Error as error:
         raise UsageError(str(error)) from error

@@ -131,8 +131,8 @@ class Warehouse(Protocol):
 
     def account_rows(self, as_of: date, account_id: str) -> AccountRows: ...
 
-    def connect(self) -> "DuckDBPyConnection":
-        """A database with a view of each table."""
+    def connect(self, query: str = "") -> "DuckDBPyConnection":
+        """A database with a view of each table, or of those that this query may need."""
 
 
 def run_record(warehouse: Warehouse, run_id: str) -> dict[str, Any]:

@@ -9,6 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from scorehouse.jobs.counts import DateCounts
+from scorehouse.jobs.engines.java import require_java
+from scorehouse.jobs.errors import ScorehouseError
 from scorehouse.jobs.ingest.formats.lines import TextPiece
 from scorehouse.jobs.scoring import score
 from scorehouse.jobs.warehouse.tables import DATED_TABLES
@@ -136,26 +138,28 @@ def test_scoring_needs_a_model(untrained):
     assert (result.status, "Run `scorehouse train` first" in result.output) == (2, True)
 
 
-@pytest.mark.parametrize(("banner", "found"), [(None, "none"), ("11.0.2", "Java 11"), ("23.0.1", "Java 23")])
-def test_only_spark_needs_java_and_one_that_it_can_run_on(scored, banner, found):
-    if banner:
-        (java := scored.folder / "bin/java").parent.mkdir()
-        java.write_text(f"#!/bin/sh\necho 'openjdk version \"{banner}\"' >&2\n")
-        java.chmod(0o755)
-
+def test_only_spark_needs_java(scored):
     def run():
-        command, environment = (
-            [SCOREHOUSE, "score", "--date", DATE, "--no-monitor"],
-            {"JAVA_HOME": str(scored.folder)},
-        )
-        environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
+        environment = {"JAVA_HOME": str(scored.folder), "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+        command = [SCOREHOUSE, "score", "--date", DATE, "--no-monitor"]
         return subprocess.run(command, cwd=scored.folder, env=environment, capture_output=True, text=True)
 
-    assert banner or run().returncode == 0
+    assert run().returncode == 0
     before = scored.published()
     scored.configure(engine="spark")
-    assert f"Error: Spark needs Java 17 to 22, and there is {found} under" in run().stderr
+    assert "Error: Spark needs Java 17 to 22, and there is none under" in run().stderr
     assert scored.published() == before
+
+
+@pytest.mark.parametrize("version", [11, 23])
+def test_a_java_that_spark_cannot_run_on_is_named(tmp_path, monkeypatch, version):
+    (java := tmp_path / "bin/java").parent.mkdir()
+    java.write_text(f"#!/bin/sh\necho 'openjdk version \"{version}.0.1\"' >&2\n")
+    java.chmod(0o755)
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    with pytest.raises(ScorehouseError, match=f"needs Java 17 to 22, and there is Java {version} under"):
+        require_java()
 
 
 def test_a_hint_names_the_setting_as_it_stands_in_the_config(trained):

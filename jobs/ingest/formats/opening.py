@@ -1,9 +1,10 @@
 """Open each file by its kind, and gather those that are written alike into tables."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from uuid import uuid4
 
@@ -12,7 +13,8 @@ import pyarrow as pa
 
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import name_key
-from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.engines.dataset import shares_of
+from scorehouse.jobs.engines.engine import Engine, Item, Result
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.formats.delimited import open_text, open_utf8, spans, survey_span
 from scorehouse.jobs.ingest.formats.files import InputFiles
@@ -42,13 +44,11 @@ def open_tables(
     texts = [path for path in files.stamps if _suffix(path) not in (*_PARQUET, *_WORKBOOKS, _SAS)]
     parts = [span for path in texts for span in spans(path)]
     surveys: dict[Path, list[Survey]] = {path: [] for path in files.stamps}
-    for (path, _), survey in zip(
-        parts, engine.map(partial(survey_span, csv), parts) if parts else [], strict=True
-    ):
+    for (path, _), survey in zip(parts, _each(engine, partial(survey_span, csv), parts), strict=True):
         surveys[path].append(survey)
-    opened = engine.map(partial(_open, csv, list(wanted), scratch), list(surveys.items()))
+    opened = _each(engine, partial(_open, csv, list(wanted), scratch), list(surveys.items()))
     if sum(bool(file.delimiter) for file in opened) > 1:
-        opened = engine.map(_with_notation, opened)
+        opened = _each(engine, _with_notation, opened)
 
     alike: dict[Hashable, list[tuple[OpenedFile, Partitions]]] = defaultdict(list)
     for path, file in zip(files.stamps, opened, strict=True):
@@ -58,6 +58,12 @@ def open_tables(
         partitions = {name: value for name, value in partitions.items() if name_key(name) not in own}
         alike[file.names, file.delimiter, file.style, tuple(partitions)].append((file, partitions))
     return [_table(group, csv) for group in alike.values()]
+
+
+def _each(engine: Engine, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Handing out a task costs more than a look at one file."""
+    shares = engine.map(lambda share: list(map(task, share)), shares_of(items, engine)) if items[1:] else None
+    return list(chain(*shares) if shares else map(task, items))
 
 
 def _suffix(path: Path) -> str:

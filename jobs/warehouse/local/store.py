@@ -170,5 +170,5 @@ class LocalWarehouse:
         score, inputs = (next(iter(found[table]), None) for table in ("scores", "inputs"))
         return AccountRows(published.run_id, score, inputs, found["rejects"])
 
-    def connect(self) -> duckdb.DuckDBPyConnection:
-        return sql.connect(self.layout)
+    def connect(self, query: str = "") -> duckdb.DuckDBPyConnection:
+        return sql.connect(self.layout, query)

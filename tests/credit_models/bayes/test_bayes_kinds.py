@@ -40,8 +40,9 @@ def applicants(rows, classes=2):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("calibrate", [True, False])
-def test_scikit_learn_checks(kind, calibrate):
+def test_scikit_learn_checks(kind):
+    # Calibration is the same code in every kind, and fits six times.
+    calibrate = kind in ("naive_bayes", "lda_nb")
     inapplicable = INAPPLICABLE | (NOT_WITH_CALIBRATION if calibrate else {})
     results = check_estimator(model_class(kind)(calibrate=calibrate), expected_failed_checks=inapplicable)
     assert sum(result["status"] == "passed" for result in results) > 50

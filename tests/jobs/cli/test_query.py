@@ -102,3 +102,11 @@ def test_a_slip_is_explained_and_changes_nothing(portfolio, sql):
     result = portfolio.run("query", sql.format(file=file, folder=file.parent))
     assert (result.status, result.output[:6]) == (2, "Error:")
     assert portfolio.published() == before
+
+
+def test_the_catalog_is_whole_though_a_query_opens_only_the_tables_that_it_names(portfolio):
+    others = as_csv(
+        portfolio, "select table_name from information_schema.tables where table_name <> 'scores'"
+    )
+    assert ["rejects"] in others
+    assert portfolio.warehouse.connect("from SCORES").sql("show tables").fetchall() == [("scores",)]

@@ -80,7 +80,10 @@ def every_command(folder, engine, suffix, monkeypatch):
     portfolio.succeed("score", "--date", FIRST)
     assert portfolio.run("backfill", "--from", FIRST, "--to", "2026-02-02").status == 3
     portfolio.succeed("backtest", "--date", FIRST, "--outcomes", f"outcomes{suffix}")
-    # These share their reading with those above, so one format is enough.
+    # These share their reading and their gate with those above, so one format and the drafted suite are enough.
+    (folder / "suite.json").write_text(
+        json.dumps({"expectations": suite["expectations"][: -len(OWN_CHECKS)]})
+    )
     others = [
         ["validate"],
         ["profile"],
