@@ -12,8 +12,8 @@ _MOST_CUTS, _MOST_IN_ALL = 3800, 100_000
 # With no more cells than this, each value has its own.
 _FEW_CUTS = 32
 _LARGEST_POWER = 15
-# Significant digits, and the share of the values at each end that goes without them.
-_FINER_AND_FINER = ((1, 0), (2, 0.001), (3, 0.25), (3, 0.05), (3, 0.01), (3, 0.001))
+# From 100 to 1000, and likewise between other powers of ten, cuts are so far apart as there is room for.
+_STEPS = (100, 10, 5, 1)
 
 
 def counting_grid(cells: Bins, column: np.ndarray, features: int) -> Bins:
@@ -24,26 +24,24 @@ def counting_grid(cells: Bins, column: np.ndarray, features: int) -> Bins:
     if cells.whole and np.ptp(values) < room:
         added = np.arange(values.min(), values.max() + 1)
     else:
-        added, signs = np.zeros(1), (1, -1) if np.median(values) >= 0 else (-1, 1)
-        for (digits, tail), sign in product(_FINER_AND_FINER, signs):
-            more = sign * _round_numbers(sign * values, digits, tail)
+        added = np.zeros(1)
+        for step, (sign, power) in product(_STEPS, _decades(values)):
+            counts, scale = sign * np.arange(100, 1000, step), 10.0 ** abs(power - 2)
+            # Dividing by a whole power of ten gives the float that the number's text would.
+            more = counts * scale if power >= 2 else counts / scale
             wider = np.union1d(added, more[more % 1 == 0] if cells.whole else more)
             added = wider if len(wider) <= room else added
     return replace(cells, cuts=tuple(np.union1d(cells.cuts, added).tolist()))
 
 
-def _round_numbers(values: np.ndarray, digits: int, tail: float) -> np.ndarray:
-    """Those with so many significant digits that span the positive values, less this share of all at each end."""
-    positive, beyond = values[values > 0], int(tail * len(values))
-    if len(positive) <= 2 * beyond:
-        return np.empty(0)
-    ends = [beyond, len(positive) - 1 - beyond]
-    low, high = np.partition(positive, ends)[ends].clip(10.0**-_LARGEST_POWER, 10.0**_LARGEST_POWER)
-    counts = np.arange(10 ** (digits - 1), 10**digits)
-    powers = np.arange(np.floor(np.log10(low)), np.floor(np.log10(high)) + 1)[:, None] - digits + 1
-    # Dividing by a whole power of ten gives the float that the number's text would.
-    numbers = np.where(powers >= 0, counts * 10 ** np.abs(powers), counts / 10 ** np.abs(powers)).ravel()
-    return numbers[(numbers >= low) & (numbers <= high)]
+def _decades(values: np.ndarray) -> list[tuple[int, int]]:
+    """The signs and powers of ten that the values have, commonest first."""
+    found = []
+    for sign in (1, -1):
+        powers = np.floor(np.log10(sign * values[sign * values > 0])).clip(-_LARGEST_POWER, _LARGEST_POWER)
+        counts = np.bincount(powers.astype(np.intp) + _LARGEST_POWER)
+        found += [(counts[at], sign, int(at) - _LARGEST_POWER) for at in np.flatnonzero(counts)]
+    return [(sign, power) for _, sign, power in sorted(found, reverse=True)]
 
 
 def cuts_within(bins: Bins, lowest: np.ndarray, highest: np.ndarray) -> list[float]:

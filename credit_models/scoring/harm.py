@@ -18,9 +18,11 @@ _NEGLIGIBLE = 1e-9
 
 @dataclass(frozen=True)
 class Harm:
-    """Whether `low` values hurt, up to `pivot`, and whether `high` ones do. The pivot is where risk is least.
+    """Whether `low` values hurt, up to `pivot`, and whether `high` ones do.
 
-    With `any_value`, even the safest is worse than the average, which missing values or special codes have lifted.
+    They are low or high against the stretch of values in which applicants gain most, all told. A few very safe values
+    at one end, such as incomes of 0, must not make every other value too high. With `any_value`, even the safest is
+    worse than the average, which missing values or special codes have lifted.
     """
 
     low: bool = False
@@ -29,21 +31,34 @@ class Harm:
     any_value: bool = False
 
     @classmethod
-    def of(cls, values: np.ndarray, ranges: np.ndarray, risk: np.ndarray, *, lifted: bool = True) -> Self:
+    def of(
+        cls,
+        values: np.ndarray,
+        ranges: np.ndarray,
+        risk: np.ndarray,
+        sizes: np.ndarray,
+        *,
+        lifted: bool = True,
+    ) -> Self:
         """From ordinary values, the range of each, and the log-odds that it adds against the average.
 
-        `lifted` is false if no missing value or special code is better than that average.
+        `sizes` are by range. `lifted` is false if no missing value or special code is better than that average.
         """
-        _, place = np.unique(ranges, return_inverse=True)
+        met, place = np.unique(ranges, return_inverse=True)
         means = np.bincount(place, risk) / np.bincount(place)
         if not len(means) or (lifted and means.min() > _NEGLIGIBLE):
             return cls(any_value=bool(len(means)))
-        ties = np.flatnonzero(means <= means.min() + _NEGLIGIBLE)
-        if ties[0] == 0 or ties[-1] == len(means) - 1:
-            return cls(low=bool(ties[0] > 0), high=bool(ties[-1] < len(means) - 1))
-        pivot = float(np.median(values[place == ties[0]]))
-        adverse = values[risk > _NEGLIGIBLE]
-        return cls(bool((adverse <= pivot).any()), bool((adverse > pivot).any()), pivot)
+        if np.ptp(means) < _NEGLIGIBLE:
+            return cls()
+        level = 0.0 if means.min() < 0 < means.max() else np.average(means, weights=sizes[met])
+        safe = means <= level
+        stretch = np.cumsum(~safe)
+        best = safe & (stretch == np.bincount(stretch, safe * sizes[met] * (level - means)).argmax())
+        pivot = float(np.median(values[place == np.where(best, means, np.inf).argmin()]))
+        # Beside other features, a value can hurt even at the safe end, and must not be said to lie at the other.
+        adverse = values[risk > level + _NEGLIGIBLE]
+        low, high = bool((adverse <= pivot).any()), bool((adverse > pivot).any())
+        return cls(low, high, pivot if low and high else 0.0)
 
     @classmethod
     def of_bins(cls, counts: Counts, risk: np.ndarray) -> Self:
@@ -51,7 +66,7 @@ class Harm:
         held = np.arange(len(risk))[counts.bins.ordinary]
         held = held[counts.lowest[held] <= counts.highest[held]]
         middles = counts.lowest[held] / 2 + counts.highest[held] / 2
-        return cls.of(middles, held, (risk - np.average(risk, weights=counts.totals))[held])
+        return cls.of(middles, held, (risk - np.average(risk, weights=counts.totals))[held], counts.totals)
 
 
 def harms_in(model: "CreditModel", values: np.ndarray, bins: Sequence[Bins]) -> list[Harm]:
@@ -62,7 +77,13 @@ def harms_in(model: "CreditModel", values: np.ndarray, bins: Sequence[Bins]) -> 
     some = np.asfortranarray(values[rows])
     risks = np.asarray(model.risk_contributions(some), np.float64)
     return [
-        Harm.of(column[held], places[rows][held], risk[held], lifted=bool((risk[~held] < 0).any()))
+        Harm.of(
+            column[held],
+            places[rows][held],
+            risk[held],
+            np.bincount(places),
+            lifted=bool((risk[~held] < 0).any()),
+        )
         for each, column, places, risk in zip(bins, some.T, ranges, risks.T, strict=True)
         for held in [each.feature.is_ordinary(column)]
     ]

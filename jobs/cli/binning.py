@@ -2,10 +2,12 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from scorehouse.expectations.aside import loading_aside
 from scorehouse.jobs.cli.running import open_portfolio, working_on
 from scorehouse.jobs.cli.terminal import bar, show, show_table, show_warning
 from scorehouse.jobs.config.editing import inline, save_changes
@@ -33,30 +35,31 @@ def shape_bins(config_file: Path, feature: str, proposal: Proposal, *, save: boo
     wanted = proposed(config, name, changes)
     preview = _preview(config_file, warehouse, wanted, name)
     fixed = wanted.columns[name].bins is not None
-    state = (
-        "as proposed"
-        if changes
-        else "as the config fixes them"
-        if fixed
-        else "as learned from the training rows"
-    )
-    show(f"\nThe bins of {name}, {state}", "bold")
+    settings = changes if fixed or proposal.learn else {"bins": as_setting(preview.bins), **changes}
+    is_news = proposed(config, name, settings).columns[name] != config.columns[name]
+    # First, as a reader that stops early, such as `head`, ends this process.
+    if save and is_news:
+        save_changes(config_file, config, name, settings)
+    usual = "as the config fixes them" if fixed else "as learned from the training rows"
+    show(f"\nThe bins of {name}, {'as proposed' if changes else usual}", "bold")
     latest = in_latest_version(warehouse, preview.counted.profile)
     _show_parts(preview, latest, preview_if_counted(warehouse, config, name) if changes else None)
     _show_notes(preview, latest, fixed=fixed)
     if "labels" in changes:
         show_warning(f"The `labels` of {name} describe other bins, so saving these removes them.")
-    if not fixed and not proposal.learn:
-        changes = {"bins": as_setting(preview.bins), **changes}
-    if not save:
-        if changes:
-            show(f"\n--save would set, under columns.{name}: {inline(changes)}")
-    elif proposed(config, name, changes).columns[name] == config.columns[name]:
-        show(f"\n{config_file} already has these bins.")
-    else:
-        save_changes(config_file, config, name, changes)
-        show(f"\nSaved in {config_file}, under columns.{name}: {inline(changes)}")
+    if save and is_news:
+        show(f"\nSaved in {config_file}, under columns.{name}: {_said(settings)}")
         show("They apply from the next `scorehouse train`.")
+    elif is_news:
+        show(f"\n--save would write, under columns.{name}: {_said(settings)}")
+    elif save:
+        show(f"\n{config_file} already has these bins.")
+
+
+def _said(settings: dict[str, Any]) -> str:
+    return "; ".join(
+        f"no {key}" if value is None else f"{key}: {inline(value)}" for key, value in settings.items()
+    )
 
 
 def _preview(config_file: Path, warehouse: Warehouse, config: Config, name: str) -> BinPreview:
@@ -64,9 +67,9 @@ def _preview(config_file: Path, warehouse: Warehouse, config: Config, name: str)
         return preview_bins(warehouse, config, name)
     except NotCounted as reason:
         show(f"{reason}, so the history is counted again.")
-    from scorehouse.jobs.training.recounting import recount
+    with loading_aside(), working_on(config_file) as (engine, *_):
+        from scorehouse.jobs.training.recounting import recount
 
-    with working_on(config_file) as (engine, *_):
         recount(engine, warehouse, config)
     try:
         return preview_bins(warehouse, config, name)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from scorehouse.expectations.aside import loading_aside
 from scorehouse.jobs.cli.findings import show_comparison, show_report, show_screening
 from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile
 from scorehouse.jobs.cli.summaries import show_training
@@ -14,6 +15,7 @@ Folds = Annotated[int, typer.Option(min=2, help="Folds of the cross-validation."
 
 
 @commands.command(rich_help_panel="Build models")
+@loading_aside()
 def profile(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure the WOE, IV, KS and AUC of every index over all rows."""
     from scorehouse.jobs.cli.running import working_on
@@ -60,6 +62,7 @@ def bins(
 
 
 @commands.command(rich_help_panel="Build models")
+@loading_aside()
 def train(
     model: Annotated[
         str | None, typer.Option(metavar="KIND", help="The kind; by default the config's.")
@@ -79,6 +82,7 @@ def train(
 
 
 @commands.command(rich_help_panel="Build models")
+@loading_aside()
 def compare(
     model: Annotated[
         list[str] | None,
@@ -101,6 +105,7 @@ def compare(
 
 
 @commands.command(rich_help_panel="Build models")
+@loading_aside()
 def screen(
     folds: Folds = 5,
     backward: Annotated[

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from scorehouse.expectations.aside import loading_aside
 from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile
 from scorehouse.jobs.cli.terminal import show, show_table
 
@@ -11,6 +12,7 @@ commands = typer.Typer()
 
 
 @commands.command(rich_help_panel="Build models")
+@loading_aside()
 def retrain(
     model: Annotated[
         list[str] | None,

@@ -8,8 +8,6 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
 
-from scorehouse.jobs.config.problems import problems_in as problems_in
-
 
 def nearest(word: str, choices: Any) -> str:
     """A sentence that suggests the closest choice, or nothing."""

@@ -37,13 +37,17 @@ def test_abbreviations_are_spelled_out(name, said):
         ([-1, 0, 1, 2], Harm(high=True)),
         ([2, 1, -1, -1], Harm(low=True)),
         ([1, -2, -1, 1], Harm(low=True, high=True, pivot=20)),
-        ([3, 1, -2, -1], Harm(low=True, pivot=30)),
-        ([-1, 1, 1, -1], Harm()),
+        ([3, 1, -2, -1], Harm(low=True)),
+        ([-5, 2, 1, -1], Harm(low=True)),
+        ([0, 0, 0, 0], Harm()),
         ([3, 2, 1, 1], Harm(any_value=True)),
     ],
 )
-def test_a_value_hurts_by_its_side_of_the_safest(risk, harm):
-    assert Harm.of(np.array([10.0, 20, 30, 40]), np.arange(4), np.array(risk, float)) == harm
+def test_a_value_hurts_by_its_side_of_the_values_that_gain_most(risk, harm):
+    assert (
+        Harm.of(np.array([10.0, 20, 30, 40]), np.arange(4), np.array(risk, float), np.array([1, 9, 9, 9]))
+        == harm
+    )
 
 
 @pytest.mark.parametrize("kind", ["scorecard", "chaid"])

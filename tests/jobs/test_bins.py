@@ -131,5 +131,5 @@ def test_a_mistake_is_named_and_nothing_is_saved(trained, arguments, message):
 def test_the_grid_holds_the_numbers_that_people_type():
     values = np.random.default_rng(0).lognormal(0, 1, 20_000) * np.repeat([1, -1e-3], [19_000, 1000])
     grid = counting_grid(Bins(Feature("ratio"), tuple(np.linspace(1, 2, 40))), values, 10)
-    assert {0, 0.1, 0.125, 0.35, 0.7, 1.15, 7.77, 15, -0.0007} <= set(grid.cuts)
+    assert {0, 0.1, 0.123, 0.35, 0.7, 1.15, 7.77, 15, -0.0007} <= set(grid.cuts)
     assert len(counting_grid(Bins(Feature("ratio"), tuple(np.linspace(1, 2, 40))), values, 200).cuts) <= 540
