@@ -1,21 +1,22 @@
-"""Test AUC and calibration with default options, beside optbinning and a tuned XGBoost. Needs no Spark.
+"""Test AUC and calibration with default options, beside optbinning, EBM and a tuned XGBoost.
 
-Run `python -m benchmarks.quality [scorecard] [xgboost] [kinds]` with SCOREHOUSE_DATA set.
+Run `python -m benchmarks.quality [scorecard] [pairs] [small] [xgboost] [kinds]` with SCOREHOUSE_DATA set.
 """
 
 import argparse
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import Memory
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import RepeatedStratifiedKFold
 
+from benchmarks.peers import Split, ebm_pds, optbinning_pds, tuned_xgboost_pds
 from credit_models.kinds import KINDS, model_class
 from scorehouse.jobs.cli.terminal import show_table
 from scorehouse.jobs.onboarding import roles
@@ -23,7 +24,7 @@ from scorehouse.jobs.onboarding.survey import suspected_special_codes
 
 SEEDS = range(5)
 HOLDOUT_SHARE = 0.2
-AUC_MARGIN = 0.002
+PAIRS, EBM_BAGS = 10, 4
 # The file, its target and the bad value.
 DATA_SETS = {
     "Give Me Some Credit": ("gmsc/cs-training.csv.gz", "SeriousDlqin2yrs", 1),
@@ -32,20 +33,28 @@ DATA_SETS = {
     "German": ("german/german_header_cr_line_ends.csv", "Class label", 2),
 }
 
-
-@dataclass(frozen=True)
-class Split:
-    train: pd.DataFrame
-    train_bad: np.ndarray
-    test: pd.DataFrame
-    test_bad: np.ndarray
-    special_codes: dict[str, list[float]]
-
-    @property
-    def categorical(self) -> list[str]:
-        return list(self.train.select_dtypes("category"))
-
-
+# What is known when a LendingClub loan is applied for, less the lender's own grade and rate.
+APPLICATION = (
+    *(
+        "loan_amnt",
+        "term",
+        "emp_length",
+        "home_ownership",
+        "annual_inc",
+        "verification_status",
+        "purpose",
+        "dti",
+    ),
+    *(
+        "delinq_2yrs",
+        "inq_last_6mths",
+        "mths_since_last_delinq",
+        "mths_since_last_record",
+        "open_acc",
+        "pub_rec",
+    ),
+    *("revol_bal", "revol_util", "total_acc", "pub_rec_bankruptcies"),
+)
 Predictor = Callable[[Split], np.ndarray]
 
 
@@ -67,49 +76,12 @@ def splits(folder: Path, name: str) -> Iterator[Split]:
         yield Split(frame[train], bad[train], frame[test], bad[test], codes)
 
 
-def our_pds(kind: str, split: Split) -> tuple[np.ndarray, float]:
+def our_pds(kind: str, split: Split, **options: Any) -> tuple[np.ndarray, float]:
     """The test rows' PDs, and the processor seconds that the fit took over all threads."""
-    model, started = model_class(kind)(special_codes=split.special_codes), time.process_time()
+    model, started = model_class(kind)(special_codes=split.special_codes, **options), time.process_time()
     model.fit(split.train, split.train_bad)
     seconds = time.process_time() - started
     return model.predict_proba(split.test)[:, 1], seconds
-
-
-def optbinning_pds(split: Split, *, tuned: bool) -> np.ndarray:
-    """Tuned, it has 1% pre-bins, and gives missing values and each special code their own WOE."""
-    from optbinning import BinningProcess, Scorecard
-
-    names = list(split.train)
-    codes = {
-        name: {"special_codes": {str(code): [code] for code in own}}
-        for name, own in split.special_codes.items()
-    }
-    binning = BinningProcess(
-        names,
-        categorical_variables=split.categorical,
-        binning_fit_params=codes,
-        **({"min_prebin_size": 0.01} if tuned else {}),
-    )
-    metrics = {"metric_missing": "empirical", "metric_special": "empirical"} if tuned else {}
-    as_text = dict.fromkeys(split.categorical, object)
-    scorecard = Scorecard(binning, LogisticRegression(max_iter=1000))
-    scorecard.fit(split.train.astype(as_text), split.train_bad.astype(int), **metrics)
-    return scorecard.predict_proba(split.test.astype(as_text))[:, 1]
-
-
-def tuned_xgboost_pds(split: Split) -> np.ndarray:
-    from xgboost import XGBClassifier
-
-    model = XGBClassifier(
-        n_estimators=300,
-        max_depth=4,
-        learning_rate=0.03,
-        subsample=0.8,
-        colsample_bytree=0.8,
-        enable_categorical=True,
-        n_jobs=1,
-    )
-    return model.fit(split.train, split.train_bad).predict_proba(split.test)[:, 1]
 
 
 def against_peers(folder: Path, kind: str, peers: dict[str, Predictor]) -> pd.DataFrame:
@@ -126,8 +98,79 @@ def against_peers(folder: Path, kind: str, peers: dict[str, Predictor]) -> pd.Da
         figures = pd.DataFrame(by_seed)
         leads = figures["ours"] - figures[figures[list(peers)].mean().idxmax()]
         lead = {"lead": leads.mean(), "least": leads.min(), "most": leads.max()}
-        rows.append({"data": name, **figures.mean(), **lead, "within margin": leads.mean() >= -AUC_MARGIN})
+        rows.append({"data": name, **figures.mean(), **lead})
     return pd.DataFrame(rows)
+
+
+def without_each_step(folder: Path) -> pd.DataFrame:
+    """The scorecard's mean test AUC with one default changed."""
+    variants: dict[str, dict[str, Any]] = {
+        "defaults": {},
+        "whole_points: false": {"whole_points": False},
+        "straighten: false": {"straighten": False},
+        "regression: classic": {"regression": "classic"},
+    }
+    rows = [
+        {"data": name}
+        | {
+            title: roc_auc_score(split.test_bad, our_pds("scorecard", split, **own)[0])
+            for title, own in variants.items()
+        }
+        for name in DATA_SETS
+        for split in splits(folder, name)
+    ]
+    return pd.DataFrame(rows).groupby("data", sort=False).mean().reset_index()
+
+
+def against_ebm(folder: Path, ebm: Callable[[Split, int], tuple[np.ndarray, float]]) -> pd.DataFrame:
+    """Means over the seeds, on the sets that are large enough for pairs."""
+    rows = []
+    for name in list(DATA_SETS)[:3]:
+        for split in splits(folder, name):
+            (ours, seconds), (theirs, their_seconds) = (
+                our_pds("scorecard", split, pairs=PAIRS),
+                ebm(split, EBM_BAGS),
+            )
+            auc, their_auc = (roc_auc_score(split.test_bad, each) for each in (ours, theirs))
+            figures = {"ours": auc, "EBM": their_auc, "lead": auc - their_auc}
+            rows.append({"data": name, **figures, "our seconds": seconds, "EBM's seconds": their_seconds})
+    return pd.DataFrame(rows).groupby("data", sort=False).mean().reset_index()
+
+
+def small_histories(folder: Path) -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
+    german = next(splits(folder, "German"))
+    file, target, bad_value = DATA_SETS["German"]
+    frame = pd.read_csv(folder / file)
+    yield (
+        "German",
+        frame[list(german.train)].astype(german.train.dtypes),
+        (frame[target] == bad_value).to_numpy(),
+    )
+    frame = pd.read_csv(folder / "uci-approval/australian.dat", sep=r"\s+", header=None).add_prefix("A")
+    refused = (frame.pop("A14") == 0).to_numpy()
+    yield "Australian", frame.astype({f"A{at}": "category" for at in (0, 3, 4, 5, 7, 8, 10, 11)}), refused
+    frame = pd.read_csv(folder / "lendingclub/loans_2007_2011.csv.gz", usecols=[*APPLICATION, "loan_status"])
+    bad = frame.pop("loan_status").str.endswith("Charged Off").to_numpy()
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes(object), "category"))
+    yield "LendingClub, every tenth", frame[::10], bad[::10]
+    yield "LendingClub", frame, bad
+
+
+def cross_validated(folder: Path, peers: dict[str, Predictor]) -> pd.DataFrame:
+    """Mean AUC over five folds, drawn three times where there are under 10,000 rows."""
+    models: dict[str, Predictor] = {
+        "ours": lambda split: our_pds("scorecard", split)[0],
+        "classic": lambda split: our_pds("scorecard", split, regression="classic")[0],
+        **peers,
+    }
+    rows = []
+    for name, frame, bad in small_histories(folder):
+        folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=3 if len(bad) < 10_000 else 1, random_state=0)
+        for train, test in folds.split(frame, bad):
+            split = Split(frame.iloc[train], bad[train], frame.iloc[test], bad[test], {})
+            aucs = {model: roc_auc_score(split.test_bad, predict(split)) for model, predict in models.items()}
+            rows.append({"data": name, "rows": len(bad), **aucs})
+    return pd.DataFrame(rows).groupby(["data", "rows"], sort=False).mean().reset_index()
 
 
 def calibration(bad: np.ndarray, pds: np.ndarray) -> dict[str, float]:
@@ -140,7 +183,7 @@ def calibration(bad: np.ndarray, pds: np.ndarray) -> dict[str, float]:
 
 
 def every_kind(folder: Path) -> pd.DataFrame:
-    """Means over the seeds, and whether every single seed met all three bars."""
+    """Means over the seeds."""
     rows = []
     for split in splits(folder, "Give Me Some Credit"):
         for kind in KINDS:
@@ -149,15 +192,11 @@ def every_kind(folder: Path) -> pd.DataFrame:
             rows.append(
                 {"kind": kind, "AUC": auc, **calibration(split.test_bad, pds), "CPU seconds": seconds}
             )
-    figures = pd.DataFrame(rows).set_index("kind")
-    met = (figures["AUC"] >= 0.8) & figures["PD ratio"].between(0.9, 1.1)
-    met &= figures["riskiest tenth"].between(0.85, 1.15)
-    means = figures.groupby("kind", sort=False).mean()
-    return means.assign(**{"bars met": met.groupby("kind").all()}).reset_index()
+    return pd.DataFrame(rows).groupby("kind", sort=False).mean().reset_index()
 
 
 def main() -> None:
-    parts = ("scorecard", "xgboost", "kinds")
+    parts = ("scorecard", "pairs", "small", "xgboost", "kinds")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--cache", help="a folder in which to keep the peers' predictions between runs")
@@ -168,12 +207,17 @@ def main() -> None:
         parser.error("set SCOREHOUSE_DATA to the folder of public data sets that docs/studies.md describes.")
     folder, chosen = Path(os.environ["SCOREHOUSE_DATA"]), arguments.parts or parts
     cached = Memory(arguments.cache, verbose=0).cache
+    peers: dict[str, Predictor] = {
+        "optbinning": lambda split: cached(optbinning_pds)(split, tuned=False),
+        "tuned": lambda split: cached(optbinning_pds)(split, tuned=True),
+    }
     if "scorecard" in chosen:
-        peers: dict[str, Predictor] = {
-            "optbinning": lambda split: cached(optbinning_pds)(split, tuned=False),
-            "tuned": lambda split: cached(optbinning_pds)(split, tuned=True),
-        }
         show_table(against_peers(folder, "scorecard", peers), "Test AUC of the scorecard")
+        show_table(without_each_step(folder), "The same with one option changed")
+    if "pairs" in chosen:
+        show_table(against_ebm(folder, cached(ebm_pds)), f"Test AUC with up to {PAIRS} pairs")
+    if "small" in chosen:
+        show_table(cross_validated(folder, peers), "Cross-validated AUC of the scorecard")
     if "xgboost" in chosen:
         table = against_peers(folder, "xgboost", {"tuned": cached(tuned_xgboost_pds)})
         show_table(table, "Test AUC of xgboost")
