@@ -113,5 +113,5 @@ def test_the_notebook_example():
     loans = history(3000, seed=0)
     names = {"features": loans[["utilisation", "months_since_delinquency"]], "defaulted": loans.defaulted}
     exec(blocks(page("models.md"))[0][1], names)
-    assert names["pd_of_each"].mean() == pytest.approx(loans.defaulted.mean())
+    assert names["pd_of_each"].mean() == pytest.approx(loans.defaulted.mean(), rel=0.005)
     assert "special -9" in set(names["points"].bin)

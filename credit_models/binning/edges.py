@@ -13,7 +13,7 @@ _EXACT_POWER = 22
 # The search gets edges that are at least this share of the loans apart, if there are more than so many.
 _LEAST_SHARE, _FEW_EDGES = 1 / 80, 48
 # Two edges make a sliver if they are within this part both of their size and of the interquartile range.
-_SLIVER = 0.04
+_SLIVER = 0.1
 
 
 def _multiples(counts: np.ndarray, power: int) -> np.ndarray:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from credit_models.scorecard.card import Card
 from credit_models.scorecard.characteristic import Characteristic
+from credit_models.scorecard.diagnostics import redundant_blocks
 from credit_models.scorecard.joint import Block, JointFit
 from credit_models.scorecard.pairs import Pair, find_pairs
 from credit_models.scorecard.rounding import whole_points
@@ -17,12 +18,17 @@ from credit_models.training_set import TrainingSet
 
 # Log-odds that differ by no more than these make no difference: between neighbours, and as a feature's spread.
 _SAME_BIN, _FLAT_FEATURE = 0.035, 0.015
+# A pair's cells were picked from many for how well they fit, so cross-validation counts their optimism twice.
 _PAIR_CHARGE = 2.0
+_NO_DIFFERENCE = "its points make no difference beside the others"
 
 
 @dataclass
 class Draft:
-    """A card in the making, and the rows that it is fitted on. `dropped` says why a feature has left it."""
+    """A card in the making, and the rows that it is fitted on. `dropped` says why a feature has left it.
+
+    `margin` is the log-odds by which straightening left the PDs over those that average to the bad rate.
+    """
 
     data: TrainingSet
     scaling: Scaling
@@ -42,6 +48,7 @@ class Draft:
         self._fit = self._new_fit()
         self.penalties["features"] = shrinkage or self._fit.best_penalty(*self._start())
         self._solve()
+        self._mark_redundant_features()
         if self._simplify(_SAME_BIN * self.scaling.factor):
             self._fit = self._new_fit()
             self._solve()
@@ -68,6 +75,7 @@ class Draft:
 
     def finish(self, whole: bool) -> Card:
         """Apply the rules, round, and set the base points so that the mean PD is the bad rate."""
+        self._centre()
         if whole:
             self._drop_flat_features()
         # What the elderly gain comes out of the base points.
@@ -106,6 +114,23 @@ class Draft:
         self.own = [each.with_points(next(points)) for each in self.own]
         self.pairs = [pair.with_points(next(points)) for pair in self.pairs]
 
+    def _centre(self) -> None:
+        """A joint fit leaves each term's level to chance. But 0, which unseen values get, must be the average's."""
+        factor, odds = self.scaling.factor, logit(np.average(self.data.bad, weights=self.data.weights))
+        for at, each in enumerate(self.own if "features" in self.penalties else ()):
+            if (weights := each.counts.pooled.totals * each.trusted).any():
+                shift = balancing_shift(
+                    odds - each.points / factor, np.full(len(weights), expit(odds)), weights
+                )
+                self.own[at] = each.with_points(each.points - factor * shift * each.trusted)
+        self.pairs = [pair.centred() for pair in self.pairs]
+
+    def _mark_redundant_features(self) -> None:
+        names, (intercept, values) = [each.bins.feature.name for each in self.own], self._start()
+        flat, forced = np.concatenate([[intercept], *values]), [name in self.forced for name in names]
+        for at, p_value in redundant_blocks(self._fit, flat, forced).items():
+            self.dropped[names[at]] = f"{_NO_DIFFERENCE} (p = {p_value:.2g})"
+
     def _simplify(self, within: float) -> bool:
         before = [len(each.bins) for each in self.own]
         self.own = [each.merged(within) for each in self.own]
@@ -119,7 +144,7 @@ class Draft:
             points, totals = each.points / self.scaling.factor, each.counts.totals
             flat = np.cov(points, aweights=totals, ddof=0) <= spread**2 + 1e-12
             if flat and np.ptp(points[totals > 0]) <= 15 * spread and each.bins.feature.name not in needed:
-                self.dropped[each.bins.feature.name] = "its points make no difference beside the others"
+                self.dropped.setdefault(each.bins.feature.name, _NO_DIFFERENCE)
         if any(each.bins.feature.name in self.dropped for each in self.own):
             self.own = [each for each in self.own if each.bins.feature.name not in self.dropped]
             self._rows = self.data.select([each.bins.feature for each in self.own])

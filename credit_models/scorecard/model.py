@@ -151,10 +151,6 @@ class Scorecard(CreditModel):
         """The log-odds of default of an applicant with the base points alone."""
         return (self.card_.scaling.offset - self.card_.base) / self.card_.scaling.factor
 
-    def bin_log_odds(self) -> list[np.ndarray]:
-        """For each kept feature, what each of its bins adds to the log-odds of default."""
-        return [-term.points / self.card_.scaling.factor for term in self.card_.terms[: len(self.features_)]]
-
     def probabilities(self, values: np.ndarray) -> np.ndarray:
         return _two_classes(self.card_.log_odds(values))
 

@@ -18,8 +18,8 @@ from credit_models.training_set import TrainingSet
 _SIDE, _MOST_FEATURES = 4, 30
 # In the search, a cell's information is counted as this much more, so that a few loans cannot look telling.
 _DAMPING = 10.0
-# Twice the log-likelihood that a table must gain, beyond what the best of so many would by chance; and each more cut.
-_TABLE_EVIDENCE, _CUT_EVIDENCE = 0.0, 2.0
+# Twice the log-likelihood that one more cut must gain.
+_CUT_EVIDENCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,13 @@ class Pair:
 
     def with_points(self, points: np.ndarray) -> "Pair":
         return replace(self, term=replace(self.term, points=points[self.hosts] + 0.0))
+
+    def centred(self) -> "Pair":
+        """With a mean of 0. The cells of a value that training never had stay at 0."""
+        weights = self.term.weights * self.block.free[self.hosts]
+        met = np.bincount(self.hosts, weights, len(weights)).reshape(self.term.shape) > 0
+        moved = self.block.free & np.outer(met.any(axis=1), met.any(axis=0)).ravel()
+        return self.with_points(self.term.points - moved * ratio(weights @ self.term.points, weights.sum()))
 
     def with_missing_rules(self) -> Term:
         """A missing value gets the worst of its row or column, or nothing, as it does in its feature's own bins."""
@@ -75,7 +82,8 @@ def find_pairs(
         return _best_table(sums * np.outer(first.free, second.free), [own[at].bins.ordinary for at in both])
 
     gains, found = {both: search(both)[0] for both in candidates}, list[Pair]()
-    needed = _TABLE_EVIDENCE + 2 * np.log(max(len(candidates), 1))
+    # About what the best of so many would gain by chance.
+    needed = 2 * np.log(len(candidates) + 20)
     while gains and len(found) < most:
         both = max(gains, key=gains.__getitem__)
         gains[both], starts = search(both)

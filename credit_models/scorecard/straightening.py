@@ -2,8 +2,8 @@
 
 Risks may not add up: a second kind of late payment says less than the first. A card must add them, so by likelihood
 its PDs come out too high at both ends and too low in the middle, where loans are refused. The score must stand for
-the PD, so no curve can mend that afterwards. But the points can be moved until it nearly vanishes, in the directions
-that cost least in ranking. All of that turns only on how goods and bads are spread over the score.
+the PD, so no curve can mend that afterwards. But the points can be moved until no band is much too low, in the
+directions that cost least in ranking. All of that turns only on how goods and bads are spread over the score.
 """
 
 from collections.abc import Sequence
@@ -26,9 +26,9 @@ _BANDS = np.diff(expit((_GRID[:, None] - [np.inf, *_LIMITS, -np.inf]) / 0.12))
 _OUTRANKS = expit((_GRID[:, None] - _GRID) / 0.15)
 # A card is left as it is unless its bands are this unlikely by chance.
 _CHANCE = 1e-6
-# Against half a unit of deviance: the weights of the bands' chi-square, of the same over all loans, and of the AUC.
-_BAND_WEIGHT, _MEAN_WEIGHT, _AUC_WEIGHT = 200.0, 60.0, 60.0
-# A PD that is too high loses a good customer, and one that is too low loses a loan.
+# Beside the deviance: the weights of the bands' chi-square, of the same over all loans, and of the AUC.
+_BAND_WEIGHT, _MEAN_WEIGHT, _AUC_WEIGHT = 200.0, 60.0, 120.0
+# A band whose PD is too high counts this much. It loses a customer at worst, where one too low loses a loan.
 _TOO_HIGH = 0.03
 _MOST_STEPS = 40
 
@@ -60,7 +60,7 @@ class _Spread:
 def straightened(
     fit: JointFit, intercept: float, values: Sequence[np.ndarray], penalties: Sequence[float]
 ) -> tuple[float, list[np.ndarray]] | None:
-    """The intercept and the blocks' values after the move, which keeps their orders. None if the fitted ones are true enough."""
+    """The intercept and values after the move, which keeps their orders. None if these are true enough."""
     start = np.concatenate([[intercept], *values])
     before = _Spread(fit, start)
     variances = before.variances

@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import Policy, Scaling
 from credit_models.scoring.scorer import Scorer
+from credit_models.validation.significance import calibration_by
 from tests import real_data
 
 
@@ -160,3 +161,6 @@ def test_quality_on_give_me_some_credit():
     default = Scorecard().fit(features[~test], bad[~test]).predict_proba(features[test])[:, 1]
     assert roc_auc_score(bad[test], default) >= 0.857
     assert default.mean() == pytest.approx(bad[test].mean(), rel=0.1)
+    grades = Policy().grade(default, Scaling().score(default))
+    tests = calibration_by(grades, bad[test].to_numpy() > 0, default, np.ones(len(default)))
+    assert tests.jeffreys_p.min() > 0.01

@@ -10,6 +10,7 @@ from credit_models.preparation.model import Prepared
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.policy import Policy, Scaling
 from scorehouse.jobs.export.spreadsheets import inert
+from tests.jobs.export.paired import paired_loans
 from tests.jobs.handmade import empty_portfolio, register
 
 # Goods and bads by category: odds of 1, 4 and 16 to one, and 2 to one where it is missing.
@@ -93,3 +94,55 @@ def test_the_workbook_gives_each_grades_scores(tmp_path, by_score, highest_d):
     assert ("Decisions" in sheets) == by_score
     if by_score:
         assert sheets["Decisions"].loc["approve", "lowest_score"] == 534
+
+
+def holds(label, value, others):
+    """Whether a bin's label, read as English, covers the value."""
+    if label in ("missing", "unseen") or pd.isna(value):
+        return label == ("missing" if pd.isna(value) else "unseen" if others else "")
+    if isinstance(value, str):
+        return value in label.split(", ")
+    match [float(word) if word[0].isdigit() else word for word in label.split()]:
+        case ["up", "to", high]:
+            return value <= high
+        case ["over", low, *rest]:
+            return low < value <= (rest[1] if rest else math.inf)
+        case [low, "or", "more"]:
+            return value >= low
+        case [low, "to", high]:
+            return low <= value <= high
+        case words:
+            return words in ([value], ["any", "number"])
+
+
+def test_the_workbook_alone_gives_every_score_pd_grade_and_decision(tmp_path):
+    (frame, bad), portfolio = paired_loans(), empty_portfolio(tmp_path)
+    policy = Policy(Scaling(520, 7, 33), log_odds_shift=-0.9)
+    scorer = register(
+        portfolio, Scorecard(pairs=2, missing={"debt": "worst"}), frame, bad, policy=policy
+    ).scorer
+    portfolio.succeed("models", "export", "-o", "card.xlsx")
+    sheets = pd.read_excel(tmp_path / "card.xlsx", sheet_name=None, dtype={"bin": str})
+    drop = frame[:150].copy()
+    drop.loc[:9, "debt"], drop.loc[5:14, "home"], drop.loc[12:20, "income"] = None, "tent", None
+    table, totals = sheets["Points"], []
+    assert "debt \u00d7 home" in set(table.feature)
+    for row in drop.to_dict("records"):
+        found = [
+            points
+            for name, label, points in table[["feature", "bin", "points"]].to_numpy()[1:]
+            if all(
+                holds(own, row[each], row[each] == "tent")
+                for each, own in zip(name.split(" \u00d7 "), label.split(" & "), strict=True)
+            )
+        ]
+        assert len(found) == table.feature.nunique() - 1
+        totals.append(table.points[0] + sum(found))
+    by_hand, published = (
+        sheets["Scores"].set_index("points").loc[totals],
+        scorer.outcomes(scorer.model.encode(drop)),
+    )
+    assert totals == published.score.tolist()
+    assert by_hand.pd.tolist() == pytest.approx(published.pd, rel=1e-9)
+    assert by_hand.grade.tolist() == ["ABCDEFG"[at] for at in published.grade]
+    assert by_hand.decision.tolist() == [policy.actions[at] for at in published.decision]

@@ -21,6 +21,7 @@ from scorehouse.jobs.config.data import MISSING_VALUES, CsvSettings
 from scorehouse.jobs.engines.spark import SparkEngine
 from scorehouse.jobs.ingest.reader import open_rows
 from tests import real_data
+from tests.jobs.export.paired import paired_loans
 from tests.jobs.handmade import empty_portfolio, guarded_loans, register
 from tests.jobs.staged import staged_scores
 
@@ -331,3 +332,18 @@ def test_only_spark_gets_an_expression_with_no_exact_counterpart(tmp_path, diale
     stored = frame.drop(columns="income").assign(id=range(100), wage=frame["income"].astype(str))
     answer = engine(pa.Table.from_pandas(stored), exported(portfolio, dialect))
     assert_same_scores(answer, scores_of(version, frame, range(100)))
+
+
+def test_pairs_and_placed_values_reach_the_sql(tmp_path, dialect, engine):
+    (frame, bad), portfolio = paired_loans(), empty_portfolio(tmp_path)
+    card = Scorecard(pairs=2, feature_binning={"home": {"place": {"missing": "own"}}})
+    model = Prepared(card, impute="median", impute_columns=["debt"])
+    version = register(portfolio, model, frame, bad, policy=Policy(Scaling(990, 1, 25), log_odds_shift=-0.4))
+    edges = version.scorer.card.pairs[0].bins[0].cuts
+    drop = pd.DataFrame(
+        product([25, 80], [0.1, 0.9], [*edges, 1, np.nan], ["own", "rent", "boat", "new", None]),
+        columns=list(frame),
+    )
+    answer = engine(pa.Table.from_pandas(drop.assign(id=drop.index)), exported(portfolio, dialect))
+    assert_same_scores(answer, scores_of(version, drop, drop.index))
+    assert answer["score"].min() < answer["score"].max() == 999
