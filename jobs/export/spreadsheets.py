@@ -60,10 +60,10 @@ def xlsx_bytes(sheets: dict[str, pd.DataFrame], sections: str = "") -> bytes:
                     )
             # Headings stand over their numbers, and text keeps clear of the numbers to its left.
             for cell in texts if len(texts) == 1 else cells:
-                cell.alignment = Alignment("right") if len(texts) == 1 else Alignment("left", indent=1)
+                cell.alignment = Alignment("right") if len(texts) == 1 else Alignment("left", indent=1, wrap_text=True)
             cells[0].font = Font(bold=True)
             longest = max(len(cell.value) for cell in texts)
-            sheet.column_dimensions[cells[0].column_letter].width = min(max(longest, 10), 90) + 3
+            sheet.column_dimensions[cells[0].column_letter].width = min(max(longest, 10), 50) + 4
         if sections in rows:
             for position in (rows[sections] != rows[sections].shift()).to_numpy().nonzero()[0]:
                 for cell in sheet[int(position) + 2]:

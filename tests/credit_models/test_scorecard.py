@@ -163,4 +163,5 @@ def test_quality_on_give_me_some_credit():
     assert default.mean() == pytest.approx(bad[test].mean(), rel=0.1)
     grades = Policy().grade(default, Scaling().score(default))
     tests = calibration_by(grades, bad[test].to_numpy() > 0, default, np.ones(len(default)))
-    assert tests.jeffreys_p.min() > 0.01
+    # By likelihood alone, grade F's PD is a fifth too low.
+    assert (tests.bad_rate / tests.mean_pd).max() < 1.12
