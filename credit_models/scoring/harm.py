@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from credit_models.binning.bins import Bins
-from credit_models.binning.counts import Counts
 
 if TYPE_CHECKING:
     from credit_models.estimator import CreditModel
@@ -36,13 +35,13 @@ class Harm:
         values: np.ndarray,
         ranges: np.ndarray,
         risk: np.ndarray,
-        sizes: np.ndarray,
+        sizes: np.ndarray | None = None,
         *,
         lifted: bool = True,
     ) -> Self:
         """From ordinary values, the range of each, and the log-odds that it adds against the average.
 
-        `sizes` are by range. `lifted` is false if no missing value or special code is better than that average.
+        `sizes` are by range, and equal if not given. `lifted` is false if no missing value or special code is better than that average.
         """
         met, place = np.unique(ranges, return_inverse=True)
         means = np.bincount(place, risk) / np.bincount(place)
@@ -50,23 +49,16 @@ class Harm:
             return cls(any_value=bool(len(means)))
         if np.ptp(means) < _NEGLIGIBLE:
             return cls()
-        level = 0.0 if means.min() < 0 < means.max() else np.average(means, weights=sizes[met])
+        shares = np.ones(len(met)) if sizes is None else sizes[met]
+        level = 0.0 if means.min() < 0 < means.max() else np.average(means, weights=shares)
         safe = means <= level
         stretch = np.cumsum(~safe)
-        best = safe & (stretch == np.bincount(stretch, safe * sizes[met] * (level - means)).argmax())
+        best = safe & (stretch == np.bincount(stretch, safe * shares * (level - means)).argmax())
         pivot = float(np.median(values[place == np.where(best, means, np.inf).argmin()]))
         # Beside other features, a value can hurt even at the safe end, and must not be said to lie at the other.
         adverse = values[risk > level + _NEGLIGIBLE]
         low, high = bool((adverse <= pivot).any()), bool((adverse > pivot).any())
         return cls(low, high, pivot if low and high else 0.0)
-
-    @classmethod
-    def of_bins(cls, counts: Counts, risk: np.ndarray) -> Self:
-        """For a card, from what each of its bins adds to the log-odds of default."""
-        held = np.arange(len(risk))[counts.bins.ordinary]
-        held = held[counts.lowest[held] <= counts.highest[held]]
-        middles = counts.lowest[held] / 2 + counts.highest[held] / 2
-        return cls.of(middles, held, (risk - np.average(risk, weights=counts.totals))[held], counts.totals)
 
 
 def harms_in(model: "CreditModel", values: np.ndarray, bins: Sequence[Bins]) -> list[Harm]:
