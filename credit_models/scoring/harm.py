@@ -41,7 +41,7 @@ class Harm:
     ) -> Self:
         """From ordinary values, the range of each, and the log-odds that it adds against the average.
 
-        `sizes` are by range, and equal if not given. `lifted` is false if no missing value or special code is better than that average.
+        `sizes` are by range. `lifted` is false if no missing value or special code is better than that average.
         """
         met, place = np.unique(ranges, return_inverse=True)
         means = np.bincount(place, risk) / np.bincount(place)
