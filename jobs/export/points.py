@@ -22,7 +22,14 @@ def points_xlsx(version: ModelVersion) -> bytes:
     """What it takes to score by hand comes first in the sheet of points; the evidence follows."""
     applied, points = AppliedCard.of(version), _points(version)
     first = ["feature", "bin", "points", "reason_code", "reason", "note"]
-    points = points[[*first, *points.columns.drop(first)]].dropna(axis=1, how="all")
+    # Beside a bin that can never count against anyone, a reason would mislead.
+    paired = {feature.name for term in applied.card.pairs for feature in term.features}
+    averages = {term.name: term.mean_points for term in applied.card.terms if term.name not in paired}
+    harmless = points["points"].astype(float) >= points["feature"].map(averages)
+    points.loc[harmless, ["reason", "reason_code"]] = None
+    points = points[[*first, *points.columns.drop(first)]]
+    if points["reason_code"].isna().all():
+        points = points.drop(columns="reason_code")
     sheets, policy = {"Points": points, "Grades": _grades(applied.scorer.policy)}, applied.scorer.policy
     if policy.score_ranges("decision"):
         sheets["Decisions"] = _ranges(policy, "decision")

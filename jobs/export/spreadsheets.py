@@ -13,6 +13,8 @@ from scorehouse.jobs.errors import UsageError
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?([eE][+-]?\d+)?")
 _LONGEST_CELL = 32_767
+# A column's width in characters, and a line's height in points.
+_WIDEST, _LINE = 50, 15
 _FORMATS = {"share": "0.0%", "bad_rate": "0.0%", "pd": "0.0000%"}
 
 
@@ -60,10 +62,20 @@ def xlsx_bytes(sheets: dict[str, pd.DataFrame], sections: str = "") -> bytes:
                     )
             # Headings stand over their numbers, and text keeps clear of the numbers to its left.
             for cell in texts if len(texts) == 1 else cells:
-                cell.alignment = Alignment("right") if len(texts) == 1 else Alignment("left", indent=1, wrap_text=True)
+                cell.alignment = (
+                    Alignment("right") if len(texts) == 1 else Alignment("left", indent=1, wrap_text=True)
+                )
             cells[0].font = Font(bold=True)
             longest = max(len(cell.value) for cell in texts)
-            sheet.column_dimensions[cells[0].column_letter].width = min(max(longest, 10), 50) + 4
+            sheet.column_dimensions[cells[0].column_letter].width = min(max(longest, 10), _WIDEST) + 4
+        for row in sheet.rows:
+            # Not every reader fits a row to its wrapped text. Capitals are wider than the characters counted.
+            longest = max((len(cell.value) for cell in row if isinstance(cell.value, str)), default=0)
+            if longest > _WIDEST:
+                sheet.row_dimensions[row[0].row].height = min(_LINE * (1 + longest // (_WIDEST - 6)), 409)
+        if "note" in rows:
+            # On paper, the evidence to the right would make the card too small to read.
+            sheet.print_area = f"A1:{sheet.cell(sheet.max_row, list(rows).index('note') + 1).coordinate}"
         if sections in rows:
             for position in (rows[sections] != rows[sections].shift()).to_numpy().nonzero()[0]:
                 for cell in sheet[int(position) + 2]:
