@@ -1,6 +1,7 @@
 """From the classic regression's points to the finished card."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -40,7 +41,7 @@ class Draft:
     margin: float = 0.0
 
     def __post_init__(self) -> None:
-        self._rows = self.data.select([each.bins.feature for each in self.own])
+        self._take(self.own)
         self._weights = self.data.fit_weights
 
     def fit_jointly(self, shrinkage: float | None) -> None:
@@ -53,13 +54,17 @@ class Draft:
             self._fit = self._new_fit()
             self._solve()
 
-    def add_pairs(self, most: int) -> None:
-        """Under the classic regression, the features' own points stay as they are."""
+    def add_pairs(self, most: int, spare: list[Characteristic]) -> None:
+        """A `spare` feature joins the card if a pair needs it. Under the classic regression, no own points move."""
+        self._take(self.own + spare)
         self._fit = self._new_fit()
         chance = expit(self._fit.log_odds(*self._start()))
         self.pairs = find_pairs(self.own, self._fit.blocks, self._rows, chance, most)
+        self._take([each for each in self.own if each.slope or each.bins.feature.name in self._needed])
+        self._fit = self._new_fit()
         if self.pairs:
-            own = self._fit.blocks if "features" in self.penalties else map(_held, self._fit.blocks)
+            blocks, joint = zip(self.own, self._fit.blocks, strict=True), "features" in self.penalties
+            own = [block if joint and each.slope else _held(block) for each, block in blocks]
             self._fit = JointFit([*own, *(pair.block for pair in self.pairs)], self._fit.good, self._weights)
             settled = self._by_block()[: len(self.own)]
             self.penalties["pairs"] = self._fit.best_penalty(*self._start(), settled, _PAIR_CHARGE)
@@ -89,6 +94,24 @@ class Draft:
             self.own = [each.merged(0) for each in self.own]
         terms = (*(each.term() for each in self.own), *(pair.with_missing_rules() for pair in self.pairs))
         return Card(round(base) if whole else base, terms, self.scaling, whole)
+
+    def verdict(self, name: str) -> dict[str, Any]:
+        """What has changed since this candidate was selected, or was not."""
+        if name in self.dropped:
+            return {"kept": False, "why": self.dropped[name]}
+        spare = any(each.bins.feature.name == name and not each.slope for each in self.own)
+        return (
+            {"kept": True, "why": "it has points only in a pair"} if spare and name not in self.forced else {}
+        )
+
+    def _take(self, own: list[Characteristic]) -> None:
+        places = {feature.name: at for at, feature in enumerate(self.data.features)}
+        self.own = sorted(own, key=lambda each: places[each.bins.feature.name])
+        self._rows = self.data.select([each.bins.feature for each in self.own])
+
+    @property
+    def _needed(self) -> set[str]:
+        return self.forced | {feature.name for pair in self.pairs for feature in pair.term.features}
 
     def _new_fit(self) -> JointFit:
         columns = zip(self.own, self._rows.values.T, strict=True)
@@ -139,15 +162,14 @@ class Draft:
 
     def _drop_flat_features(self, spread: float = _FLAT_FEATURE) -> None:
         """Those whose points hardly vary between applicants, and nowhere by much."""
-        needed = self.forced | {feature.name for pair in self.pairs for feature in pair.term.features}
+        needed = self._needed
         for each in self.own:
             points, totals = each.points / self.scaling.factor, each.counts.totals
             flat = np.cov(points, aweights=totals, ddof=0) <= spread**2 + 1e-12
             if flat and np.ptp(points[totals > 0]) <= 15 * spread and each.bins.feature.name not in needed:
                 self.dropped.setdefault(each.bins.feature.name, _NO_DIFFERENCE)
         if any(each.bins.feature.name in self.dropped for each in self.own):
-            self.own = [each for each in self.own if each.bins.feature.name not in self.dropped]
-            self._rows = self.data.select([each.bins.feature for each in self.own])
+            self._take([each for each in self.own if each.bins.feature.name not in self.dropped])
 
     def _balanced(self) -> tuple[float, list[np.ndarray]]:
         """The base points at which the mean PD is the bad rate; and for each term, how much that turns on each cell."""

@@ -114,12 +114,12 @@ class Scorecard(CreditModel):
         if not scaling.pdo > 0 < scaling.base_odds:
             raise ValueError(f"scaling needs a pdo and base_odds over 0, not {self.scaling}.")
         limits = {"min_iv": self.min_iv, "max_correlation": self.max_correlation, "l2": self.l2}
-        own, selection = classic_regression(data, rules, self.force, scaling.factor, **limits)
+        own, spare, selection = classic_regression(data, rules, self.force, scaling.factor, **limits)
         draft = Draft(data, scaling, own, set(self.force))
         if joint and own:
             draft.fit_jointly(self.shrinkage)
-        if self.pairs and len(draft.own) > 1:
-            draft.add_pairs(self.pairs)
+        if self.pairs and draft.own:
+            draft.add_pairs(self.pairs, spare)
         self.straightened_ = joint and bool(draft.own) and self.straighten and draft.straighten()
         self.card_ = draft.finish(self.whole_points)
         self.features_, self.counts_ = self.card_.features, [each.counts for each in draft.own]
@@ -127,10 +127,7 @@ class Scorecard(CreditModel):
         self.woe_ = [woe_by_bin(counts, counts.thin)[0] for counts in self.counts_]
         self.penalties_ = draft.penalties
         self.diagnostics_ = term_diagnostics(self.card_, data, joint)
-        self.selection_ = [
-            row | {"kept": False, "why": why} if (why := draft.dropped.get(row["feature"])) else row
-            for row in selection
-        ]
+        self.selection_ = [row | draft.verdict(row["feature"]) for row in selection]
 
     @classmethod
     def of_card(cls, card: Card) -> Self:

@@ -79,7 +79,11 @@ def find_pairs(
         sums = np.array(
             [np.bincount(cells, each, shape[0] * shape[1]).reshape(shape) for each in (misses, spread)]
         )
-        return _best_table(sums * np.outer(first.free, second.free), [own[at].bins.ordinary for at in both])
+        sums *= np.outer(first.free, second.free)
+        # What a feature's own points could explain is not the pair's.
+        for side in [side for side, at in enumerate(both) if own[at].slope] * 2:
+            sums[0] -= sums[1] * ratio(*sums.sum(axis=2 - side, keepdims=True))
+        return _best_table(sums, [own[at].bins.ordinary for at in both])
 
     gains, found = {both: search(both)[0] for both in candidates}, list[Pair]()
     # About what the best of so many would gain by chance.
@@ -102,10 +106,6 @@ def find_pairs(
 
 def _best_table(sums: np.ndarray, ordinary: list[slice]) -> tuple[float, list[list[int]]]:
     """The gain of the best table, and the bins at which its rows and columns start. `sums` are misses and spread."""
-
-    # What either feature's own bins could explain is not the pair's.
-    for axis in (0, 1, 0, 1):
-        sums[0] -= sums[1] * ratio(*sums.sum(axis=axis + 1, keepdims=True))
 
     def gain(starts: list[list[int]]) -> float:
         misses, spread = np.add.reduceat(np.add.reduceat(sums, starts[0], axis=1), starts[1], axis=2)

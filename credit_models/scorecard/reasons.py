@@ -25,8 +25,11 @@ def reasons_for(
 
 def _harm(card: Card, position: int) -> Harm:
     """Judged at the upper end of each range, and just past the last."""
-    bins = card.terms[position].bins[0]
-    if not bins.cuts:
+    term = card.terms[position]
+    bins, risk = term.bins[0], term.shortfalls[0]
+    if bins.feature.categorical:
         return Harm()
-    ends = np.array([*bins.cuts, np.nextafter(bins.cuts[-1], np.inf)])
-    return Harm.of(ends, np.arange(len(ends)), card.terms[position].shortfalls[0][bins.ordinary])
+    ends = np.array([*bins.cuts, np.nextafter(max(bins.cuts, default=0), np.inf)])
+    sizes = term.weights[bins.ordinary] if term.weights[bins.ordinary].any() else None
+    lifted = bool((risk[: bins.ordinary.start] < 0).any())
+    return Harm.of(ends, np.arange(len(ends)), risk[bins.ordinary], sizes, lifted=lifted)

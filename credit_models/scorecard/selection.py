@@ -17,6 +17,7 @@ from credit_models.training_set import TrainingSet
 
 # So slight a penalty moves no sound fit, and keeps a separable or collinear one finite.
 _LEAST_L2 = 1e-4
+_WRONG_SIGN = "its coefficient has the wrong sign beside the others"
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,11 @@ class Regression:
 
 def classic_regression(
     data: TrainingSet, rules: Sequence[BinningRule], force: Collection[str], factor: float, **limits: float
-) -> tuple[list[Characteristic], list[dict[str, Any]]]:
-    """The kept features with their points, at `factor` to a unit of log-odds; and what became of each candidate."""
+) -> tuple[list[Characteristic], list[Characteristic], list[dict[str, Any]]]:
+    """The kept features with their points, at `factor` to a unit of log-odds.
+
+    Then, with no points, those that only their sign kept out, which a pair may yet use; and what became of each.
+    """
     names = [feature.name for feature in data.features]
     fines, binned, ivs, p_values, woe = [], [], [], np.empty(len(names)), np.empty_like(data.values)
     for position, rule in enumerate(rules):
@@ -56,15 +60,24 @@ def classic_regression(
         Characteristic.of(fines[at], rules[at], binned[at], -factor * coefficient)
         for at, coefficient in zip(fit.kept, fit.coefficients, strict=True)
     ]
-    return kept, [
-        {
-            "feature": name,
-            "iv": ivs[at],
-            "kept": at in fit.kept,
-            "why": fit.dropped.get(at, "forced in" if name in force else "passed every test"),
-        }
-        for at, name in enumerate(names)
+    spare = [
+        Characteristic.of(fines[at], rules[at], binned[at], 0.0)
+        for at, why in sorted(fit.dropped.items())
+        if why == _WRONG_SIGN
     ]
+    return (
+        kept,
+        spare,
+        [
+            {
+                "feature": name,
+                "iv": ivs[at],
+                "kept": at in fit.kept,
+                "why": fit.dropped.get(at, "forced in" if name in force else "passed every test"),
+            }
+            for at, name in enumerate(names)
+        ],
+    )
 
 
 def select_and_fit(
@@ -110,7 +123,7 @@ def select_and_fit(
             # The penalty sets only the features' proportions. Left on their scale, it would flatten the PDs.
             intercept, scale = _regress((woe[:, kept] @ coefficients)[:, None], bad, weights, 0)
             return Regression(kept, intercept, coefficients * scale, dropped)
-        dropped[kept.pop(int(wrong.argmax()))] = "its coefficient has the wrong sign beside the others"
+        dropped[kept.pop(int(wrong.argmax()))] = _WRONG_SIGN
     return Regression([], float(logit(np.average(bad, weights=weights))), np.array([]), dropped)
 
 

@@ -184,6 +184,20 @@ def test_only_a_real_pair_is_added_and_it_ranks_better():
     )
 
 
+def test_a_feature_of_the_wrong_sign_can_have_points_in_a_pair_alone():
+    random = np.random.default_rng(0)
+    cause, offset = random.normal(size=(2, 8000)).round(1)
+    frame = pd.DataFrame({"shadow": offset + cause / 4, "blend": cause + offset})
+    card = Scorecard(pairs=1).fit(frame, random.random(8000) < expit(-2 + cause))
+    assert card.describe()["Selection"].set_index("feature").why["shadow"] == "it has points only in a pair"
+    assert card.points(frame).nunique().gt(1).to_dict() == {
+        "(base)": False,
+        "shadow": False,
+        "blend": True,
+        "shadow \u00d7 blend": True,
+    }
+
+
 def test_a_pairs_points_are_shared_between_its_features():
     sides = (Bins(Feature("a"), (0.0,)), Bins(Feature("b"), (0.0,)))
     points, weights = np.zeros((2, 4, 4))
