@@ -35,6 +35,7 @@ def benchmarks(bench: Bench, rows: int, turns: int) -> dict[str, Iterator[Contes
         "drops": features.drops(bench, turns, rows // 5),
         "dates": features.dates(bench, turns),
         "analysis": features.analysis(bench, turns),
+        "library": features.library(turns),
         "kernels": one_core.tree_kernels(turns),
         "kinds": one_core.every_kind(turns),
         "scaling": commands.scaling(bench, rows),

@@ -8,11 +8,13 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
+from sklearn.linear_model import LogisticRegression
 
 from benchmarks.speed.commands import first_night, score
 from benchmarks.speed.contest import Contest, take_turns
-from benchmarks.speed.portfolio import SCOREHOUSE, Bench, loans, run
+from benchmarks.speed.portfolio import NUMBERS, SCOREHOUSE, Bench, loans, run
 from benchmarks.speed.rivals import KEY, TARGET
+from credit_models.scorecard.model import Scorecard
 
 _FIRST_DATE, _ACCOUNTS = date(2026, 1, 1), 1_000
 _NUMBER = f"cast({KEY} as bigint)"
@@ -106,9 +108,29 @@ def analysis(bench: Bench, turns: int) -> Iterator[Contest]:
     folder = bench.fresh(bench.trained("scorecard"))
     config = json.loads((folder / "scorehouse.yaml").read_text())
     (folder / "scorehouse.yaml").write_text(json.dumps(config | {"models": {}}))
-    commands = (["train"], ["train", "--model", "xgboost"], ["screen"], ["compare"])
+    commands = (["train"], ["train", "--model", "xgboost"], ["screen"], ["compare", "--repeats", "1"])
     works = {" ".join(each): partial(run, [SCOREHOUSE, *each], folder) for each in commands}
     yield Contest("Building models", 100_000, take_turns(works, turns))
+
+
+def library(turns: int) -> Iterator[Contest]:
+    """A scorecard in a notebook, where imports are paid once."""
+    # Only this part needs the rival in this process.
+    from optbinning import BinningProcess
+    from optbinning import Scorecard as RivalCard
+
+    for rows in (5_000, 500_000):
+        frame = loans(rows, seed=3)
+        features, bad = frame[NUMBERS], frame[TARGET]
+        scaling = {"pdo": 20, "odds": 50, "scorecard_points": 600}
+        ours, theirs = (
+            Scorecard(),
+            RivalCard(BinningProcess(NUMBERS), LogisticRegression(), "pdo_odds", scaling),
+        )
+        for method, arguments in ("fit", (features, bad)), ("predict_proba", (features,)):
+            sides = {"Scorehouse": ours, "optbinning": theirs}
+            works = {name: partial(getattr(card, method), *arguments) for name, card in sides.items()}
+            yield Contest(f"A scorecard's `{method}` in the library", rows, take_turns(works, turns))
 
 
 def _day(number: int) -> date:

@@ -1,10 +1,14 @@
 """Repeated stratified cross-validation, and its league table."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from itertools import product
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, cpu_count, delayed
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from credit_models.comparison.noise import LEVEL, margin, paired_p_value
 from credit_models.comparison.trial import MINIMUM_ERROR, Costs, Trial, as_policy, run_trial, summarise
@@ -16,6 +20,7 @@ from credit_models.training_set import TrainingSet
 
 # Called after each fit with the fits done, the fits in all, and the model's name.
 Progress = Callable[[int, int, str], object]
+_MAX_THREADS = 4
 _DECISIONS = (
     *("cost", "accuracy", "precision", "recall", "f1", "approval_rate"),
     *("goods_approved", "goods_refused", "bads_approved", "bads_refused"),
@@ -48,17 +53,30 @@ def compare_models(
     assignments = _assign_folds(data, folds, repeats)
     trials: dict[str, list[Trial]] = {name: [] for name in entrants}
     failures: dict[str, str] = {}
-    for split, (fold_of_row, fold) in enumerate(product(assignments, range(folds))):
-        train, test = data.take(fold_of_row != fold), data.take(fold_of_row == fold)
-        for done, (name, model) in enumerate(entrants.items(), start=split * len(entrants) + 1):
-            try:
-                if name not in failures:
-                    trials[name].append(run_trial(model, train, test, policy))
-            except Exception as error:
+
+    def attempt(name: str, held_out: np.ndarray) -> tuple[str, Trial | Exception | None]:
+        try:
+            if name in failures:
+                return name, None
+            return name, run_trial(entrants[name], data.take(~held_out), data.take(held_out), policy)
+        except Exception as error:
+            return name, error
+
+    # The heavy fits release the interpreter's lock. Each holds its own copy of the rows.
+    fits = Parallel(min(cpu_count(), _MAX_THREADS), require="sharedmem", return_as="generator")
+    with threadpool_limits(1, user_api="blas"), warnings.catch_warnings():
+        # Filters are shared by all threads, so one fit's own would not hold.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        work = product(assignments, range(folds), entrants)
+        outcomes = fits(delayed(attempt)(name, fold_of_row == fold) for fold_of_row, fold, name in work)
+        for done, (name, outcome) in enumerate(outcomes, start=1):
+            if name not in failures and isinstance(outcome, Trial):
+                trials[name].append(outcome)
+            elif name not in failures:
                 # Its other folds go too: a mean over the easy ones would flatter it.
                 del trials[name]
-                failures[name] = (
-                    str(error) if isinstance(error, DataError) else f"{type(error).__name__}: {error}"
+                failures[name] = f"{type(outcome).__name__}: " * (not isinstance(outcome, DataError)) + str(
+                    outcome
                 )
             if progress:
                 progress(done, folds * repeats * len(entrants), name)
