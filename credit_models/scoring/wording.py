@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from credit_models.features import UNSEEN, Feature
 from credit_models.scoring.names import readable_name
 from credit_models.scoring.phrases import Phrases
 from credit_models.scoring.reasons import entrant, ranked
+from credit_models.scoring.rules import APPROVE, Rule
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,15 @@ class FeatureWording:
 
 @dataclass(frozen=True)
 class Wording:
-    """`texts` are distinct, and each has an entry in `codes`. `features` follow the model's order."""
+    """`texts` are distinct, and each has an entry in `codes`. `features` follow the model's order.
+
+    `rules` has by name the positions of each rule's reason, and of its `unknown_reason`.
+    """
 
     texts: tuple[str, ...]
     codes: tuple[str | None, ...]
     features: tuple[FeatureWording, ...]
+    rules: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -75,7 +80,7 @@ class Wording:
         codes = dict[int, str | None]()
 
         def place(text: str, code: str | None) -> int:
-            position = found.setdefault(" ".join(text.casefold().split()), (len(found), text))[0]
+            position = found.setdefault(_folded(text), (len(found), text))[0]
             codes[position] = codes.get(position) or code
             return position
 
@@ -89,6 +94,23 @@ class Wording:
             read = tuple(names.index(each) for each in sources if each in names)
             worded.append(FeatureWording(feature, ordinary, missing, stand_in, read, above, own.pivot))
         return cls(tuple(text for _, text in found.values()), tuple(codes.values()), tuple(worded))
+
+    def with_rules(self, rules: Sequence[Rule]) -> Self:
+        texts, codes = list(self.texts), list(self.codes)
+        positions = {_folded(text): position for position, text in enumerate(texts)}
+
+        def place(text: str, code: str | None) -> int:
+            if (position := positions.setdefault(_folded(text), len(texts))) == len(texts):
+                texts.append(text)
+                codes.append(None)
+            codes[position] = codes[position] or code
+            return position
+
+        placed = {}
+        for rule in rules:
+            own = place(rule.reason, rule.code)
+            placed[rule.name] = own, own if rule.then == APPROVE else place(rule.unknown_reason, None)
+        return replace(self, texts=tuple(texts), codes=tuple(codes), rules=placed)
 
     def by_bin(self, position: int, bins: Bins) -> list[int]:
         """The text of each bin of the feature at this position."""
@@ -160,3 +182,7 @@ class Wording:
             else:
                 share(each.ordinary, tagged)
         yield from shared.values()
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -33,6 +33,14 @@ def roc_curves(
     return curves
 
 
+def weights_by_score(
+    score: np.ndarray, bad: np.ndarray, weights: np.ndarray
+) -> dict[int, tuple[float, float]]:
+    """Of the goods and the bads, at each score that has any."""
+    goods, bads = (np.bincount(score, weights * members) for members in (~bad, bad))
+    return {int(at): (float(goods[at]), float(bads[at])) for at in np.flatnonzero(goods + bads)}
+
+
 def cutoff_table(
     score: np.ndarray,
     labels: np.ndarray,

@@ -1,12 +1,16 @@
 """How a model is trained, and how its probabilities become outcomes."""
 
+import re
 from itertools import pairwise
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from scorehouse.jobs.config.data import BinningMethod, Trend
-from scorehouse.jobs.config.section import Section
+from scorehouse.jobs.config.reasons import Reason
+from scorehouse.jobs.config.section import DataValue, Section
+
+_RULE_ACTIONS = ("approve", "refer", "refuse")
 
 
 class Holdout(Section):
@@ -51,18 +55,55 @@ class ScoreScale(Section):
     pdo: float = Field(20, gt=0)
 
 
+class DecisionRule(Section):
+    name: str
+    when: DataValue = Field(min_length=1)
+    then: str
+    reason: Reason = Reason()
+
+    @field_validator("name")
+    @classmethod
+    def _fits_in_a_flag(cls, name: str) -> str:
+        if not re.fullmatch(r"[^;\s]([^;\n]*[^;\s])?", name):
+            raise ValueError("a name stands in `flags`, so it must be one line with no semicolon.")
+        return name
+
+    @field_validator("reason")
+    @classmethod
+    def _text_and_code(cls, reason: Reason) -> Reason:
+        if reason.missing or reason.missing_code:
+            raise ValueError("a rule's reason has only a `text` and a `code`.")
+        return reason
+
+
 class Decision(Section):
-    """Two costs, a whole matrix of costs by action and state, or a cut-off score."""
+    """Two costs, a whole matrix of costs by action and state, or a cut-off score. `rules` come before any."""
 
     cost_of_approving_bad: float = Field(5, gt=0)
     cost_of_refusing_good: float = Field(1, gt=0)
     costs: dict[str, list[float]] | None = Field(None, min_length=2, max_length=100)
     cutoff: int | None = Field(None, ge=0, le=999)
+    rules: list[DecisionRule] = Field(default_factory=list, max_length=1000)
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
-        if self.costs and self.model_fields_set != {"costs"}:
+        if self.costs and self.model_fields_set - {"costs", "rules"}:
             raise ValueError("`costs` decides alone; remove the other keys.")
+        return self
+
+    @model_validator(mode="after")
+    def _rules_are_distinct_and_act(self) -> Self:
+        actions, names = (
+            dict.fromkeys([*_RULE_ACTIONS, *(self.costs or ())]),
+            [each.name for each in self.rules],
+        )
+        for rule in self.rules:
+            if names.count(rule.name) > 1:
+                raise ValueError(f"two rules are named {rule.name!r}.")
+            if rule.then not in actions:
+                raise ValueError(
+                    f"the rule {rule.name} has `then: {rule.then}`. The decisions are {', '.join(actions)}."
+                )
         return self
 
     @field_validator("costs")

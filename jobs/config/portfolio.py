@@ -99,7 +99,9 @@ class Config(Operations, Oversight):
 
     @model_validator(mode="after")
     def _codes_follow_texts(self) -> Self:
-        require_one_code_a_text(self.reasons)
+        of_columns = {f"columns.{name}": reason for name, reason in self.reasons.items()}
+        of_rules = {f"decision.rules.{each.name}": each.reason for each in self.decision.rules}
+        require_one_code_a_text(of_columns | of_rules)
         return self
 
     @model_validator(mode="after")

@@ -44,7 +44,7 @@ def reason_of(name: str, given: Reason | str | None, missing_reason: str | None)
 
 
 def require_one_code_a_text(reasons: Mapping[str, Reason]) -> None:
-    """`scores` holds the texts, so a reason's code must follow from its text."""
+    """`scores` holds the texts, so a reason's code must follow from its text. They are given by setting."""
     seen: dict[str, tuple[str, str]] = {}
     for name, reason in reasons.items():
         for text, code in ((reason.text, reason.code), (reason.missing, reason.missing_code or reason.code)):
@@ -52,6 +52,7 @@ def require_one_code_a_text(reasons: Mapping[str, Reason]) -> None:
                 other, its_code = seen.setdefault(" ".join(text.casefold().split()), (name, code))
                 if its_code != code:
                     raise ValueError(
-                        f"columns.{name}.reason: {text!r} has the code {code} here and {its_code} under {other}. "
+                        f"{name}.reason: {text!r} has the code {code} here and {its_code} under "
+                        f"{other.removeprefix('columns.')}. "
                         "Give it one `code` or `missing_code`, or word the two differently."
                     )

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import Self
+from typing import Any, Self
 
 import sqlglot
 from pydantic import BaseModel
@@ -19,6 +19,7 @@ _NOT_PER_ROW_NAMES = {
     *("current_date", "current_timestamp", "current_time", "curdate", "now", "localtimestamp"),
     *("monotonically_increasing_id", "spark_partition_id", "input_file_name", "uniform", "random", "shuffle"),
 }
+_BY_COLUMN = ("types", "derived", "meaningful", "strip")
 
 
 def name_key(name: str) -> str:
@@ -73,6 +74,43 @@ class Schema(BaseModel, frozen=True):
         known = set(map(name_key, self.types))
         more = {name: kind for name, kind in types.items() if name_key(name) not in known}
         return self.model_copy(update={"types": {**self.types, **more}})
+
+    def spelling(self, name: str) -> str | None:
+        """A column's name as it stands here, if it does."""
+        return next((each for each in self.types if name_key(each) == name_key(name)), None)
+
+    def sources(self, expression: str) -> list[str]:
+        """The columns here that an expression reads directly."""
+        return list(dict.fromkeys(filter(None, map(self.spelling, columns_in(expression, "an expression")))))
+
+    def defines(self, name: str) -> tuple[Any, ...]:
+        """All that settles a column's values, starting with its type and expression."""
+        if expression := self.derived.get(name):
+            return self.types[name], expression, [self.defines(each) for each in self.sources(expression)]
+        missing = sorted(value.strip().lower() for value in self.missing_in(name))
+        return self.types[name], None, missing, self.strip.get(name), name in self.lenient
+
+    def only(self, names: Iterable[str]) -> Self:
+        """These columns, and those that they are derived from."""
+        kept = set(names)
+        for name in reversed(self.derived):
+            kept.update(self.sources(self.derived[name]) if name in kept else ())
+        parts = {
+            part: {name: each for name, each in getattr(self, part).items() if name in kept}
+            for part in _BY_COLUMN
+        }
+        return self.model_copy(update={**parts, "lenient": [name for name in self.lenient if name in kept]})
+
+    def merged(self, other: "Schema") -> Self:
+        """This schema with the other's columns too. Those that it has stay as they are defined here."""
+        more = {name for name in other.types if not self.spelling(name)}
+        parts = {
+            part: getattr(self, part)
+            | {name: each for name, each in getattr(other, part).items() if name in more}
+            for part in _BY_COLUMN
+        }
+        lenient = [*self.lenient, *(name for name in other.lenient if name in more)]
+        return self.model_copy(update={**parts, "lenient": lenient})
 
 
 def schema_for(config: Config, names: Iterable[str], expressions: Mapping[str, str | None]) -> Schema:

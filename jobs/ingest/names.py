@@ -13,6 +13,11 @@ _IN_PASSING = ("lgd", "exposure", "value", "kept", "loss", "shared", "hash", "dr
 RESERVED = (KEY, CAUSE, RAW, PLACE, LABEL, WEIGHT, DATE, HOLDOUT, *(f"__{name}" for name in _IN_PASSING))
 
 
+def rule_column(position: int) -> str:
+    """Where rows say whether a rule holds."""
+    return f"__rule {position}"
+
+
 def quoted(name: str) -> str:
     """A column's name in Spark SQL."""
     return "`" + name.replace("`", "``") + "`"

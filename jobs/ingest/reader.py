@@ -18,7 +18,7 @@ from scorehouse.jobs.engines.dataset import Dataset, Step, Total, assigned
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.answers import MAY_BE_ANSWERS, with_answers
-from scorehouse.jobs.ingest.computed import with_value
+from scorehouse.jobs.ingest.computed import derived_formulas, with_formulas
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.names import CAUSE, KEY, PIECE_STEP, PLACE, RAW
 from scorehouse.jobs.ingest.repeats import repeated_places
@@ -157,11 +157,7 @@ def _causes(batch: pa.Table) -> Counter[str]:
 
 
 def _derived(rows: Dataset, schema: Schema) -> Dataset:
-    for name, expression in schema.derived.items():
-        rows = with_value(
-            rows, schema.types, name, expression, f"columns.{name}.expression", schema.types[name]
-        )
-    return rows
+    return with_formulas(rows, derived_formulas(schema))
 
 
 def _numbered(batch: pa.Table, starts: np.ndarray) -> pa.Array:

@@ -9,6 +9,7 @@ from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.training.history import History, load_history
 from scorehouse.jobs.training.profile import Profile, profile_history
+from scorehouse.jobs.training.rules import try_rules
 from scorehouse.jobs.training.sampling import Sample, collect_sample
 from scorehouse.jobs.training.stored_counts import store_counts
 from scorehouse.jobs.warehouse.interface import Run
@@ -33,6 +34,7 @@ class TrainingData:
 
 
 def load_training_data(engine: Engine, config: Config, run: Run) -> TrainingData:
+    try_rules(engine, config, run.scratch)
     history = load_history(engine, config, run)
     profile = profile_history(history, config)
     profile.write(run)

@@ -40,5 +40,8 @@ def reason_table(wording: Wording) -> pd.DataFrame:
     for worded in wording.features:
         for case, text in worded.cases().items():
             uses[text].setdefault(worded.feature.name, []).append(case)
+    for name, (held, unknown) in wording.rules.items():
+        for text, case in {unknown: "it cannot be checked", held: "it holds"}.items():
+            uses[text][f"rule {name}"] = [case]
     given_for = ["; ".join(f"{name}: {', '.join(cases)}" for name, cases in each.items()) for each in uses]
     return pd.DataFrame({"reason": wording.texts, "code": wording.codes, "given_for": given_for})

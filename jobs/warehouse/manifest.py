@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from credit_models.scoring.phrases import Phrases
+from credit_models.scoring.rules import Rule
 from scorehouse.jobs.config.schema import Schema
 
 
@@ -19,6 +20,7 @@ class ScoreBaseline(BaseModel, frozen=True):
     """Training rows by score range (low, high], and by grade.
 
     `bin_points` has, by feature, what each bin of the scorer's baseline is worth, from any origin.
+    `by_score` has the weights of goods and bads at each score, from which a revision works out its own figures.
     """
 
     cuts: list[float]
@@ -26,6 +28,7 @@ class ScoreBaseline(BaseModel, frozen=True):
     grades: dict[str, float]
     mean: float | None = None
     bin_points: dict[str, list[float]] = {}
+    by_score: dict[int, tuple[float, float]] = {}
 
 
 class Manifest(BaseModel, frozen=True):
@@ -34,6 +37,9 @@ class Manifest(BaseModel, frozen=True):
     `rare_categories` holds, by feature, the codes of the categories that pages must not name.
     `reasons` has each feature's main text and `phrases` all its wording. A version with no `phrases` is worded from
     `reasons` and `missing_reasons`. `loss_if_default` is `(lgd) * (exposure)`.
+
+    `inputs` covers what the `rules` read. A version with a `parent` has that one's fitted model, and so its `run_id`.
+    `revision` says what differs, and `recalibration` is the part of the policy's shift that back-tests have added.
     """
 
     format_version: Literal[1, 2] = 2
@@ -56,6 +62,10 @@ class Manifest(BaseModel, frozen=True):
     score_baseline: ScoreBaseline
     rare_categories: dict[str, list[int]] = {}
     settings: dict[str, Any]
+    rules: list[Rule] = []
+    parent: str | None = None
+    revision: str | None = None
+    recalibration: float = 0.0
 
     @property
     def reference_part(self) -> str:

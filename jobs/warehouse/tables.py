@@ -99,6 +99,10 @@ DATED_TABLES = {
     ),
 }
 
+# The dated tables with a row per account, and those that hold its values, in columns after the listed ones.
+ACCOUNT_TABLES = ("scores", "inputs", "rejects", "shadow_scores", "attributes")
+VALUE_TABLES = ("inputs", "attributes")
+
 # A file per run.
 RUN_TABLES = {
     "profile": _schema(

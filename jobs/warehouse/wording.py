@@ -21,5 +21,6 @@ def wording_in(manifest: Manifest, features: Sequence[Feature]) -> Wording:
         # The columns furthest back come first, since a blank there is the cause of the others.
         derived_from[name] = [*(first for each in read for first in derived_from.get(each, ())), *read]
     if manifest.phrases:
-        return Wording.of_phrases(features, manifest.phrases, derived_from)
-    return Wording.of(features, manifest.reasons, manifest.missing_reasons, derived_from)
+        return Wording.of_phrases(features, manifest.phrases, derived_from).with_rules(manifest.rules)
+    wording = Wording.of(features, manifest.reasons, manifest.missing_reasons, derived_from)
+    return wording.with_rules(manifest.rules)
