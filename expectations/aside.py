@@ -50,7 +50,7 @@ def aside(
 ) -> _Result:
     """Call a function that needs GX: in the helper if there is one, and otherwise here."""
     if connection := _helper.get():
-        with suppress(EOFError, ConnectionError):
+        with suppress(EOFError, OSError):
             connection.send((function, arguments, options))
             if answer := connection.recv():
                 return answer[0]

@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import starmap
 from typing import Any
 
 import pandas as pd
@@ -17,6 +16,7 @@ from scorehouse.expectations.tallies import EXAMPLES, Tally
 from scorehouse.expectations.verdict import Check, CheckError
 
 _SUMMARY = {"result_format": "SUMMARY", "partial_unexpected_count": 0}
+_LIMITS = ("mostly", "value", "min_value", "max_value", "strict_min", "strict_max")
 _EXAMPLE_LIST = "partial_unexpected_list"
 
 
@@ -42,8 +42,12 @@ def judge_tallies(counted: Sequence[tuple[Expectation, Tally]]) -> list[Check]:
     """GX is handed a figure for each expectation, with the limits that it must lie within."""
     if not counted:
         return []
-    aside(_require_valid, [each for each, _ in counted])
-    figures = pd.DataFrame(starmap(_figure, counted), columns=["low", "figure", "high"], dtype=float)
+    limits = aside(limits_of, [each for each, _ in counted])
+    figures = pd.DataFrame(
+        [_figure(each["type"], given, tally) for (each, tally), given in zip(counted, limits, strict=True)],
+        columns=["low", "figure", "high"],
+        dtype=float,
+    )
     kind, sides = "expect_column_pair_values_a_to_be_greater_than_b", (("figure", "low"), ("high", "figure"))
     within = [{"type": kind, "kwargs": {"column_A": a, "column_B": b, "or_equal": True}} for a, b in sides]
     results = _validate(figures, within, {"result_format": "COMPLETE"})
@@ -65,9 +69,8 @@ def judge_tallies(counted: Sequence[tuple[Expectation, Tally]]) -> list[Check]:
     return checks
 
 
-def _figure(expectation: Expectation, tally: Tally) -> tuple[float, float, float]:
-    given = {name: value for name, value in expectation["kwargs"].items() if value is not None}
-    if "row_count" not in expectation["type"]:
+def _figure(kind: str, given: Mapping[str, Any], tally: Tally) -> tuple[float, float, float]:
+    if "row_count" not in kind:
         return (
             given.get("mostly", 1),
             (tally.judged - tally.unexpected) / tally.judged if tally.judged else 1,
@@ -184,11 +187,15 @@ def _run(frame: Any, expectations: Sequence[Expectation], result_format: Mapping
     return [_Outcome(bool(each.success), each.result, _errors(each.exception_info)) for each in ordered]
 
 
-def _require_valid(expectations: Sequence[Expectation]) -> None:
+def limits_of(expectations: Sequence[Expectation]) -> list[dict[str, Any]]:
+    """Those that each one sets, as GX reads them. It refuses an expectation that is not valid."""
+    limits = []
     for each in expectations:
         # GX never sees a condition as it was written.
         kwargs = {name: value for name, value in each["kwargs"].items() if "condition" not in name}
-        _build({**each, "kwargs": kwargs}, 0)
+        built = _build({**each, "kwargs": kwargs}, 0)
+        limits.append({name: value for name in _LIMITS if (value := getattr(built, name, None)) is not None})
+    return limits
 
 
 def _build(expectation: Expectation, position: int) -> Any:

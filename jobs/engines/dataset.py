@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import ceil
 from pathlib import Path
 from typing import Any, Generic, Self
@@ -171,21 +171,18 @@ def _array(values: Any) -> pa.Array | pa.ChunkedArray:
 
 def in_batches(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """The same rows in batches of about the usual size: each has a fixed cost, and a large one leaves the cache."""
-    waiting: list[pa.Table] = []
-    rows = held = 0
-    for table in tables:
-        waiting.append(table)
-        size, rows, held = (
-            _batch_rows(table.num_columns),
-            rows + len(table),
-            held + table.get_total_buffer_size(),
-        )
-        if 2 * rows >= size or (rows and held >= _BATCH_BYTES):
-            gathered, step = pa.concat_tables(waiting), ceil(rows / ceil(rows / size))
-            yield from (gathered.slice(start, step) for start in range(0, rows, step))
-            waiting, rows, held = [], 0, 0
-    if waiting:
-        yield pa.concat_tables(waiting)
+    for _, alike in groupby(tables, lambda table: table.schema):
+        waiting: list[pa.Table] = []
+        rows = held = 0
+        for table in alike:
+            waiting.append(table)
+            rows, held = rows + len(table), held + table.get_total_buffer_size()
+            if 2 * rows >= (size := _batch_rows(table.num_columns)) or (rows and held >= _BATCH_BYTES):
+                gathered, step = pa.concat_tables(waiting), ceil(rows / ceil(rows / size))
+                yield from (gathered.slice(start, step) for start in range(0, rows, step))
+                waiting, rows, held = [], 0, 0
+        if waiting:
+            yield pa.concat_tables(waiting)
 
 
 def _batch_rows(columns: int) -> int:

@@ -50,10 +50,17 @@ class EmbeddedEngine:
         return pa.concat_tables(pq.ParquetFile(path).read() for path in files).to_pandas()
 
     def frames(self, files: Sequence[Path]) -> Iterator[pd.DataFrame]:
+        waiting: list[pa.RecordBatch] = []
         for path in files:
             with pq.ParquetFile(path, pre_buffer=False) as file:
                 rows = _FRAME_VALUES // len(file.schema_arrow)
-                yield from (batch.to_pandas() for batch in file.iter_batches(rows))
+                for batch in file.iter_batches(rows):
+                    if sum(map(len, [*waiting, batch])) > rows:
+                        yield pa.Table.from_batches(waiting).to_pandas()
+                        waiting = []
+                    waiting.append(batch)
+        if waiting:
+            yield pa.Table.from_batches(waiting).to_pandas()
 
     def require_spark(self, reason: str) -> None:
         raise UsageError(f"{reason}, and the config says `engine: embedded`. Change one or the other.")

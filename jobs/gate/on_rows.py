@@ -6,9 +6,10 @@ from typing import cast
 
 import pyarrow as pa
 
+from scorehouse.expectations.aside import aside
 from scorehouse.expectations.columns import Expectation, subjects_of
 from scorehouse.expectations.frames import ShownColumns
-from scorehouse.expectations.runner import judge_frame, judge_frames, judge_tallies
+from scorehouse.expectations.runner import judge_frame, judge_frames, judge_tallies, limits_of
 from scorehouse.expectations.tallies import EXAMPLES, Tally
 from scorehouse.expectations.verdict import Check
 from scorehouse.jobs.engines.dataset import Dataset, assigned
@@ -38,6 +39,7 @@ _FILLER = "keyed"
 def judge_on_rows(
     rows: Dataset, types: Mapping[str, str], expectations: Sequence[Expectation]
 ) -> list[Check]:
+    aside(limits_of, expectations)
     shown = ShownColumns(types)
     pairs = [(each, shown.fitted(each)) for each in expectations]
     for kind in (
@@ -49,7 +51,7 @@ def judge_on_rows(
     by_row = {place: pair for place, pair in enumerate(pairs) if _ROW_BY_ROW.search(pair[0]["type"])}
     frames = rows.engine.frames(rows.files()) if by_row else ()
     checks = dict(zip(by_row, judge_frames(frames, list(by_row.values())), strict=True))
-    return [checks.get(place) or _across_rows(rows, *pair) for place, pair in enumerate(pairs)]
+    return [checks.get(place) or _across_rows(rows, shown.types, *pair) for place, pair in enumerate(pairs)]
 
 
 def _as_shown(rows: Dataset, shown: ShownColumns) -> Dataset:
@@ -64,14 +66,16 @@ def _as_shown(rows: Dataset, shown: ShownColumns) -> Dataset:
     return rows.then(for_gx).stored()
 
 
-def _across_rows(rows: Dataset, expectation: Expectation, fitted: Expectation) -> Check:
+def _across_rows(
+    rows: Dataset, types: Mapping[str, str], expectation: Expectation, fitted: Expectation
+) -> Check:
     kind, kwargs = fitted["type"], dict(fitted["kwargs"])
     condition = kwargs.pop("row_condition", None)
     conditions = [condition["column"]["name"]] if condition else []
-    column, chosen = kwargs.get("column"), "t" + "".join(f" where {name} = 1" for name in conditions)
+    column, chosen = kwargs.get("column", ""), "t" + "".join(f" where {name} = 1" for name in conditions)
     if kind == "expect_column_values_to_be_unique":
         return judge_tallies([(expectation, _repeats(rows, column, chosen))])[0]
-    if kind in _STAND_INS:
+    if kind in _STAND_INS and (types[column] == "numeric" or not _STAND_INS[kind].startswith(("sum", "avg"))):
         needed = rows.derive(f"select {_STAND_INS[kind].format(column)} as {column} from {chosen}")
         fitted = {**fitted, "kwargs": kwargs}
     else:
@@ -79,7 +83,7 @@ def _across_rows(rows: Dataset, expectation: Expectation, fitted: Expectation) -
     return judge_frame(rows.engine.frame(needed.files()), expectation, fitted)
 
 
-def _repeats(rows: Dataset, column: str | None, chosen: str) -> Tally:
+def _repeats(rows: Dataset, column: str, chosen: str) -> Tally:
     twice = rows.derive(
         f"select {column} as repeated, count(*) as copies from {chosen} group by 1 having count({column}) > 1"
     )

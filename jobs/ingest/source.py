@@ -16,14 +16,14 @@ from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, in_batches, shares_of
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.ingest.answers import Blank, blanks_in
-from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.formats.files import InputFiles, Stamp, require_stamp
 from scorehouse.jobs.ingest.formats.opening import open_tables
 from scorehouse.jobs.ingest.formats.raw import Piece, RawTable
 from scorehouse.jobs.ingest.names import PIECE_STEP, PLACE
 from scorehouse.jobs.ingest.typed import Typing
 
-# Pieces for one task, each with its number and the typing of its table.
-_Share = Sequence[tuple[int, Piece, Typing]]
+# Pieces for one task, each with its number, the typing of its table and the stamp of its file.
+_Share = Sequence[tuple[int, Piece, Typing, Stamp]]
 
 
 @dataclass(frozen=True)
@@ -56,21 +56,31 @@ class Source:
         return set[Blank]().union(*self.engine.map(_blanks, self._shares(typings)))
 
     def _shares(self, typings: Sequence[Typing]) -> list[_Share]:
-        work = [(number, piece, typings[table]) for number, (piece, table) in enumerate(self.pieces)]
+        work = [
+            (number, piece, typings[table], self.files.stamps[piece.source])
+            for number, (piece, table) in enumerate(self.pieces)
+        ]
         return shares_of(work, self.engine)
 
 
 def _raw(share: _Share) -> Iterator[tuple[Typing, pa.Table]]:
     """Small files of one table are typed together."""
     for typing, alike in groupby(share, lambda each: each[2]):
-        batches = (batch for number, piece, _ in alike for batch in _placed(number, piece, typing))
+        batches = (batch for each in alike for batch in _placed(*each))
         yield from ((typing, batch) for batch in in_batches(batches))
 
 
-def _placed(number: int, piece: Piece, typing: Typing) -> Iterator[pa.Table]:
+def _placed(number: int, piece: Piece, typing: Typing, stamp: Stamp) -> Iterator[pa.Table]:
+    """Each scan must see the same rows, and a file that is being replaced can fail in any way."""
     start = number * PIECE_STEP
-    for raw in piece.read(typing.positions):
-        yield raw.append_column(PLACE, pa.array(np.arange(start, start := start + len(raw))))
+    require_stamp(piece.source, stamp)
+    try:
+        for raw in piece.read(typing.positions):
+            yield raw.append_column(PLACE, pa.array(np.arange(start, start := start + len(raw))))
+    except Exception:
+        require_stamp(piece.source, stamp)
+        raise
+    require_stamp(piece.source, stamp)
 
 
 def _typed(share: _Share, repeated: Sequence[Path]) -> Iterator[pa.Table]:

@@ -91,11 +91,10 @@ class Reading:
 
 def plain(stored: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The same values in one array of a common type, with NaN as null."""
-    values = stored
-    if isinstance(stored, pa.ChunkedArray):
-        values = stored.chunk(0) if stored.num_chunks == 1 else stored.combine_chunks()
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
+    # Chunks have dictionaries of their own, which together may be too many for the type of their indices.
+    values = stored.cast(stored.type.value_type) if pa.types.is_dictionary(stored.type) else stored
+    if isinstance(values, pa.ChunkedArray):
+        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
     kind = values.type
     if kind in (pa.float16(), pa.float32()):
         # Through text, float32 0.1 becomes the 0.1 that a CSV file of the same data holds.

@@ -26,6 +26,7 @@ CASES = [
     ),
     ("multicolumn_sum_to_equal", {"column_list": ["n", "m"], "sum_total": 9}),
     *(("table_row_count_to_be_between", {"min_value": 60, "strict_min": strict}) for strict in (True, False)),
+    ("table_row_count_to_be_between", {"min_value": "60", "strict_min": "false"}),
     *(("column_values_to_be_unique", {"column": "n", "mostly": at}) for at in (0.01, 1)),
     *(("column_values_to_be_unique", {"column": "word", **rows}) for rows in (SOME, NONE)),
     *(
@@ -54,7 +55,7 @@ def test_verdicts_and_counts_are_those_of_the_whole_frame(tmp_path, monkeypatch)
     )
     table = pa.table(frame)
     rows = Dataset(ENGINE, [write_batches(tmp_path, [part]) for part in (table[:50], table[50:])], tmp_path)
-    monkeypatch.setattr(embedded, "_FRAME_VALUES", 40 * 12)
+    monkeypatch.setattr(embedded, "_FRAME_VALUES", 40 * 8)
     expectations = [{"type": f"expect_{kind}", "kwargs": kwargs} for kind, kwargs in CASES]
     found = judge_on_rows(rows, TYPES, expectations)
     whole = list(map(_judged, expectations, _validate(frame, expectations)))

@@ -102,6 +102,10 @@ def test_one_list_of_columns_serves_the_history_and_a_check_can_be_for_drops_onl
         ({"meta": {"format_version": 3}, "checks": []}, "its format_version is 3"),
         ({"meta": {"format_version": "one"}, "expectations": []}, "its format_version is 'one'"),
         ({"expectations": [{"type": "x", "kwargs": {"row_condition": "age >"}}]}, "neither Spark SQL nor"),
+        (
+            {"expectations": [{"type": "expect_column_values_to_be_unique", "kwargs": {"colum": "age"}}]},
+            "not a valid",
+        ),
     ],
 )
 def test_a_suite_that_cannot_be_understood_is_refused(trained, suite, message):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import stat
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ _APPLE_DOUBLE = b"\0\5\x16\7"
 _WORKING_COPIES = ("_temporary", ".spark-staging", ".hive-staging", ".ipynb_checkpoints")
 _TABLE_LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json*"}
 _NULL_PARTITIONS = ("", "__HIVE_DEFAULT_PARTITION__")
+Stamp = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class InputFiles:
     """One file, or a folder's files in order of name, each with its size and times when first seen."""
 
     path: Path
-    stamps: dict[Path, tuple[int, int, int]]
+    stamps: dict[Path, Stamp]
 
     @classmethod
     def at(cls, path: Path) -> Self:
@@ -74,7 +76,20 @@ class InputFiles:
 
     def require_unchanged(self) -> None:
         if not self.path.exists() or _stamps(self.path) != self.stamps:
-            raise DataRefused(f"{self.path} changed while it was being read. Run again once it is complete.")
+            raise _changed(self.path)
+
+
+def require_stamp(file: Path, stamp: Stamp) -> None:
+    if not file.exists() or _stamp(file.stat()) != stamp:
+        raise _changed(file)
+
+
+def _changed(path: Path) -> DataRefused:
+    return DataRefused(f"{path} changed while it was being read. Run again once it is complete.")
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _digest(path: Path, past_header: bool = False) -> bytes:
@@ -85,7 +100,7 @@ def _digest(path: Path, past_header: bool = False) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def _stamps(path: Path) -> dict[Path, tuple[int, int, int]]:
+def _stamps(path: Path) -> dict[Path, Stamp]:
     try:
         if path.is_dir():
             for folder in path.resolve().parents:
@@ -97,7 +112,7 @@ def _stamps(path: Path) -> dict[Path, tuple[int, int, int]]:
             file.open("rb").close()
     except OSError as error:
         raise DataRefused(f"{error.filename} cannot be read: {error.strerror}.") from error
-    return {file: (each.st_size, each.st_mtime_ns, each.st_ctime_ns) for file, each in files.items()}
+    return {file: _stamp(each) for file, each in files.items()}
 
 
 def _walk(folder: Path, seen: dict[Path, Path]) -> Iterator[Path]:

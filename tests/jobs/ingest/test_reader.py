@@ -11,6 +11,7 @@ import pytest
 
 from scorehouse.jobs.config.data import MISSING_VALUES, CsvSettings
 from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.engines.dataset import in_batches
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.reader import open_rows
 from tests.portfolio import ENGINE
@@ -261,3 +262,25 @@ def test_parquet_text_that_is_not_utf8_is_refused(tmp_path):
     schema = Schema(key="id", types={}, derived={}, missing_values=[])
     with pytest.raises(DataRefused, match="not UTF-8"):
         open_rows(ENGINE, tmp_path / "drop.parquet", CsvSettings(), schema, tmp_path)
+
+
+def test_small_files_with_dictionaries_of_their_own_are_read_together(read, tmp_path):
+    (folder := tmp_path / "many").mkdir()
+    for file in range(40):
+        names = pd.Categorical([f"{file}-{row}" for row in range(70)])
+        pd.DataFrame({"id": names, "home": names}).to_parquet(folder / f"{file:02d}.parquet")
+    found = accepted(read(None, "many", types={"home": "category"}))
+    assert len(found) == 2800 and all(key == home for key, home in found)
+
+
+def test_batches_whose_types_differ_are_not_joined():
+    tables = [pa.table({"n": values}) for values in ([1.0], [2.0], [None], [3.0])]
+    assert [each["n"].to_pylist() for each in in_batches(tables)] == [[1, 2], [None], [3]]
+
+
+@pytest.mark.parametrize("content", ["id,n\n1,5\n1,6\n", "", None])
+def test_a_file_that_changes_between_its_scans_is_refused(read, tmp_path, content):
+    rows, path = read("id,n\n1,5\n2,60\n", "a.csv", types={"n": "numeric"}), tmp_path / "a.csv"
+    path.unlink() if content is None else path.write_text(content)
+    with pytest.raises(DataRefused, match=r"a\.csv changed while it was being read"):
+        rows.all.count()

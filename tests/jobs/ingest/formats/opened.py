@@ -4,6 +4,8 @@ import pickle
 import tempfile
 from pathlib import Path
 
+from pyspark import cloudpickle
+
 from scorehouse.jobs.config.data import PortfolioCsv
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.formats.opening import open_tables
@@ -11,10 +13,12 @@ from scorehouse.jobs.ingest.formats.raw import MALFORMED
 
 
 def sent(value):
-    return pickle.loads(pickle.dumps(value))
+    return pickle.loads(cloudpickle.dumps(value))
 
 
 class PicklingEngine:
+    cores = 2
+
     def map(self, task, items):
         return [sent(sent(task)(sent(item))) for item in items]
 
