@@ -43,6 +43,7 @@ def list_versions(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
         {
             "version": each.version,
             "kind": each.kind,
+            "parent": each.parent or "",
             "trained": f"{each.created_at:%Y-%m-%d %H:%M} UTC",
             "features": len(each.reasons),
             "holdout AUC": each.metrics.get("holdout", {}).get("auc"),

@@ -6,7 +6,7 @@ from credit_models.metrics import decision_metrics, ranking_metrics
 from credit_models.scoring.policy import Policy
 from credit_models.scoring.scorer import Outcomes, Scorer
 from credit_models.training_set import TrainingSet
-from credit_models.validation.curves import quantile_cuts
+from credit_models.validation.curves import quantile_cuts, weights_by_score
 from credit_models.validation.observations import Observations
 from credit_models.validation.score_shift import points_by_bin
 from credit_models.validation.significance import calibration_by
@@ -65,6 +65,7 @@ def score_baseline(scorer: Scorer, data: TrainingSet, outcomes: Outcomes) -> Sco
         weights=np.bincount(np.searchsorted(cuts, outcomes.score), weights, len(cuts) + 1).tolist(),
         grades=dict(zip(scorer.policy.grades, by_grade.tolist(), strict=True)),
         mean=np.average(outcomes.score, weights=weights),
+        by_score=weights_by_score(outcomes.score, data.bad, weights),
         bin_points={
             feature.name: (own - own[0]).round(6).tolist()
             for feature, own in zip(features, points, strict=True)

@@ -2,11 +2,14 @@
 
 import logging
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from typing import Any
 
 import pandas as pd
 
+from credit_models.binning.counts import Counts
 from credit_models.errors import DataError
 from credit_models.estimator import CreditModel
 from credit_models.scorecard.model import Scorecard
@@ -23,6 +26,7 @@ from scorehouse.jobs.training.estimators import build_estimator, build_policy
 from scorehouse.jobs.training.evaluation import measure, outcomes_on, score_baseline
 from scorehouse.jobs.training.model_tables import model_tables
 from scorehouse.jobs.training.reasons import phrases_for
+from scorehouse.jobs.training.rules import with_rules
 from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
 from scorehouse.jobs.warehouse.manifest import Manifest
 
@@ -70,11 +74,28 @@ def fit_and_register(
         raise DataRefused(
             "No column predicts the target well enough to be used. `scorehouse profile` shows each."
         )
-    baseline = tuple(data.profile.indices[feature.name].binned for feature in model.features_)
+    baseline = baseline_of(model, data)
+    scorer = Scorer(model, build_policy(config, baseline[0].weights.sum(axis=0)), baseline)
+    return register_measured(warehouse, config, run, data, kind, scorer)
+
+
+def baseline_of(model: CreditModel, data: TrainingData) -> tuple[Counts, ...]:
     if isinstance(model, Scorecard):
         # Drift is then measured on the bins that earn the points. With `preparation`, those count other values.
-        baseline = tuple(model.counts_)
-    scorer = Scorer(model, build_policy(config, baseline[0].weights.sum(axis=0)), baseline)
+        return tuple(model.counts_)
+    return tuple(data.profile.indices[feature.name].binned for feature in model.features_)
+
+
+def register_measured(
+    warehouse: Warehouse,
+    config: Config,
+    run: Run,
+    data: TrainingData,
+    kind: str,
+    scorer: Scorer,
+    settings: Mapping[str, Any] | None = None,
+) -> TrainingRun:
+    """`settings` are recorded beside the config's."""
     if cut_short := scorer.policy.limits_off_scale():
         log.warning(
             "Scores stop at 0 and 999, where this scale cuts short %s: applicants past an end get a worse "
@@ -83,7 +104,8 @@ def fit_and_register(
         )
     log.info("Measuring %s", kind)
     outcomes = {part: outcomes_on(scorer, sample.data) for part, sample in data.parts.items()}
-    manifest = _manifest(config, run, data, kind, scorer, outcomes)
+    manifest = with_rules(_manifest(config, run, data, kind, scorer, outcomes), config)
+    manifest.settings.update(settings or {})
     tables = model_tables(config, data, manifest, scorer, outcomes)
     version = warehouse.models.register(manifest, scorer, run.scratch)
     run.facts.update(model_version=version.manifest.version)
