@@ -95,6 +95,10 @@ def with_labels(bins: Bins, rule: BinningRule) -> Bins:
         raise DataError(
             f"{about}: a list of labels needs `bins`, since learned bins change with the history."
         )
+    elif not bins.feature.categorical and list(map(_number, rule.bins)) != list(bins.cuts):
+        raise DataError(
+            f"{about} go from the lowest bin to the highest, so `bins` must rise too: {list(rule.bins)}."
+        )
     else:
         # The group of the categories that were left out may keep its usual label.
         if len(rule.labels) not in (len(ordinary), len(rule.bins) if bins.feature.categorical else None):

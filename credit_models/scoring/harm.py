@@ -21,13 +21,15 @@ class Harm:
 
     They are low or high against the stretch of values in which applicants gain most, all told. A few very safe values
     at one end, such as incomes of 0, must not make every other value too high. With `any_value`, even the safest is
-    worse than the average, which missing values or special codes have lifted.
+    worse than the average, which missing values or special codes have lifted. With `in_part`, values on the other
+    side of the pivot may hurt too, in no one way.
     """
 
     low: bool = False
     high: bool = False
     pivot: float = 0.0
     any_value: bool = False
+    in_part: bool = False
 
     @classmethod
     def of(
@@ -59,6 +61,19 @@ class Harm:
         adverse = values[risk > level + _NEGLIGIBLE]
         low, high = bool((adverse <= pivot).any()), bool((adverse > pivot).any())
         return cls(low, high, pivot if low and high else 0.0)
+
+    def where_true(self, ends: np.ndarray, may_be_low: np.ndarray, may_be_high: np.ndarray) -> Self:
+        """Cut back to the ranges, each up to its end, of which it may be said."""
+        is_low = ends <= self.pivot if self.low and self.high else np.full(len(ends), self.low)
+        true = np.where(is_low, may_be_low, may_be_high)
+        if true.all():
+            return self
+        false = np.flatnonzero(~true)
+        if self.low and not self.high and false[0] > 0:
+            return type(self)(low=True, pivot=float(ends[false[0] - 1]), in_part=True)
+        if self.high and not self.low and false[-1] < len(ends) - 1:
+            return type(self)(high=True, pivot=float(ends[false[-1]]), in_part=True)
+        return type(self)()
 
 
 def harms_in(model: "CreditModel", values: np.ndarray, bins: Sequence[Bins]) -> list[Harm]:

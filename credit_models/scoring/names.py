@@ -47,7 +47,15 @@ _SHORT_FOR = {
     "years": "yr yrs",
 }
 _IN_FULL = {short: full for full, shorts in _SHORT_FOR.items() for short in shorts.split()}
-_PHRASES = {r"\bpub rec\b": "public records", r"\bm since\b": "months since", r"\bof of\b": "of"}
+_PHRASES = {
+    r"\bpub(lic)? rec\b": "public records",
+    r"\bm (since|in)\b": r"months \1",
+    r"\b(last \d+) m\b": r"\1 months",
+    r"\bminimum since\b": "minutes since",
+    r"\bw (?=[a-z]{3})": "with ",
+    r"\bof of\b": "of",
+    r"\bnever delinquency\b": "never delinquent",
+}
 
 
 def readable_name(name: str) -> str:
@@ -60,9 +68,10 @@ def readable_name(name: str) -> str:
 def spelled_out(name: str) -> str:
     """With abbreviations in full: `revol_bal` is `revolving balance`."""
     # In a name that is all capitals, they mark no acronym.
+    name = re.sub(r"(?<=[A-Z])(?=(In|Of|To|On|At)[A-Z])", "_", name)
     plain = readable_name(name.lower() if name.isupper() and re.search(r"[A-Z]{5}|[_ ]", name) else name)
-    words = re.sub(r"(?<=\d)(?=[a-z]{3})", " ", plain).split()
-    text = " ".join(_IN_FULL.get(word.lower(), word) for word in words)
+    words = re.sub(r"(?<=\d)(?=[a-z]{3})", " ", plain)
+    text = re.sub(r"[^\s/]+", lambda word: _IN_FULL.get(word[0].lower(), word[0]), words)
     for short, full in _PHRASES.items():
         text = re.sub(short, full, text)
     return text or name

@@ -63,7 +63,8 @@ class Phrases:
             return replace(phrases, text=f"{title} in a higher-risk group")
         if harm.any_value:
             return replace(phrases, text=f"A figure is on record for {subject}")
-        if harm.low and harm.high:
-            return replace(phrases, text=f"{title} too low", above=f"{title} too high", pivot=harm.pivot)
-        way = "too low" if harm.low else "too high" if harm.high else "in a higher-risk range"
-        return replace(phrases, text=f"{title} {way}")
+        vague = f"{title} in a higher-risk range"
+        low, high = f"{title} too low" if harm.low else vague, f"{title} too high" if harm.high else vague
+        if (harm.low and harm.high) or harm.in_part:
+            return replace(phrases, text=low, above=high, pivot=harm.pivot)
+        return replace(phrases, text=low if harm.low else high)

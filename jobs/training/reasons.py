@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from credit_models.scorecard.reasons import harm_in
 from credit_models.scoring.harm import Harm, harms_in
 from credit_models.scoring.phrases import Phrases
 from credit_models.scoring.scorer import Scorer
@@ -18,7 +19,9 @@ def phrases_for(
 ) -> dict[str, Phrases]:
     features, reasons = scorer.model.features_, config.reasons
     harms = [Harm()] * len(features)
-    if any(not each.categorical and not reasons[each.name].text for each in features):
+    if card := scorer.card:
+        harms = [harm_in(card, each.name) for each in features]
+    elif any(not each.categorical and not reasons[each.name].text for each in features):
         harms = harms_in(
             scorer.model, training.select(features).values, [each.bins for each in scorer.baseline]
         )

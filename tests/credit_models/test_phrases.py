@@ -1,13 +1,18 @@
 """Wording that nobody wrote."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
+from credit_models import Scorecard, bin_variable
 from credit_models.binning.bins import Bins
+from credit_models.errors import DataError
 from credit_models.features import Feature
 from credit_models.kinds import model_class
+from credit_models.scorecard.card import Card, Term
 from credit_models.scoring.harm import Harm, harms_in
 from credit_models.scoring.names import spelled_out
 from credit_models.scoring.phrases import Phrases
@@ -85,3 +90,41 @@ def test_a_category_is_named_only_if_there_are_two_and_neither_is_rare():
     phrases = Phrases.of(verified, Harm())
     assert (phrases.text, phrases.above) == ("Income verified: no", "Income verified: yes")
     assert Phrases.of(verified, Harm(), may_name=False).text == "Income verified in a higher-risk group"
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_moving_a_value_against_the_way_that_a_card_names_gains_points(seed):
+    random, features = np.random.default_rng(seed), [Feature(name) for name in "abc"]
+    own = [Bins(each, (1.0, 2.0, 3.0)) for each in features]
+    terms = [
+        Term((bins,), [0, *sorted(random.integers(-20, 20, 4))[:: (-1) ** at], 0])
+        for at, bins in enumerate(own)
+    ]
+    terms += [
+        Term((Bins(features[0], (2.0,)), Bins(other, (1.0,))), random.integers(-4, 4, 16))
+        for other in features[1:]
+    ]
+    card, rows = Scorecard.of_card(Card(600, tuple(terms))), pd.DataFrame(product([1.0, 2, 3, 4], repeat=3))
+    rows = rows.set_axis(list("abc"), axis=1)
+    scores, said = card.credit_score(rows).to_numpy().reshape(4, 4, 4), card.reasons(rows).stack()
+    directed = said[said.str.contains(" too ")]
+    for (row, _), text in directed.items():
+        place, at = list(np.unravel_index(row, scores.shape)), "ABC".index(text[0])
+        place[at] = slice(place[at] + 1, None) if text.endswith("low") else slice(place[at])
+        assert scores[tuple(place)].max(initial=0) > scores.flat[row], text
+    assert len(directed) > len(said) / 4
+
+
+def test_a_letter_that_stands_for_months_is_not_taken_into_the_next_word():
+    names = ("AverageMInFile", "MaxDelq/PublicRecLast12M")
+    assert list(map(spelled_out, names)) == [
+        "average months in file",
+        "maximum delinquency/public records last 12 months",
+    ]
+
+
+def test_labels_are_refused_beside_cuts_that_do_not_rise():
+    with pytest.raises(DataError, match="`bins` must rise"):
+        bin_variable(
+            pd.Series(np.arange(400.0), name="term"), np.arange(400) % 2, bins=[24, 12], labels=list("lms")
+        )
