@@ -33,6 +33,12 @@ def stability_noise(expected: np.ndarray, actual: np.ndarray, chance: float) -> 
     return float(chdtri(freedom, chance) * (1 / expected.sum() + 1 / actual.sum()))
 
 
+def shares_differ(*sides: tuple[float, float], chance: float) -> bool:
+    """Whether two shares, each a count and its total, are further apart than chance gives that often."""
+    first, second = (np.array([part, whole - part], float) for part, whole in sides)
+    return stability_index(first, second) > stability_noise(first, second, chance)
+
+
 def herfindahl(weights: np.ndarray) -> float:
     """Concentration: 1 when one grade holds everything, and 1/K when K hold as much each."""
     return float(((weights / weights.sum()) ** 2).sum())

@@ -15,3 +15,7 @@ class DataRefused(ScorehouseError):
     """The data is wrong, so trying again will not help."""
 
     exit_status = 3
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or repr(error)

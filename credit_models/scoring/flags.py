@@ -8,6 +8,13 @@ from credit_models.binning.bins import MISSING_BIN
 from credit_models.binning.counts import Counts
 from credit_models.features import is_among
 
+SCOPE_FLAG = "out_of_scope"
+
+
+def add_flag(flags: np.ndarray, rows: np.ndarray, flag: str) -> None:
+    at = np.flatnonzero(rows)
+    flags[at] = [f"{others};{flag}" if others else flag for others in flags[at]]
+
 
 def flag_rows(
     baseline: Sequence[Counts], values: np.ndarray, thin_values: Sequence[np.ndarray] | None = None

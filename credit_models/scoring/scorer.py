@@ -13,7 +13,7 @@ from credit_models.estimator import CreditModel
 from credit_models.kinds import load_model
 from credit_models.scorecard.card import Card
 from credit_models.scorecard.model import Scorecard
-from credit_models.scoring.flags import flag_rows
+from credit_models.scoring.flags import add_flag, flag_rows
 from credit_models.scoring.policy import Policy
 from credit_models.scoring.reasons import top_reasons
 from credit_models.scoring.wording import Wording
@@ -112,5 +112,4 @@ class Scorer:
 def _flag_pairs(card: Card, values: np.ndarray, flags: np.ndarray) -> None:
     """Add the pairs in whose table a row's combination got no points for want of loans like it."""
     for term, own in zip(card.pairs, card.positions[len(card.features) :], strict=True):
-        rows = np.flatnonzero(term.rare.take(term.assign([values[:, at] for at in own])))
-        flags[rows] = [f"{others};" * bool(others) + f"thin:{term.name}" for others in flags[rows]]
+        add_flag(flags, term.rare.take(term.assign([values[:, at] for at in own])), f"thin:{term.name}")

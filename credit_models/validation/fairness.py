@@ -12,6 +12,22 @@ from credit_models.validation.significance import calibration_by
 
 OTHERS, MISSING = "(others)", "(missing)"
 _MOST_GROUPS, _BANDS = 12, 5
+MOST_SEGMENTS = 1000
+
+
+def segments_of(values: pd.Series) -> pd.Categorical:
+    """Each row's segment: its value, whatever the letter case, or MISSING."""
+    codes, names = _categories(values)
+    return pd.Categorical(np.array(names, object)[codes], list(dict.fromkeys(names)))
+
+
+def _categories(values: pd.Series) -> tuple[np.ndarray, list[str]]:
+    positions, distinct = pd.factorize(values)
+    spelling = {category_key(label): label for label in sorted(map(category_label, distinct), reverse=True)}
+    code_of = {key: code for code, key in enumerate(sorted(spelling))}
+    names = [*(spelling[key] for key in code_of), MISSING]
+    codes = np.array([*(code_of[category_key(value)] for value in distinct), len(code_of)])[positions]
+    return codes, names
 
 
 def protected_groups(values: pd.Series, smallest: int, loans: np.ndarray | None = None) -> pd.Categorical:
@@ -25,13 +41,7 @@ def protected_groups(values: pd.Series, smallest: int, loans: np.ndarray | None 
         bins = Bins(feature, tuple(quantile_cuts(column[known], loans[known], _BANDS).tolist()))
         codes, names = bins.assign(column), [MISSING, *bins.labels[1:]]
     else:
-        positions, distinct = pd.factorize(values)
-        spelling = {
-            category_key(label): label for label in sorted(map(category_label, distinct), reverse=True)
-        }
-        code_of = {key: code for code, key in enumerate(sorted(spelling))}
-        names = [*(spelling[key] for key in code_of), MISSING]
-        codes = np.array([*(code_of[category_key(value)] for value in distinct), len(code_of)])[positions]
+        codes, names = _categories(values)
     sizes = np.bincount(codes, loans, minlength=len(names))
     largest = np.argsort(-sizes, kind="stable")[:_MOST_GROUPS]
     shown = np.sort(largest[sizes[largest] >= smallest])

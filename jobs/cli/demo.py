@@ -72,6 +72,8 @@ def demo(
         ["query", "select grade, count(*), avg(pd) from scores group by 1 order by 1"],
         ["models", "show", "v1"],
         ["bins", "utilisation", "--cuts", "0.3,0.6,0.9"],
+        ["models", "recalibrate", "v1", "--date", str(NIGHTS[0])],
+        ["models", "compare", "v1", "v2", "--date", str(NIGHTS[0])],
         ["train", "--model", "xgboost"],
     ):
         show("  " + shlex.join([program, *arguments, "-c", str(config_file)]))

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from credit_models.binning.bins import number_label
+from credit_models.scoring.flags import SCOPE_FLAG
 from credit_models.scoring.loss import LGD_FLAG
 from scorehouse.jobs.cli.terminal import show, show_table
 from scorehouse.jobs.reports.cells import written
@@ -12,6 +14,7 @@ _FLAGS = {
     "thin": "training had too few loans with this value to learn from.",
     "out_of_range": "the value is beyond any in training.",
     "no_usable_input": "no feature had a value that the model could use.",
+    SCOPE_FLAG: "`history.filter` kept accounts like this out of training, so its PD may be far off.",
     LGD_FLAG: "the LGD was not within 0 and 1, so the expected loss uses the nearer of them.",
 }
 
@@ -44,6 +47,15 @@ def _show_assessment(now: Assessment) -> None:
         raised = {flag.partition(":")[0] for flag in row["flags"].split(";")}
         for flag in filter(raised.__contains__, _FLAGS):
             show(f"  {flag}: {_FLAGS[flag]}")
+    for rule, held, values in now.rulings:
+        verdict = (
+            f"holds, so: {rule.then}" if held else "could not be checked, so the account cannot be approved"
+        )
+        show(f"\nRule {rule.name} {verdict}", "bold")
+        show(f"  When {rule.when}")
+        for name, value in values.items():
+            shown = number_label(value) if isinstance(value, float) else value
+            show(f"  {name} is {'missing' if value is None else shown}")
     show("\nReasons", "bold")
     for rank, reason in enumerate(now.reasons, start=1):
         show(f"  {rank}. {reason}" + (f" (code {code})" if (code := now.codes.get(reason)) else ""))

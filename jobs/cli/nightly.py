@@ -17,6 +17,7 @@ from scorehouse.jobs.cli.options import (
     date_option,
 )
 from scorehouse.jobs.cli.terminal import show, show_verdict, show_warning
+from scorehouse.jobs.cli.versions import warn_of_unapplied_settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,9 +61,10 @@ def score(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Validate, score, publish and monitor one date."""
+    from scorehouse.jobs.cli.breakdowns import show_breakdowns
     from scorehouse.jobs.cli.running import working_on
     from scorehouse.jobs.scoring.admission import Drop
-    from scorehouse.jobs.workflows.scoring import leave_if_unchanged, score_and_monitor
+    from scorehouse.jobs.workflows.scoring import despite_failure, leave_if_unchanged, score_and_monitor
 
     drop = Drop(as_of, path, accept)
     with working_on(config_file) as (engine, warehouse, config):
@@ -70,7 +72,11 @@ def score(
             show(note)
             return
         scoring, drift = score_and_monitor(engine, warehouse, config, drop, model_version, monitor=monitor)
-    show_scoring(scoring, drift)
+        show_scoring(scoring, drift)
+        with despite_failure(f"{as_of} is published, but cannot be summed up"):
+            show_breakdowns(warehouse, config, as_of)
+            if not model_version:
+                warn_of_unapplied_settings(warehouse, config, as_of, config_file)
 
 
 def show_scoring(scoring: "ScoringRun", drift: "pd.DataFrame") -> None:
@@ -83,5 +89,9 @@ def show_scoring(scoring: "ScoringRun", drift: "pd.DataFrame") -> None:
         show(f"  It replaces earlier scores, which `scorehouse rollback --date {scoring.as_of}` restores.")
     for cause, count in list(scoring.rejected_by_cause.items())[:5]:
         show(f"  {count:,} rejected: {cause}")
+    if scoring.flagged:
+        show(
+            f"  {scoring.flagged:,} flagged out_of_scope: `history.filter` kept accounts like them out of training."
+        )
     for feature, psi, status in drift.loc[drift["status"] != "ok", ["feature", "psi", "status"]].to_numpy():
         show_warning(f"{feature} has drifted ({status}): stability index {psi:.3f}.")

@@ -19,6 +19,7 @@ commands = typer.Typer()
 @commands.command(rich_help_panel="Analyse")
 def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure a published date's drift and migration, and redraw the monitoring page."""
+    from scorehouse.jobs.cli.breakdowns import show_breakdowns
     from scorehouse.jobs.cli.running import working_on
     from scorehouse.jobs.reports.cells import written
     from scorehouse.jobs.reports.monitoring import with_points
@@ -36,6 +37,7 @@ def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
             show(f"\nSince {link['from_date']}: {', '.join(moves)}.")
         if link["note"]:
             show(f"\nMigration since {link['from_date']}: {link['note']}")
+    show_breakdowns(warehouse, config, as_of, in_full=True)
     if page:
         show(f"Page: {shown_path(page)}")
 
@@ -61,6 +63,7 @@ def backtest(
 
 
 def _show_backtest(result: "BacktestRun", config: "Config", reference: str) -> None:
+    from scorehouse.jobs.cli.breakdowns import show_segments
     from scorehouse.jobs.reports.backtest import calibration_p, cautions, period_sentence
     from scorehouse.jobs.reports.cells import written
     from scorehouse.jobs.reports.findings import with_direction
@@ -94,6 +97,8 @@ def _show_backtest(result: "BacktestRun", config: "Config", reference: str) -> N
     )
     columns = ["grade", "accounts", "defaults", "mean_pd", "bad_rate", "p", "status", "off"]
     show_table(with_direction(result.grades)[columns].rename(columns={"off": "PD is"}), "By grade")
+    exposed = ["exposure_weighted_pd", "exposure_weighted_bad_rate", "expected_loss"]
+    show_segments(result.segments, ["accounts", "mean_pd", "bad_rate", "status", "auc", *exposed], config)
     for caution in cautions(test, config):
         if caution.text != period:
             show_warning(caution.text)

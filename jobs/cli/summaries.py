@@ -33,6 +33,10 @@ def show_manifest(manifest: "Manifest") -> None:
     import pandas as pd
 
     show(f"\n{manifest.version}: {manifest.kind} on {len(manifest.reasons)} features", "bold")
+    if manifest.parent:
+        show(f"From {manifest.parent}. {manifest.revision}")
+    for rule in manifest.rules:
+        show(f"Rule {rule.name}: {rule.then} when {rule.when}")
     left_out = [
         f"{count:,} ({why})" for why, count in manifest.rows.items() if why not in ("train", "holdout")
     ]
@@ -49,11 +53,15 @@ def show_manifest(manifest: "Manifest") -> None:
         "Grade mix of the training rows: "
         + ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
     )
-    rates = {part: figures["approval_rate"] or 0.0 for part, figures in manifest.metrics.items()}
-    approved = rates["train"]
-    held_out = f", {rates['holdout']:.1%} of the holdout" if "holdout" in rates else ""
-    show(f"Approval rate: {approved:.1%} of the training rows{held_out}")
-    if approved < 0.5:
+    rates = {
+        rows: rate
+        for part, rows in (("train", "training rows"), ("holdout", "holdout"))
+        if (rate := manifest.metrics.get(part, {}).get("approval_rate")) is not None
+    }
+    if rates:
+        listed = ", ".join(f"{rate:.1%} of the {rows}" for rows, rate in rates.items())
+        show(f"Approval rate{' before rules' * bool(manifest.rules)}: {listed}")
+    if next(iter(rates.values()), 1) < 0.5:
         show_warning(
             "Over half of the applicants are refused. If the history oversamples bads, set `population_bad_rate`; "
             "otherwise check the costs or cut-off under `decision`."
@@ -77,7 +85,10 @@ def show_training(
         show_warning(f"Calibration {finding.status}. {finding.text}")
     if report:
         show(f"Report: {shown_path(report)}")
-    version = manifest.version
+    show_standing(warehouse, manifest.version)
+
+
+def show_standing(warehouse: "Warehouse", version: str) -> None:
     champion = warehouse.models.champion_on(date.today()).manifest.version
     if champion == version:
         show(f"{version} is the champion.")

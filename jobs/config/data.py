@@ -99,6 +99,9 @@ class PortfolioSettings(Section):
     path: ConfigPath = Field(Path("drops/{date}.csv"), validate_default=True)
     csv: PortfolioCsv = PortfolioCsv()
     control_count: ConfigPath | None = None
+    filter: str | None = None
+    keep: list[str] = Field(default_factory=list)
+    segments: list[str] = Field(default_factory=list)
 
 
 def dated(path: Path, as_of: datetime.date) -> Path:

@@ -44,11 +44,15 @@ class PromotionRule(Section):
 
 
 class Retraining(Section):
-    """Without `challengers`, the kind under `model`. Without `promote`, promotion is left to a person."""
+    """Without `challengers`, the kind under `model`. Without `promote`, promotion is left to a person.
+
+    With `shadow`, the best challenger that was not promoted is scored in shadow until the next retraining.
+    """
 
     cron: str | None = "0 4 1 * *"
     challengers: list[str] | None = Field(None, min_length=1)
     promote: PromotionRule | None = None
+    shadow: bool = False
     timeout_hours: float = Field(12, gt=0)
 
 

@@ -69,6 +69,20 @@ class Config(Operations, Oversight):
     decision: Decision = Decision()
     expected_loss: ExpectedLoss | None = None
 
+    segments: list[str] = Field(default_factory=list)
+    shadow: list[Annotated[str, AfterValidator(lambda name: "v" + name.lower().removeprefix("v"))]] = Field(
+        default_factory=list
+    )
+
+    @property
+    def segment_columns(self) -> list[str]:
+        """They may be listed at the top, or beside `keep`."""
+        return list(dict.fromkeys([*self.segments, *self.portfolio.segments]))
+
+    @property
+    def attributes(self) -> list[str]:
+        return [*self.portfolio.keep, *self.segment_columns]
+
     @property
     def barred(self) -> set[str]:
         """The columns that a model may not read, even through a derived column."""
@@ -142,6 +156,10 @@ class Config(Operations, Oversight):
         spellings = [name.strip().lower() for name in self.columns]
         if twice := [name for name in spellings if spellings.count(name) > 1]:
             raise ValueError(f"columns: {twice[0]!r} is listed twice; letter case does not tell names apart.")
+        if "scored_exposure" in map(str.lower, self.attributes):
+            raise ValueError(
+                "`attributes` has a column scored_exposure of its own, so none of that name can be kept."
+            )
         states = self.target.states
         if any(len(costs) != len(states) for costs in (self.decision.costs or {}).values()):
             raise ValueError(f"decision.costs: give each action a cost for each of {', '.join(states)}.")

@@ -90,6 +90,11 @@ class Schema(BaseModel, frozen=True):
         missing = sorted(value.strip().lower() for value in self.missing_in(name))
         return self.types[name], None, missing, self.strip.get(name), name in self.lenient
 
+    def shares(self, other: "Schema", name: str) -> bool:
+        """Whether the other's column is here too, with the same values."""
+        own = self.spelling(name)
+        return own is not None and self.defines(own) == other.defines(name)
+
     def only(self, names: Iterable[str]) -> Self:
         """These columns, and those that they are derived from."""
         kept = set(names)

@@ -13,6 +13,13 @@ from scorehouse.jobs.errors import UsageError
 
 OUTCOMES_NAME = "outcomes.csv"
 _MADE = ("history.csv", OUTCOMES_NAME, "suite.json", "drops", "warehouse")
+_POLICY = b"""
+decision:
+  rules:   # the first that holds decides, whatever the score
+    - {name: arrears, when: late_payments >= 4, then: refuse, reason: Repeated late payments}
+
+segments: [purpose]   # monitoring and back-tests give their figures by each
+"""
 
 
 def set_aside_earlier_demo(folder: Path) -> Path | None:
@@ -37,7 +44,7 @@ def set_aside_earlier_demo(folder: Path) -> Path | None:
 def write_demo(folder: Path, rows: int) -> Path:
     """Write a history, a drop per night, later outcomes, a config and a suite. Gives the config's path."""
     (folder / "drops").mkdir(parents=True)
-    (folder / CONFIG_NAME).write_bytes(_template())
+    (folder / CONFIG_NAME).write_bytes(_template() + _POLICY)
     loans = history(rows, seed=0)
     loans.to_csv(folder / "history.csv", index=False)
     for night, accounts in drops(rows):

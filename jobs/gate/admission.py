@@ -19,6 +19,7 @@ from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, ScorehouseError, UsageError
 from scorehouse.jobs.gate.suites import Suite
+from scorehouse.jobs.ingest.beside import Side
 from scorehouse.jobs.ingest.computed import Types
 from scorehouse.jobs.ingest.reader import Rows, open_rows
 from scorehouse.jobs.warehouse.interface import Run
@@ -28,7 +29,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Arrival:
-    """A file, and what is known beforehand about what it should hold. The history has no `as_of`."""
+    """A file, and what is known beforehand about what it should hold. The history has no `as_of`.
+
+    `also` has further columns that it must hold, for its `scope` among others. `sides` it may lack.
+    """
 
     path: Path
     csv: CsvSettings
@@ -36,6 +40,9 @@ class Arrival:
     model_columns: list[str]
     date_column: str | None = None
     as_of: date | None = None
+    also: Schema | None = None
+    scope: str | None = None
+    sides: Sequence[Side] = ()
 
 
 @dataclass(frozen=True)
@@ -66,8 +73,9 @@ def read_for_gate(
     declared = {name: column.type for name, column in config.columns.items()} | arrival.schema.types
     checked = types_to_read(expectations, {name.lower(): kind for name, kind in declared.items()})
     schema = arrival.schema.including(cast(Types, checked))
+    schema = schema.merged(arrival.also) if arrival.also else schema
     find_answers = not arrival.as_of and "missing_values" not in config.model_fields_set
-    suite = Suite.of(expectations, schema.types)
+    suite = Suite.of(expectations, schema.types, scoped=bool(arrival.scope))
     log.info("Reading %s", arrival.path.name)
     try:
         rows = open_rows(
@@ -78,6 +86,8 @@ def read_for_gate(
             run.scratch,
             date=arrival.date_column,
             find_answers=find_answers,
+            scope=arrival.scope,
+            sides=arrival.sides,
         )
         rows = scan(rows.measuring(suite.tallies))
     except DataRefused as error:

@@ -54,11 +54,16 @@ def of_training_rows(data: TrainingSet, weights: np.ndarray) -> Distributions:
     return distributions
 
 
+def bad_weight_of(version: ModelVersion) -> float:
+    """What brings the training rows' bads to their rate in the population. A recalibration has no part in it."""
+    return float(np.exp(version.scorer.policy.log_odds_shift - version.manifest.recalibration))
+
+
 def in_training(warehouse: Warehouse, version: ModelVersion) -> Distributions:
     """A version of format 1 has only its features' bins."""
     if len(stored := warehouse.read_runs("model_distributions", version.manifest.run_id)):
         return _from_table(stored)
-    bad_weight, rows = np.exp(version.scorer.policy.log_odds_shift), version.manifest.rows["train"]
+    bad_weight, rows = bad_weight_of(version), version.manifest.rows["train"]
     return {
         counts.bins.feature.name: Distribution.of_bins(counts, counts.goods + bad_weight * counts.bads, rows)
         for counts in version.scorer.baseline

@@ -44,6 +44,7 @@ class Formula:
     setting: str
     kind: ColumnType
     read: Callable[[pa.Array], pa.Array]
+    is_condition: bool = False
 
     @classmethod
     def value(
@@ -61,7 +62,12 @@ class Formula:
                 raise UsageError(f"{setting}: {expression!r} must be true or false for each row.")
             return values if null is None else values.fill_null(null)
 
-        return cls(types, name, expression, setting, "boolean", truth)
+        return cls(types, name, expression, setting, "boolean", truth, is_condition=True)
+
+    def is_like(self, other: Self) -> bool:
+        """Whether it gives the same from the same columns. A user's boolean column is text, unlike a condition."""
+        first, second = ((each.expression, each.kind, each.is_condition) for each in (self, other))
+        return first == second
 
     @property
     def _used(self) -> dict[str, str]:
@@ -75,7 +81,8 @@ class Formula:
         terms = {key: Term(f"c{at}", KINDS[self.types.get(used[key], "text")]) for at, key in enumerate(used)}
         try:
             term = translate(self.expression, terms)
-            if term.kind == "logarithm" or (term.kind in ("double", "decimal") and self.kind != "numeric"):
+            as_text = self.kind != "numeric" and not self.is_condition
+            if term.kind == "logarithm" or (term.kind in ("double", "decimal") and as_text):
                 raise Untranslatable("engines differ in its last digits")
         except Untranslatable as error:
             shown = " ".join(self.expression.split())

@@ -9,6 +9,8 @@ LABEL = "__label"
 WEIGHT = "__weight"
 DATE = "__date"
 HOLDOUT = "__holdout"
+# Whether a filter keeps the row, and the cause of one that `portfolio.filter` does not.
+KEPT, OUT_OF_SCOPE = "__kept", "out of scope"
 _IN_PASSING = ("lgd", "exposure", "value", "kept", "loss", "shared", "hash", "draw", "account", "first_date")
 RESERVED = (KEY, CAUSE, RAW, PLACE, LABEL, WEIGHT, DATE, HOLDOUT, *(f"__{name}" for name in _IN_PASSING))
 

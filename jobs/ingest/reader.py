@@ -18,10 +18,12 @@ from scorehouse.jobs.engines.dataset import Dataset, Step, Total, assigned
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.answers import MAY_BE_ANSWERS, with_answers
+from scorehouse.jobs.ingest.beside import Side, typings_with
 from scorehouse.jobs.ingest.computed import derived_formulas, with_formulas
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.names import CAUSE, KEY, PIECE_STEP, PLACE, RAW
 from scorehouse.jobs.ingest.repeats import repeated_places
+from scorehouse.jobs.ingest.scope import with_scope
 from scorehouse.jobs.ingest.source import Source
 from scorehouse.jobs.warehouse.tables import ROW_NUMBER
 
@@ -46,6 +48,8 @@ class Rows:
     headers: list[list[str]]
     # None where there is no text file.
     ends_in_line_break: bool | None
+    # Why the files cannot give the columns of a side, by its name.
+    unread: dict[str, str]
 
     @property
     def rejected_by_cause(self) -> dict[str, int]:
@@ -94,10 +98,13 @@ def open_rows(
     *,
     date: str | None = None,
     find_answers: bool = False,
+    scope: str | None = None,
+    sides: Sequence[Side] = (),
 ) -> Rows:
     """Only the keys are read here. Rows are unique on theirs, and on the `date` column too if one is named.
 
     With `find_answers`, the rows' schema keeps the spellings of missing that the file shows to be answers.
+    `scope` is the condition that a row must meet. `sides` are read too, where the files have their columns.
     """
     source = Source.open(engine, path, csv, schema, Path(mkdtemp(prefix="read-", dir=scratch)))
     schema = _with_answers(source, schema) if find_answers else schema
@@ -117,20 +124,23 @@ def open_rows(
         "named" if schema.key else "position" if repeated or keyed.value < count else "unnamed"
     )
     starts, causes = np.cumsum([0, *sizes.value[:-1]]), Total(_causes)
-    rows = source.rows(typings, repeated.files() if repeated and schema.key else ()).measuring(causes)
+    with_sides, unread = typings_with(source, typings, sides)
+    rows = source.rows(with_sides, repeated.files() if repeated and schema.key else ())
     if key_kind == "position":
         rows = rows.then(lambda batch: assigned(batch, {KEY: _numbered(batch, starts)}))
+    rows = _derived(rows, schema)
     endings = [table.ends_in_line_break for table in source.tables if table.is_delimited]
     return Rows(
         source.files,
         schema,
-        _derived(rows, schema),
+        (with_scope(rows, schema, scope) if scope else rows).measuring(causes),
         _rejects([piece.source for piece, _ in source.pieces], starts),
         causes,
         key_kind,
         count,
         [table.names for table in source.tables],
         all(endings) if endings else None,
+        unread,
     )
 
 

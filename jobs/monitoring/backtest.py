@@ -10,38 +10,34 @@ import numpy as np
 import pandas as pd
 
 from credit_models.binning.statistics import ordered_ks, tied
-from credit_models.metrics import auc_with_error
-from credit_models.validation.observations import Observations
 from credit_models.validation.significance import (
     auc_decline,
     auc_interval,
-    calibration_table,
     miscalibration_p,
 )
 from scorehouse.jobs.config.oversight import Backtesting
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
-from scorehouse.jobs.ingest.labels import with_label
-from scorehouse.jobs.ingest.names import KEY, LABEL
-from scorehouse.jobs.ingest.reader import Rows, read_rows
+from scorehouse.jobs.ingest.names import KEY, OUT_OF_SCOPE
 from scorehouse.jobs.monitoring.identity import why_not_joinable
-from scorehouse.jobs.warehouse.interface import Run, Warehouse
+from scorehouse.jobs.monitoring.outcomes import IS_BAD, IS_OUT_OF_SCOPE, STEP, by_pd, read_outcomes
+from scorehouse.jobs.monitoring.segments import auc_of, calibration_of, segment_tests, tests_by_label
+from scorehouse.jobs.warehouse.interface import Warehouse
 from scorehouse.jobs.warehouse.manifest import Manifest
+from scorehouse.jobs.warehouse.tables import SCOPE
 
 log = logging.getLogger(__name__)
-# PDs are ranked in steps of log-odds this fine, which bounds what comes to the driver.
-_STEPS_PER_LOG_ODDS = 10_000
 
 
 @dataclass(frozen=True)
 class BacktestRun:
-    """`summary` is the row of `backtests`, and `grades` the rows of `backtest_grades`."""
+    """`summary` is the row of `backtests`; the others are the rows of `backtest_grades` and `backtest_segments`."""
 
     summary: dict[str, Any]
     grades: pd.DataFrame
+    segments: pd.DataFrame
 
 
 def backtest_date(
@@ -54,12 +50,22 @@ def backtest_date(
             raise UsageError(reason)
         manifest = warehouse.models.load(published.model_version).manifest
         run.facts.update(model_version=manifest.version, input_path=str(path))
-        outcomes = _read_outcomes(engine, config, run, path, config.key or manifest.inputs.key)
+        outcomes, known = read_outcomes(engine, config, run, path, manifest.inputs.key)
         log.info("Joining outcomes to the scores of %s", as_of)
-        cells = _count(Dataset(engine, published.files["scores"], run.scratch), outcomes, config)
+        scores = Dataset(engine, published.files["scores"], run.scratch)
+        cells = _count(scores, known)
         outcomes.files.require_unchanged()
         matched = cells[cells["grade"].notna() & cells["bad"].notna()].astype({"bad": bool})
         _require_evidence(matched, cells, as_of, path)
+        segments, scored = [], published.accounts
+        if len(outside := matched[matched["outside"]]):
+            segments.append(tests_by_label(outside.assign(label=OUT_OF_SCOPE), SCOPE, config.backtest))
+        if len(outside) < len(matched):
+            matched, scored = matched[~matched["outside"]], scored - cells["accounts"][cells["outside"]].sum()
+        segments += segment_tests(scores, known, published, config.segment_columns, config.backtest)
+        by_segment = pd.concat(
+            segments or [pd.DataFrame(columns=["column_name", "accounts"])], ignore_index=True
+        )
 
         link = {"as_of_date": as_of, "scores_run_id": published.run_id, "stale": False}
         grades = _by_grade(matched, manifest, config.backtest).assign(**link)
@@ -67,7 +73,7 @@ def backtest_date(
             **link,
             "tested_at": datetime.now(UTC),
             "outcomes_path": str(outcomes.files.path),
-            "scored": published.accounts,
+            "scored": scored,
             "outcome_rows": outcomes.count,
             "rejected_outcomes": outcomes.rejected,
             "unknown_accounts": cells["accounts"][cells["grade"].isna()].sum(),
@@ -78,29 +84,18 @@ def backtest_date(
             **_tests(matched, manifest, config.backtest),
         }
         run.write("backtest_grades", grades)
+        run.write("backtest_segments", by_segment.assign(as_of_date=as_of))
+        run.write("backtest_pds", by_pd(matched))
         run.write("backtests", pd.DataFrame([summary]))
-        return BacktestRun(summary, grades)
+        return BacktestRun(summary, grades, by_segment)
 
 
-def _read_outcomes(engine: Engine, config: Config, run: Run, path: Path, key: str | None) -> Rows:
-    log.info("Reading %s", path.name)
-    schema = schema_for(config, [config.target.column], {}).model_copy(update={"key": key})
-    rows = read_rows(engine, path, config.backtest.csv, schema, run.scratch)
-    run.facts.update(rows.facts)
-    for cause, count in rows.rejected_by_cause.items():
-        log.warning("%s rows of %s are left out: %s.", f"{count:,}", path.name, cause)
-    return rows
-
-
-def _count(scores: Dataset, outcomes: Rows, config: Config) -> pd.DataFrame:
-    """Accounts and the sum of their PDs, by grade, step of risk and outcome. Either side may be null."""
-    # A PD is for a default of any severity, so the file needs no loss rates.
-    target = config.target.model_copy(update={"loss_rate": None})
-    known = with_label(outcomes.accepted, outcomes.schema.types, target).select([KEY, LABEL])
+def _count(scores: Dataset, known: Dataset) -> pd.DataFrame:
+    """Accounts and the sum of their PDs, by grade, step of risk, outcome and scope. Either side may be null."""
     cells = f"""
-        select grade, cast(floor(ln(pd / (1 - pd)) * {_STEPS_PER_LOG_ODDS}) as bigint) as step,
-            cast({LABEL} > 0 as int) as bad, {KEY} is not null as listed, count(*) as accounts, sum(pd) as predicted
-        from t full join known on account_id = {KEY} group by 1, 2, 3, 4 order by 1, 2, 3, 4
+        select grade, {STEP} as step, {IS_BAD} as bad, {KEY} is not null as listed, {IS_OUT_OF_SCOPE} as outside,
+            count(*) as accounts, sum(pd) as predicted
+        from t full join known on account_id = {KEY} group by 1, 2, 3, 4, 5 order by 1, 2, 3, 4, 5
     """
     return scores.query(cells, known=known).to_pandas()
 
@@ -120,14 +115,8 @@ def _require_evidence(matched: pd.DataFrame, cells: pd.DataFrame, as_of: date, p
         )
 
 
-def _calibration(matched: pd.DataFrame, by: str) -> pd.DataFrame:
-    counted = matched.assign(defaults=matched["accounts"] * matched["bad"])
-    sums = counted.groupby(by)[["accounts", "defaults", "predicted"]].sum()
-    return calibration_table(*sums.to_numpy(float).T).set_axis(sums.index)
-
-
 def _by_grade(matched: pd.DataFrame, manifest: Manifest, marks: Backtesting) -> pd.DataFrame:
-    table = _calibration(matched, "grade").reset_index()
+    table = calibration_of(matched, "grade").reset_index()
     table["position"] = table["grade"].map(list(manifest.score_baseline.grades).index)
     return table.assign(status=miscalibration_p(table).map(marks.status)).sort_values(
         "position", ignore_index=True
@@ -145,10 +134,10 @@ def training_period(manifest: Manifest, as_of: date) -> dict[str, Any]:
 
 
 def _tests(matched: pd.DataFrame, manifest: Manifest, marks: Backtesting) -> dict[str, Any]:
-    overall = _calibration(matched.assign(portfolio=0), "portfolio")
+    overall = calibration_of(matched.assign(portfolio=0), "portfolio")
     accounts, bad = matched["accounts"].to_numpy(float), matched["bad"].to_numpy()
     goods, bads = tied(matched["step"].to_numpy(), accounts * ~bad, accounts * bad)
-    auc, error = auc_with_error(bad, matched["step"].to_numpy(), accounts, Observations(accounts))
+    auc, error = auc_of(matched)
     part = manifest.reference_part
     trained, trained_error = manifest.metrics[part]["auc"] or 0.5, manifest.metrics[part].get("auc_error")
     # A holdout with a single default gives an AUC but no error, and no decline can be told from it.

@@ -12,6 +12,7 @@ from credit_models.validation.disclosure import public_labels
 from credit_models.validation.score_shift import mean_shift, points_by_bin_of_card
 from credit_models.validation.vintages import training_rows
 from scorehouse.jobs.config.oversight import Monitoring
+from scorehouse.jobs.gate.distributions import bad_weight_of
 from scorehouse.jobs.warehouse.interface import ModelVersion
 from scorehouse.jobs.warehouse.manifest import Manifest
 from scorehouse.jobs.warehouse.tables import SCORE, drift_name
@@ -73,7 +74,7 @@ def _baselines(version: ModelVersion) -> dict[str, tuple[list[str], np.ndarray]]
         SCORE: (ranges.labels[ranges.ordinary], _scored_rows(manifest, manifest.score_baseline.weights))
     }
     # Against a history that oversamples bads, every ordinary drop would look as if it had drifted.
-    bad_weight = np.exp(version.scorer.policy.log_odds_shift)
+    bad_weight = bad_weight_of(version)
     for counts in version.scorer.baseline:
         name = counts.bins.feature.name
         labels = public_labels(counts.bins, manifest.rare_categories.get(name, ()))

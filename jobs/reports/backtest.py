@@ -9,6 +9,7 @@ import pandas as pd
 
 from credit_models.validation.significance import miscalibration_p
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.reports.breakdowns import largest_segments
 from scorehouse.jobs.reports.cells import withheld, written
 from scorehouse.jobs.reports.findings import (
     OUTCOMES,
@@ -20,6 +21,7 @@ from scorehouse.jobs.reports.findings import (
 )
 from scorehouse.jobs.reports.page import publish_page
 from scorehouse.jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.warehouse.tables import SCOPE
 
 
 def latest_backtests(tests: pd.DataFrame) -> pd.DataFrame:
@@ -58,11 +60,18 @@ def backtest_page(warehouse: Warehouse, config: Config, as_of: date) -> Path | N
         (test,) = tests[tests["as_of_date"] == as_of].to_dict("records")
         grades = warehouse.read_runs("backtest_grades", test["run_id"])
         grades = withheld(grades, grades["accounts"], [*OUTCOMES, "status"], smallest)
-        findings = [*backtest_findings(test, grades), *cautions(test, config)]
+        segments = warehouse.read_runs("backtest_segments", test["run_id"])
+        findings = [
+            *backtest_findings(test, grades),
+            *segment_findings(segments, smallest),
+            *cautions(test, config),
+        ]
         return {
             "config": config,
             "test": test,
             "grades": with_direction(grades),
+            "segments": largest_segments(with_direction(segments), smallest),
+            "scope": SCOPE,
             "calibration_p": calibration_p(test),
             "period": period_sentence(test),
             "findings": most_urgent_first(findings),
@@ -88,6 +97,16 @@ def backtest_findings(test: Mapping[str, Any], grades: pd.DataFrame) -> Iterator
         )
     yield from misrated_overall(test, test["calibration_status"], f"The accounts of {as_of}")
     yield from misrated_grades(grades, f"The accounts of {as_of}")
+
+
+def segment_findings(segments: pd.DataFrame, smallest: int) -> Iterator[Finding]:
+    """Only alerts: among many segments, some earn a watch by chance."""
+    for name, rows in largest_segments(segments, smallest).items():
+        for row in rows[rows["status"] == "alert"].to_dict("records"):
+            subject = (
+                "The accounts out of scope" if name == SCOPE else f"The accounts with {name} {row['label']}"
+            )
+            yield from misrated_overall(row, row["status"], subject)
 
 
 def calibration_p(test: Mapping[str, Any]) -> float:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.reports.backtest import backtest_findings, latest_backtests, public_backtests
+from scorehouse.jobs.reports.breakdowns import breakdown_findings, largest_segments, read_breakdowns
 from scorehouse.jobs.reports.cells import with_short_cuts, withheld, written
 from scorehouse.jobs.reports.findings import Finding, most_urgent_first
 from scorehouse.jobs.reports.page import publish_page
@@ -41,7 +42,10 @@ def monitoring_page(
             summaries = withheld(summaries, summaries["accounts"], ["expected_loss"], smallest)
             page |= _trends(warehouse, summaries, links)
             page |= _latest(warehouse, page["latest"]["as_of_date"], page["drift"], links)
-            findings += _drift_findings(page)
+            as_of = page["latest"]["as_of_date"]
+            tables = read_breakdowns(warehouse, as_of)
+            page |= tables | {"segments": largest_segments(tables["segment_summary"], smallest)}
+            findings += [*_drift_findings(page), *breakdown_findings(warehouse, config, as_of, tables)]
         for test in tests[~tests["stale"]].tail(1).to_dict("records"):
             grades = warehouse.read_runs("backtest_grades", test["run_id"])
             findings += backtest_findings(test, grades[grades["accounts"] >= smallest])

@@ -1,7 +1,8 @@
 """One date's drop, read as a model version needs it and passed through the gate."""
 
+import logging
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -13,15 +14,22 @@ from credit_models.integrity.row_floor import DATES_CONSIDERED, fewest_rows
 from scorehouse.expectations.verdict import Verdict
 from scorehouse.jobs.config.data import dated
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.dataset import Total
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.gate import distributions
 from scorehouse.jobs.gate.admission import Arrival, Comparison, judge, read_for_gate
 from scorehouse.jobs.ingest.arrival import missing_marker
+from scorehouse.jobs.ingest.beside import Side
+from scorehouse.jobs.ingest.names import OUT_OF_SCOPE
 from scorehouse.jobs.ingest.reader import Rows
+from scorehouse.jobs.ingest.scope import undecided
 from scorehouse.jobs.scoring import checks
+from scorehouse.jobs.scoring.attributes import live_schema
 from scorehouse.jobs.scoring.delivery import published_deliveries
 from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,7 @@ def admit_drop(
     version: ModelVersion,
     drop: Drop,
     scan: Callable[[Rows], object] = lambda rows: rows.all.count(),
+    sides: Sequence[Side] = (),
 ) -> tuple[Rows, Verdict]:
     """`scan` reads all the rows once, before the verdict. What later drops are compared with is staged too."""
     as_of, own_path = drop.as_of, dated(config.portfolio.path, drop.as_of)
@@ -50,15 +59,34 @@ def admit_drop(
     features = [feature.name for feature in version.scorer.model.features_]
     # The path is recorded, and a later backfill must find it from any folder.
     path = (drop.path or own_path).absolute()
-    arrival = Arrival(path, config.portfolio.csv, version.manifest.inputs, features, as_of=as_of)
+    scope, unknown = config.portfolio.filter, Total(undecided)
+    arrival = Arrival(
+        path,
+        config.portfolio.csv,
+        version.manifest.inputs,
+        features,
+        None,
+        as_of,
+        live_schema(config),
+        scope,
+        sides,
+    )
     columns, now = distributions.watched_columns(version), distributions.Distributions()
 
     def sampled_on_the_way(rows: Rows) -> Rows:
-        scan(rows.measuring(sample := distributions.sample_of(rows.count, columns)))
+        scan(rows.measuring(sample := distributions.sample_of(rows.count, columns), *[unknown] * bool(scope)))
         now.update(distributions.of_sample(sample.value, columns))
         return rows
 
     rows, suite = read_for_gate(engine, config, run, arrival, sampled_on_the_way)
+    if unknown.is_known and unknown.value:
+        log.warning(
+            "portfolio.filter lacks a value for %s accounts, which are out of scope.", f"{unknown.value:,}"
+        )
+    if rows.rejected_by_cause.get(OUT_OF_SCOPE) == rows.count:
+        raise DataRefused(
+            f"Every row of {rows.files.path} is out of scope. Check `portfolio.filter`: {scope}"
+        )
     if now:
         run.stage("distributions", distributions.as_table(now))
     comparison, accepted_before = _compare(engine, warehouse, config, run, version, drop, rows, now)

@@ -1,100 +1,98 @@
-"""Score batches of accounts."""
+"""Score batches of accounts with one version."""
 
 import json
-import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
+from credit_models.scoring.flags import SCOPE_FLAG, add_flag
 from credit_models.scoring.loss import expected_loss, with_lgd_flag
+from credit_models.scoring.rules import Rule, Rulings, actions_with
 from credit_models.scoring.scorer import Scorer
 from credit_models.scoring.wording import Wording
-from scorehouse.jobs.counts import COUNTED_COLUMNS, DateCounts
-from scorehouse.jobs.engines.dataset import Step
-from scorehouse.jobs.ingest.computed import with_value
-from scorehouse.jobs.ingest.names import CAUSE, KEY
-from scorehouse.jobs.ingest.reader import Rows, is_accepted
+from scorehouse.jobs.ingest.computed import Formula, rule_formulas
+from scorehouse.jobs.ingest.names import KEY, rule_column
 from scorehouse.jobs.ingest.values import encoded
 from scorehouse.jobs.scoring.loss_terms import loss_terms
-from scorehouse.jobs.warehouse.interface import Batch, ModelVersion, Run
-from scorehouse.jobs.warehouse.tables import DATED_TABLES, input_column
+from scorehouse.jobs.warehouse.interface import ModelVersion
+from scorehouse.jobs.warehouse.manifest import Manifest
 from scorehouse.jobs.warehouse.wording import wording_of
 
-
-class Staged(NamedTuple):
-    scored: int
-    rejected: int
-    counts: DateCounts | None
+LGD, EXPOSURE = "__lgd", "__exposure"
 
 
-def stage_scores(rows: Rows, version: ModelVersion, run: Run) -> Staged:
-    """Stage `scores`, the `inputs` behind them and `rejects`, in one scan."""
-    manifest, features, data = version.manifest, version.scorer.model.features_, rows.all
-    for name, term in loss_terms(manifest).items():
-        data = with_value(data, manifest.inputs.types, f"__{name}", term, f"expected_loss.{name}")
-    stored = (
-        (input_column(each.name), pa.string() if each.categorical else pa.float64()) for each in features
-    )
-    inputs = pa.schema([*DATED_TABLES["inputs"], *stored])
-    write = run.part_writer(
-        {table: DATED_TABLES[table] for table in ("scores", "rejects")} | {"inputs": inputs}
-    )
-    score = _ScoreBatch(json.dumps(version.scorer.to_dict()), manifest.version, wording_of(version))
-    parts = data.map(partial(_stage, write, score, rows.rejects_of))
-    sizes = run.stage_parts([name for name, _ in parts])
-    found = [counts for _, each in parts for counts in each]
-    return Staged(sizes["scores"], sizes["rejects"], reduce(operator.add, found) if found else None)
+def outcome_formulas(manifest: Manifest) -> list[Formula]:
+    """What a version needs of a row beside its inputs: the terms of its expected loss, and whether each rule holds."""
+    types = manifest.inputs.types
+    terms = loss_terms(manifest).items()
+    loss = [Formula.value(types, f"__{name}", term, f"expected_loss.{name}") for name, term in terms]
+    return [*loss, *rule_formulas(types, manifest.rules)]
 
 
-def _stage(
-    write: Callable[[Iterable[Batch]], str],
-    score: "_ScoreBatch",
-    rejects_of: Step,
-    batches: Iterator[pa.Table],
-) -> tuple[str, list[DateCounts]]:
-    """The part's name, and its counts unless nothing was scored."""
-    total: list[DateCounts] = []
-
-    def tables() -> Iterator[Batch]:
-        for batch in batches:
-            if batch[CAUSE].null_count < len(batch):
-                rejects = rejects_of(batch)
-                yield {"rejects": dict(zip(rejects.column_names, rejects.columns, strict=True))}
-                batch = batch.filter(is_accepted(batch))
-            if len(batch):
-                scored, counts = score(batch)
-                total[:] = [sum(total, counts)]
-                yield scored
-
-    return write(tables()), total
+def stored_columns(version: ModelVersion) -> list[str]:
+    """Those that `inputs` keeps: the features, and what the rules read."""
+    manifest = version.manifest
+    ruled = (name for rule in manifest.rules for name in manifest.inputs.sources(rule.when))
+    return list(dict.fromkeys([*(each.name for each in version.scorer.model.features_), *ruled]))
 
 
-@lru_cache(maxsize=2)
+class Scored(NamedTuple):
+    """`scores` are that table's columns, `values` the encoded features, and `by_rule` what `Rulings.counts` gives."""
+
+    scores: dict[str, Any]
+    values: np.ndarray
+    approved: np.ndarray
+    by_rule: np.ndarray
+
+
+@lru_cache(maxsize=8)
 def _load(saved: str) -> Scorer:
     """Python workers outlive tasks, so each loads a model once."""
     return Scorer.from_dict(json.loads(saved))
 
 
 @dataclass(frozen=True)
-class _ScoreBatch:
+class BatchScorer:
     saved: str
     version: str
     wording: Wording
+    rules: Sequence[Rule]
 
-    def __call__(self, batch: pa.Table) -> tuple[Batch, DateCounts]:
-        scorer = _load(self.saved)
-        features = scorer.model.features_
-        values = encoded(features, batch)
+    @classmethod
+    def of(cls, version: ModelVersion) -> Self:
+        manifest = version.manifest
+        return cls(
+            json.dumps(version.scorer.to_dict()), manifest.version, wording_of(version), manifest.rules
+        )
+
+    @property
+    def scorer(self) -> Scorer:
+        return _load(self.saved)
+
+    def __call__(self, batch: pa.Table, out_of_scope: np.ndarray | None = None) -> Scored:
+        """The batch has KEY, the features and the version's `outcome_formulas`, of which the loss may be left out."""
+        scorer = self.scorer
+        values = encoded(scorer.model.features_, batch)
         outcomes, reasons, flags = scorer.explained_outcomes(values, self.wording)
         loss = pa.nulls(len(batch), pa.float64())
-        if "__lgd" in batch.column_names:
-            lgd, exposure = (batch[name].to_numpy() for name in ("__lgd", "__exposure"))
+        if LGD in batch.column_names:
+            lgd, exposure = (batch[name].to_numpy() for name in (LGD, EXPOSURE))
             loss = pa.array(expected_loss(outcomes.pd, lgd, exposure), from_pandas=True)
             flags = with_lgd_flag(flags, lgd)
+        if out_of_scope is not None:
+            add_flag(flags, out_of_scope, SCOPE_FLAG)
+        decision, by_rule = outcomes.decision, np.zeros(0)
+        if self.rules:
+            truths = [batch[rule_column(at)].cast(pa.float32()).to_numpy() for at in range(len(self.rules))]
+            rulings = Rulings.of(self.rules, truths, scorer.policy.actions, decision)
+            decision, by_rule = rulings.decision, rulings.counts(len(self.rules), decision)
+            reasons = rulings.leading(reasons, list(self.wording.rules.values()))
+            for flag, rows in rulings.marks(self.rules).items():
+                add_flag(flags, rows, flag)
         by_state = outcomes.probabilities[:, 1:].T
         p_low, p_high = by_state if len(by_state) == 2 else (None, None)
         scores = {
@@ -102,7 +100,7 @@ class _ScoreBatch:
             "pd": outcomes.pd,
             "score": outcomes.score,
             "grade": _labelled(outcomes.grade, list(scorer.policy.grades)),
-            "decision": _labelled(outcomes.decision, scorer.policy.actions),
+            "decision": _labelled(decision, actions_with(self.rules, scorer.policy.actions)),
             **{
                 f"reason_{rank}": _labelled(each, self.wording.texts)
                 for rank, each in enumerate(reasons.T, start=1)
@@ -113,10 +111,7 @@ class _ScoreBatch:
             "p_high": p_high,
             "model_version": self.version,
         }
-        inputs = {input_column(each.name): batch[each.name] for each in features}
-        counted = pa.table({name: scores[name] for name in COUNTED_COLUMNS})
-        counts = DateCounts.of_batch(counted, [each.bins for each in scorer.baseline], values)
-        return {"scores": scores, "inputs": {"account_id": batch[KEY], **inputs}}, counts
+        return Scored(scores, values, decision == 0, by_rule)
 
 
 def _labelled(positions: np.ndarray, labels: Sequence[str]) -> pa.Array:

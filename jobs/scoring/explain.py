@@ -13,6 +13,7 @@ from credit_models.binning.bins import number_label
 from credit_models.features import Feature, encode_columns
 from credit_models.preparation.model import Prepared
 from credit_models.scoring.reasons import NO_REASON, REASON_COUNT
+from credit_models.scoring.rules import HELD_FLAG, UNKNOWN_FLAG, Rule
 from credit_models.scoring.scorer import Scorer
 from scorehouse.jobs.config.schema import name_key
 from scorehouse.jobs.errors import UsageError
@@ -47,6 +48,19 @@ class Assessment:
     def codes(self) -> dict[str, str]:
         wording = wording_of(self.version)
         return {text: code for text, code in zip(wording.texts, wording.codes, strict=True) if code}
+
+    @property
+    def rulings(self) -> list[tuple[Rule, bool, dict[str, Any]]]:
+        """The rule that could not be checked and the one that held, with which it is and the values that it read."""
+        manifest, inputs = self.version.manifest, self.inputs or {}
+        return [
+            (
+                rule,
+                held,
+                {name: inputs[input_column(name)] for name in manifest.inputs.sources(rule.when) if inputs},
+            )
+            for rule, held in _flagged_rules(self.version, self.published)
+        ]
 
 
 @dataclass(frozen=True)
@@ -93,6 +107,16 @@ def published_reasons(published: dict[str, Any]) -> list[str]:
     return list(filter(None, (published[f"reason_{rank}"] for rank in range(1, REASON_COUNT + 1))))
 
 
+def _flagged_rules(version: ModelVersion, published: dict[str, Any]) -> list[tuple[Rule, bool]]:
+    flags = (published["flags"] or "").split(";")
+    return [
+        (rule, flag == HELD_FLAG)
+        for rule in version.manifest.rules
+        for flag in (UNKNOWN_FLAG, HELD_FLAG)
+        if f"{flag}:{rule.name}" in flags
+    ]
+
+
 def _encoded(scorer: Scorer, inputs: dict[str, Any]) -> np.ndarray:
     features = scorer.model.features_
     columns = [pd.Series([inputs[input_column(each.name)]], dtype=object) for each in features]
@@ -121,6 +145,11 @@ def _assess(
     base_points = scorer.card.base if scorer.card else None
     table = table.sort_values("contribution", ascending=False, kind="stable")
     reasons = [wording.texts[each] for each in ranks[0] if each != NO_REASON]
+    of_rules = {
+        wording.texts[wording.rules[rule.name][not held]] for rule, held in _flagged_rules(version, published)
+    }
+    if published["reason_1"] in of_rules:
+        reasons = list(dict.fromkeys([published["reason_1"], *reasons]))[:REASON_COUNT]
     return Assessment(as_of, version, published, inputs, table, base_points, reasons)
 
 

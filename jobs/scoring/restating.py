@@ -27,14 +27,16 @@ class Need:
 
 
 def config_fingerprint(config: Config, as_of: date) -> str:
-    """A hash of what scoring takes from the live config: the file's dialect and the gate."""
+    """A hash of what scoring takes from the live config: the file's dialect, the gate, the scope and the attributes."""
     control = config.portfolio.control_count
     files = [config.suite, *([dated(control, as_of)] if control else [])]
-    parts = [
+    parts: list[object] = [
         config.portfolio.csv.model_dump(exclude_defaults=True),
         sorted((name, column.type) for name, column in config.columns.items()),
         [file.is_file() and file.read_bytes() for file in files],
     ]
+    if config.portfolio.filter or config.attributes:
+        parts.append([config.portfolio.filter, config.portfolio.keep, config.segment_columns])
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 

@@ -72,7 +72,8 @@ def compare_on_unseen_rows(
         ranking = ranking_metrics(bad, risk, weights)
         figures.append({name: ranking[name] for name in ("auc", "ks", "brier", "mean_pd", "bad_rate")} | own)
     basis = {
-        "compared_on": f"holdout rows {' or '.join(conditions)}",
+        "compared_on": f"holdout rows {' or '.join(conditions)}"
+        + f", though the imported {champion.version} may have seen any" * ("imported" in champion.settings),
         "rows": round(loans.sum()),
         "bads": round(loans[bad].sum()),
     }

@@ -14,13 +14,12 @@ from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.dataset import Dataset, assigned
 from scorehouse.jobs.ingest.computed import with_condition
 from scorehouse.jobs.ingest.labels import with_label
-from scorehouse.jobs.ingest.names import DATE, LABEL, WEIGHT
+from scorehouse.jobs.ingest.names import DATE, KEPT, LABEL, WEIGHT
 from scorehouse.jobs.ingest.reader import Rows
 
 # Why a row is not in use, or null.
 LEFT_OUT = "__left_out"
 TOO_YOUNG = "too young to judge"
-_KEPT = "__kept"
 
 
 def labelled_loans(
@@ -38,8 +37,8 @@ def labelled_loans(
     rows = source.accepted.then(with_roles)
     latest = rows.totals([], latest=(DATE, "max"))["latest"][0].as_py() if date_column else None
     if settings.filter:
-        rows = with_condition(rows, types, _KEPT, settings.filter, "history.filter").where(
-            lambda batch: batch[_KEPT]
+        rows = with_condition(rows, types, KEPT, settings.filter, "history.filter").where(
+            lambda batch: batch[KEPT]
         )
     window = settings.outcome_window if latest else None
     leave = partial(_with_left_out, bool(date_column), window, settings.observed_until or latest)

@@ -15,6 +15,7 @@ from scorehouse.jobs.training.challenge import NotComparable, compare_on_unseen_
 from scorehouse.jobs.training.data import TrainingData, load_training_data
 from scorehouse.jobs.training.estimators import build_estimator
 from scorehouse.jobs.training.train import TrainingRun, fit_and_register
+from scorehouse.jobs.warehouse.challengers import latest_challenger
 from scorehouse.jobs.warehouse.interface import Run, Warehouse
 
 log = logging.getLogger(__name__)
@@ -67,6 +68,8 @@ def retrain_models(
             )
         table["promoted"] = table["model_version"] == winner
         run.write("challenges", table)
+        for name in latest_challenger(warehouse) if config.retraining.shadow else ():
+            conclusion += f" {name} is scored in shadow until the next retraining."
         run.facts.update(message=conclusion)
     return RetrainingRun(trainings, table, conclusion)
 

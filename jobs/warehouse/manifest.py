@@ -20,7 +20,7 @@ class ScoreBaseline(BaseModel, frozen=True):
     """Training rows by score range (low, high], and by grade.
 
     `bin_points` has, by feature, what each bin of the scorer's baseline is worth, from any origin.
-    `by_score` has the weights of goods and bads at each score, from which a revision works out its own figures.
+    `by_score` has the weights of goods and bads at each score as fitted, from which a revision gets its figures.
     """
 
     cuts: list[float]

@@ -8,6 +8,10 @@ _FLAG = pa.bool_()
 SCORE = "score"
 # The key in `rejects.raw` under which a row has its number in its file.
 ROW_NUMBER = "__row"
+# The column of `attributes` with the exposure behind an account's expected loss.
+SCORED_EXPOSURE = "scored_exposure"
+# The `column_name` under which `backtest_segments` lists the accounts that fail the history's filter.
+SCOPE = "(scope)"
 
 
 def _schema(**columns: pa.DataType) -> pa.Schema:
@@ -29,6 +33,12 @@ _CALIBRATION = _numbers(
 )
 # A row per category or range of each column that the gate watches, and a row with neither for its missing values.
 _DISTRIBUTION = {"column_name": _TEXT, "category": _TEXT, **_numbers("lowest", "highest", "rows")}
+_EXPOSED = ("exposure", "exposure_weighted_pd", "expected_loss")
+_COMPARED = {"as_of_date": _DATE, **dict.fromkeys(("scores_run_id", "version_a", "version_b"), _TEXT)}
+_SWAPPED = {
+    **dict.fromkeys(("accounts", "matched", "defaults"), _COUNT),
+    **_numbers("share", "mean_pd_a", "mean_pd_b", "bad_rate"),
+}
 _DECISIONS = (
     *("cost", "accuracy", "precision", "recall", "f1", "approval_rate"),
     *("goods_approved", "goods_refused", "bads_approved", "bads_refused"),
@@ -97,7 +107,40 @@ DATED_TABLES = {
         p_high=_NUMBER,
         model_version=_TEXT,
     ),
+    # The columns under `portfolio.keep` and `segments` follow, and SCORED_EXPOSURE if the version has one.
+    "attributes": _schema(account_id=_TEXT),
+    # A row per rule. Of the `accounts` that it decided, `changed` would have had another decision by their score.
+    "rule_counts": _schema(
+        position=_COUNT,
+        **dict.fromkeys(("rule", "condition", "decision"), _TEXT),
+        **dict.fromkeys(("scored", "accounts", "changed", "unknown", "referred"), _COUNT),
+        share=_NUMBER,
+    ),
+    # A row per shadow. One with a `failure` has no scores. Swaps are against the champion.
+    "shadow_summary": _schema(
+        model_version=_TEXT,
+        **dict.fromkeys(("accounts", "unreadable", "swapped_in", "swapped_out"), _COUNT),
+        **_numbers("mean_pd", "approval_rate"),
+        cause=_TEXT,
+        failure=_TEXT,
+    ),
+    # A row per value of each column under `segments`. `psi` is the score's, against all training rows.
+    "segment_summary": _schema(
+        column_name=_TEXT,
+        label=_TEXT,
+        accounts=_COUNT,
+        **_numbers("share", "mean_pd", "mean_score", "approval_rate", *_EXPOSED, "psi"),
+    ),
+    # A row per group of each protected column that the drop has.
+    "group_approvals": _schema(
+        column_name=_TEXT,
+        label=_TEXT,
+        accounts=_COUNT,
+        **_numbers("mean_pd", "approval_rate", "approval_ratio"),
+        status=_TEXT,
+    ),
 }
+DATED_TABLES["shadow_scores"] = DATED_TABLES["scores"]
 
 # The dated tables with a row per account, and those that hold its values, in columns after the listed ones.
 ACCOUNT_TABLES = ("scores", "inputs", "rejects", "shadow_scores", "attributes")
@@ -261,6 +304,28 @@ RUN_TABLES = {
         status=_TEXT,
         stale=_FLAG,
     ),
+    # A row per segment that met an outcome, and one under SCOPE for the accounts that are flagged as out of scope.
+    "backtest_segments": _schema(
+        as_of_date=_DATE,
+        column_name=_TEXT,
+        label=_TEXT,
+        **_CALIBRATION,
+        **_numbers("auc", *_EXPOSED, "exposure_weighted_bad_rate"),
+        status=_TEXT,
+    ),
+    # What `models recalibrate` fits to: a row per hundredth of log-odds.
+    "backtest_pds": _schema(step=_COUNT, accounts=_COUNT, defaults=_COUNT, mean_pd=_NUMBER),
+    # `models compare`: a row per version, per swap set, per pair of decisions and per pair of grades.
+    "swap_summary": _schema(
+        **_COMPARED,
+        model_version=_TEXT,
+        scores_from=_TEXT,
+        accounts=_COUNT,
+        **_numbers("mean_pd", "approval_rate", "approved_mean_pd", "approved_bad_rate", "auc"),
+    ),
+    "swap_sets": _schema(**_COMPARED, swap_set=_TEXT, **_SWAPPED),
+    "swap_decisions": _schema(**_COMPARED, decision_a=_TEXT, decision_b=_TEXT, **_SWAPPED),
+    "swap_grades": _schema(**_COMPARED, grade_a=_TEXT, grade_b=_TEXT, **_SWAPPED),
 }
 
 RUNS = pa.schema(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import first_line
 from scorehouse.jobs.scoring.admission import Drop
 from scorehouse.jobs.scoring.restating import need_of
 from scorehouse.jobs.scoring.score import ScoringRun, score_portfolio
@@ -30,7 +31,7 @@ def score_and_monitor(
 ) -> tuple[ScoringRun, pd.DataFrame]:
     """The run, and the date's rows of `drift` if that was measured."""
     scoring = score_portfolio(engine, warehouse, config, drop, model_version)
-    with _despite_failure(f"{drop.as_of} is published, but tidying up failed"):
+    with despite_failure(f"{drop.as_of} is published, but tidying up failed"):
         warehouse.apply_retention(config.retention)
     if monitor:
         measure_drift(engine, warehouse, config, drop.as_of, scoring, draw=draw)
@@ -64,7 +65,7 @@ def measure_drift(
     *,
     draw: bool,
 ) -> None:
-    with _despite_failure(f"{as_of} is published, but `scorehouse monitor --date {as_of}` must be run again"):
+    with despite_failure(f"{as_of} is published, but `scorehouse monitor --date {as_of}` must be run again"):
         monitor_and_draw(engine, warehouse, config, as_of, scoring, draw=draw)
 
 
@@ -76,14 +77,14 @@ def roll_back(warehouse: Warehouse, config: Config, as_of: date) -> tuple[str, s
 
 
 def redraw(warehouse: Warehouse, config: Config, as_of: date) -> None:
-    with _despite_failure(f"{as_of} is published, but the monitoring page is out of date"):
+    with despite_failure(f"{as_of} is published, but the monitoring page is out of date"):
         refresh_monitoring(warehouse, config)
 
 
 @contextmanager
-def _despite_failure(consequence: str) -> Iterator[None]:
+def despite_failure(consequence: str) -> Iterator[None]:
     """For what follows a publish: its failure is a warning, so that the date does not look unpublished."""
     try:
         yield
     except Exception as error:
-        log.warning("%s: %s", consequence, str(error).strip().partition("\n")[0] or repr(error))
+        log.warning("%s: %s", consequence, first_line(error))

@@ -59,8 +59,12 @@ def _prune_values(
 ) -> Iterator[str]:
     """What was read about each account: in the live tables, and in those replaced or withdrawn."""
     shelved = [*versions_in(layout.replaced(as_of)), *versions_in(layout.withdrawn(as_of))]
-    live = layout.partition("inputs", as_of), layout.partition("rejects", as_of)
-    for inputs, rejects in [live, *((version / "inputs", version / "rejects") for version in shelved)]:
+    tables = ("inputs", "attributes", "rejects")
+    live = [layout.partition(table, as_of) for table in tables]
+    for inputs, attributes, rejects in [
+        live,
+        *([version / table for table in tables] for version in shelved),
+    ]:
         if not (run_id := run_in(inputs) or run_in(rejects)):
             continue
         expired = bool(rule.inputs_days and now - start_of(run_id) > timedelta(rule.inputs_days))
@@ -68,6 +72,8 @@ def _prune_values(
             read = None if expired else _columns_read(layout, run_id)
             for file in rejects.glob("*.parquet"):
                 yield from ["rejected rows' values"] * _trim_rejects(file, read, layout.work)
+        if expired and attributes.exists():
+            disk.discard(attributes, layout.trash)
         if expired and inputs.exists():
             disk.discard(inputs, layout.trash)
             yield "dates of inputs"

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from scorehouse.jobs.warehouse.local.layout import Layout
 from scorehouse.jobs.warehouse.queries import tables_for
-from scorehouse.jobs.warehouse.tables import DATED_TABLES
+from scorehouse.jobs.warehouse.tables import DATED_TABLES, VALUE_TABLES
 
 
 def connect(layout: Layout, sql: str = "") -> duckdb.DuckDBPyConnection:
@@ -26,7 +26,7 @@ def connect(layout: Layout, sql: str = "") -> duckdb.DuckDBPyConnection:
         if next((layout.root / table).glob(pattern), None):
             files = f"{glob.escape(str(layout.root / table))}/{pattern}"
             connection.read_parquet(
-                files, hive_partitioning=dated, union_by_name=table == "inputs"
+                files, hive_partitioning=dated, union_by_name=table in VALUE_TABLES
             ).create_view(table)
         else:
             whole = schema.append(pa.field("as_of_date", pa.date32())) if dated else schema

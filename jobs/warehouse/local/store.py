@@ -24,7 +24,7 @@ from scorehouse.jobs.warehouse.local.fitness import require_fit
 from scorehouse.jobs.warehouse.local.layout import Layout, file_name, run_in
 from scorehouse.jobs.warehouse.local.registry import Registry
 from scorehouse.jobs.warehouse.local.small_files import read_table
-from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
+from scorehouse.jobs.warehouse.tables import ACCOUNT_TABLES, DATED_TABLES, RUN_TABLES
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +117,7 @@ class LocalWarehouse:
             run_id = self._run_on(as_of)
             files = {
                 table: sorted(self.layout.partition(table, as_of).glob(f"part-*-{run_id}.parquet"))
-                for table in ("scores", "inputs", "rejects")
+                for table in ACCOUNT_TABLES
             }
             sizes = {path: pq.read_metadata(path).num_rows for path in files["scores"]}
             with pq.ParquetFile(max(sizes, key=sizes.__getitem__)) as file:
@@ -162,6 +162,7 @@ class LocalWarehouse:
             found: dict[str, list[dict[str, Any]]] = {
                 table: ds.dataset(list(map(str, files))).to_table(filter=wanted).to_pylist() if files else []
                 for table, files in published.files.items()
+                if table in ("scores", "inputs", "rejects")
             }
         except FileNotFoundError:
             raise ScorehouseError(

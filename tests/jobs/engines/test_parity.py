@@ -66,6 +66,14 @@ def every_command(folder, engine, suffix, monkeypatch):
         },
         expected_loss={"lgd": "if(housing = 'rent', 0.6, 0.35)", "exposure": "loan_amount"},
     )
+    if not suffix:
+        rule = {"name": "stretched", "when": "ratio > 0.5", "then": "refuse", "reason": "Too large a loan"}
+        portfolio.configure(
+            portfolio={"filter": "age < 70", "keep": ["income"]},
+            decision={"rules": [rule]},
+            segments=["housing"],
+            shadow=["v2"],
+        )
     suite = json.loads((folder / "suite.json").read_text())
     suite["expectations"] += [
         {"type": f"expect_{kind}", "kwargs": kwargs, "severity": "warning"} for kind, kwargs in OWN_CHECKS
@@ -77,9 +85,15 @@ def every_command(folder, engine, suffix, monkeypatch):
     saved(drop(1)[["account_id"]].assign(defaulted=np.arange(600) % 9 // 8), folder / f"outcomes{suffix}")
 
     portfolio.succeed("train")
+    if not suffix:
+        portfolio.configure(decision={"cutoff": 560, "rules": []})
+        portfolio.succeed("models", "revise", "v1")
     portfolio.succeed("score", "--date", FIRST)
     assert portfolio.run("backfill", "--from", FIRST, "--to", "2026-02-02").status == 3
     portfolio.succeed("backtest", "--date", FIRST, "--outcomes", f"outcomes{suffix}")
+    if not suffix:
+        portfolio.succeed("models", "recalibrate", "v1", "--date", FIRST)
+        portfolio.succeed("models", "compare", "v2", "v3", "--date", FIRST)
     # These share their reading and their gate with those above, so one format and the drafted suite are enough.
     (folder / "suite.json").write_text(
         json.dumps({"expectations": suite["expectations"][: -len(OWN_CHECKS)]})
@@ -124,9 +138,23 @@ def test_every_command_stores_the_same_on_both_engines(spark, tmp_path, monkeypa
     assert spark_tasks and said == said_on_spark
 
     here, there = contents(embedded), contents(sparked)
-    assert len(here["scores"]) == 2 * 597 and len(here["rejects"]) == 6
+    out_of_scope = here["rejects"].cause.eq("out of scope").sum()
+    assert (
+        len(here["scores"]) + out_of_scope >= 2 * 597 and len(here["scores"]) + len(here["rejects"]) == 1200
+    )
+    of_policy = ("shadow_scores", "attributes", "rule_counts", "segment_summary", "swap_sets")
+    assert {bool(out_of_scope), *(len(here[name]) > 0 for name in of_policy)} == {not suffix}
     for name, rows in here.items():
-        exact = name in ("scores", "inputs", "rejects", "validations", "profile", "drift")
+        exact = name in (
+            "scores",
+            "shadow_scores",
+            "attributes",
+            "inputs",
+            "rejects",
+            "validations",
+            "profile",
+            "drift",
+        )
         pd.testing.assert_frame_equal(rows, there[name], check_exact=exact, rtol=1e-12, obj=name)
     for file in embedded.config.warehouse.glob("models/v*/*.json"):
         ours, theirs = (

@@ -42,8 +42,10 @@ def test_the_page_has_a_section_for_each_table_and_no_other():
 @pytest.mark.parametrize("table", SCHEMAS)
 def test_every_column_is_listed_with_its_type(table):
     listed = columns_under(f"`{table}`") | {"run_id": "text"}
-    if "(#calibration-columns)" in SECTIONS[f"`{table}`"]:
-        listed |= columns_under("Calibration columns")
+    shared = ["Calibration columns", "Columns of a comparison", "Columns of a set"]
+    for heading in shared + ["`scores`"] * (table == "shadow_scores"):
+        if f"(#{heading.strip('`').lower().replace(' ', '-')})" in SECTIONS[f"`{table}`"]:
+            listed |= columns_under(heading)
     if table.startswith("model_") or table in ("challenges", "backtests"):
         listed["model_version"] = "text"
     assert listed == {field.name: TYPES[field.type] for field in SCHEMAS[table]}

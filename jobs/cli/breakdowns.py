@@ -1,0 +1,52 @@
+"""A date's rules, shadows, segments and protected groups in the terminal."""
+
+from datetime import date
+
+import pandas as pd
+
+from scorehouse.jobs.cli.terminal import show, show_table, show_warning
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.reports.breakdowns import breakdown_findings, largest_segments, read_breakdowns
+from scorehouse.jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.warehouse.tables import SCOPE
+
+_BY_SEGMENT = [
+    "accounts",
+    "mean_pd",
+    "approval_rate",
+    "exposure",
+    "exposure_weighted_pd",
+    "expected_loss",
+    "psi",
+]
+_BY_GROUP = ["column_name", "label", "accounts", "approval_rate", "approval_ratio", "status"]
+
+
+def show_breakdowns(warehouse: Warehouse, config: Config, as_of: date, *, in_full: bool = False) -> None:
+    tables = read_breakdowns(warehouse, as_of)
+    for rule in tables["rule_counts"].itertuples():
+        unknown = f" It could not check {rule.unknown:,}, so {rule.referred:,} are referred." * bool(
+            rule.unknown
+        )
+        show(
+            f"  Rule {rule.rule}: {rule.accounts:,} {rule.decision}, {rule.changed:,} against the score.{unknown}"
+        )
+    for shadow in (each for each in tables["shadow_summary"].itertuples() if not each.failure):
+        show(
+            f"  Shadow {shadow.model_version}: {shadow.accounts:,.0f} scored, {shadow.swapped_in:,.0f} swapped in, "
+            f"{shadow.swapped_out:,.0f} swapped out."
+        )
+    if in_full:
+        show_segments(tables["segment_summary"], _BY_SEGMENT, config)
+        if len(groups := tables["group_approvals"]):
+            show_table(groups[_BY_GROUP], "Approval by protected group")
+    for finding in breakdown_findings(warehouse, config, as_of, tables):
+        show_warning(finding.text)
+
+
+def show_segments(rows: pd.DataFrame, figures: list[str], config: Config) -> None:
+    for name, own in largest_segments(rows, config.reports.smallest_group).items():
+        show_table(
+            own.reindex(columns=["label", *figures]).dropna(axis="columns", how="all"),
+            "Tested apart" if name == SCOPE else f"By {name}",
+        )

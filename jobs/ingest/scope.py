@@ -1,0 +1,45 @@
+"""Set aside the accounts that `portfolio.filter` does not keep."""
+
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.ingest.computed import Formula
+from scorehouse.jobs.ingest.names import CAUSE, KEPT, OUT_OF_SCOPE, RAW
+
+
+def with_scope(rows: Dataset, schema: Schema, condition: str) -> Dataset:
+    """Adds KEPT, the condition's value. A row for which it is not true gets the cause OUT_OF_SCOPE."""
+    rows = Formula.condition(schema.types, KEPT, condition, "portfolio.filter", null=None).added_to(rows)
+    return rows.then(partial(_set_aside, set(schema.read) - set(schema.only(schema.sources(condition)).read)))
+
+
+def is_in_scope(batch: pa.Table) -> pa.ChunkedArray:
+    return pc.not_equal(batch[CAUSE], OUT_OF_SCOPE).fill_null(True)
+
+
+def undecided(batch: pa.Table) -> int:
+    """The rows that are set aside because the condition is neither true nor false."""
+    return len(batch[KEPT].filter(pc.and_not(batch[KEPT].is_null(), is_in_scope(batch))))
+
+
+def _set_aside(other_columns: set[str], batch: pa.Table) -> pa.Table:
+    """An unreadable value that the condition does not need is no fault in such a row. Any other fault stands."""
+    starts = tuple(f"{name} is not " for name in other_columns)
+    harmless = [
+        cause
+        for cause in batch[CAUSE].drop_null().unique().to_pylist()
+        if all(each.startswith(starts) for each in cause.split("; "))
+    ]
+    sound = pc.is_in(batch[CAUSE], pa.array([None, *harmless], pa.string()))
+    aside = pc.and_not(sound, batch[KEPT].fill_null(False))
+    return assigned(
+        batch,
+        {
+            CAUSE: pc.if_else(aside, OUT_OF_SCOPE, batch[CAUSE]),
+            RAW: pc.if_else(aside, pa.scalar(None, pa.string()), batch[RAW]),
+        },
+    )

@@ -1,0 +1,72 @@
+"""Tell the accounts that a version's `history.filter` would have left out, of which it knows nothing."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import sqlglot
+from sqlglot import exp
+
+from scorehouse.jobs.config.data import Column, Target
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import name_key, schema_for
+from scorehouse.jobs.expressions.terms import Untranslatable
+from scorehouse.jobs.ingest.beside import Side
+from scorehouse.jobs.ingest.computed import Formula, derived_formulas
+from scorehouse.jobs.ingest.names import KEPT
+from scorehouse.jobs.warehouse.manifest import Manifest
+
+log = logging.getLogger(__name__)
+_SETTING = "history.filter"
+
+
+def scope_sides(config: Config, manifest: Manifest, champion: Manifest) -> list[Side]:
+    """One for each part of the filter, between its ANDs, that says what kind of account the version is for.
+
+    A part on dates alone, or on the outcome, key or weight, only chose the rows to learn from.
+    """
+    if not (whole := manifest.settings.get("history", {}).get("filter")):
+        return []
+    trained, sides = _as_trained(config, manifest), list[Side]()
+    roles = set(map(name_key, filter(None, [trained.target.column, trained.key, trained.history.weight])))
+    for part in _parts(sqlglot.parse_one(whole, read="spark")):
+        schema = manifest.inputs.merged(schema_for(trained, [], {_SETTING: part}))
+        schema = schema.only(schema.sources(part))
+        if set(schema.read.values()) <= {"date"} or roles.intersection(map(name_key, schema.read)):
+            continue
+        formulas = [
+            *derived_formulas(schema),
+            Formula.condition(schema.types, KEPT, part, _SETTING, null=False),
+        ]
+        name = f"scope {len(sides)} of {manifest.version}"
+        try:
+            sides.append(Side.of(name, schema, formulas, champion.inputs, derived_formulas(champion.inputs)))
+        except Untranslatable as error:
+            log.warning("%s, so accounts that fail it are not flagged. `portfolio.filter` can.", error)
+    return sides
+
+
+def out_of_scope(sides: Sequence[Side], batch: pa.Table) -> np.ndarray | None:
+    return ~np.logical_and.reduce([side(batch)[KEPT].to_numpy() for side in sides]) if sides else None
+
+
+def _parts(condition: exp.Expr) -> Iterator[str]:
+    if isinstance(condition := condition.unnest(), exp.And):
+        yield from (*_parts(condition.this), *_parts(condition.expression))
+    else:
+        yield condition.sql("spark", comments=False)
+
+
+def _as_trained(config: Config, manifest: Manifest) -> Config:
+    """With the columns as they were defined then."""
+    settings = manifest.settings
+    roles = {name: settings["history"].get(name) for name in ("date", "weight")}
+    frozen = {
+        "columns": {name: Column.model_validate(each) for name, each in settings["columns"].items()},
+        "target": Target.model_validate(settings["target"]),
+        "history": config.history.model_copy(update=roles),
+        "key": manifest.inputs.key,
+        "missing_values": manifest.inputs.missing_values,
+    }
+    return config.model_copy(update=frozen)
