@@ -1,7 +1,7 @@
 """How a bin is written: in words for people, and in the notation of intervals and sets."""
 
+import math
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -25,6 +25,12 @@ def _readable(value: float) -> str:
     return np.format_float_positional(value) if 1e-9 <= abs(value) < 1e-4 else number_label(value)
 
 
+def end_under(cut: float) -> float | None:
+    """The round number that a cut is the last float under, which is how a typed range leaves its upper end out."""
+    end = math.nextafter(cut, math.inf) + 0.0
+    return end if len(repr(end)) + 3 < len(repr(float(cut))) and len(repr(end)) < 12 else None
+
+
 def range_labels(cuts: Sequence[float], whole: bool) -> list[str]:
     """`25 to 29` where the values and cuts are whole numbers, and `over 0.25 to 0.5` elsewhere."""
     if not cuts:
@@ -36,16 +42,23 @@ def range_labels(cuts: Sequence[float], whole: bool) -> list[str]:
             low if low == high else f"{low} to {high}" for low, high in zip(starts, ends[1:], strict=False)
         ]
         return [f"up to {ends[0]}", *inner, f"{starts[-1]} or more"]
+    under = [None if (end := end_under(cut)) is None else _readable(end) for cut in cuts]
+    lows = [short or f"over {end}" for end, short in zip(ends, under, strict=True)]
+    highs = [f"under {short}" if short else end for end, short in zip(ends, under, strict=True)]
     return [
-        f"up to {ends[0]}",
-        *(f"over {low} to {high}" for low, high in pairwise(ends)),
-        f"over {ends[-1]}",
+        highs[0] if under[0] else f"up to {highs[0]}",
+        *(f"{low} to {high}" for low, high in zip(lows, highs[1:], strict=False)),
+        f"{lows[-1]} or more" if under[-1] else lows[-1],
     ]
 
 
 def range_definitions(cuts: Sequence[float]) -> list[str]:
-    ends = ["-inf", *map(number_label, cuts), "inf"]
-    return [f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in pairwise(ends)]
+    lows, highs = ["(-inf"], []
+    for cut in cuts:
+        end = end_under(cut)
+        highs.append(f"{number_label(cut)}]" if end is None else f"{number_label(end)})")
+        lows.append(f"({number_label(cut)}" if end is None else f"[{number_label(end)}")
+    return [f"{low}, {high}" for low, high in zip(lows, [*highs, "inf)"], strict=True)]
 
 
 def group_label(categories: Sequence[str]) -> str:
