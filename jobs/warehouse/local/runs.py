@@ -1,6 +1,7 @@
 """One attempt at a job: its id, its scratch folder and its row in the `runs` table."""
 
 import logging
+import os
 import secrets
 import shutil
 from collections import Counter
@@ -26,6 +27,8 @@ from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
 
 log = logging.getLogger(__name__)
 _STAMP = "%Y%m%dT%H%M%S"
+# A backfill looks through all earlier runs for each date, and the record of one that has ended never changes.
+_ENDED: dict[tuple[str, int], dict[str, Any]] = {}
 
 
 def parquet_bytes(rows: pd.DataFrame, schema: pa.Schema, run_id: str) -> bytes:
@@ -101,7 +104,18 @@ def recorded_facts(layout: Layout, run_id: str) -> dict[str, Any]:
 
 
 def run_records(layout: Layout, run_id: str = "*") -> list[dict[str, Any]]:
-    return [read_row(path) for path in sorted((layout.root / "runs").glob(file_name(run_id)), key=str)]
+    folder = layout.root / "runs"
+    if run_id != "*":
+        return [read_row(path) for path in folder.glob(file_name(run_id))]
+    files = sorted((each.path, each.inode()) for each in os.scandir(folder)) if folder.is_dir() else []
+    return [dict(_ENDED.get(file) or _record(*file)) for file in files if file[0].endswith(".parquet")]
+
+
+def _record(path: str, inode: int) -> dict[str, Any]:
+    record = read_row(Path(path))
+    if record["outcome"] != "running":
+        _ENDED[path, inode] = record
+    return record
 
 
 def start_of(run_id: str) -> datetime:

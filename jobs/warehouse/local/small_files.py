@@ -17,7 +17,7 @@ def read_table(path: Path) -> pa.Table:
 
 def read_row(path: Path) -> dict[str, Any]:
     """Of a file that has one."""
-    return dict(_row(path.read_bytes()))
+    return read_table(path).to_pylist()[0]
 
 
 def _parsed(content: bytes) -> pa.Table:
@@ -27,8 +27,3 @@ def _parsed(content: bytes) -> pa.Table:
 
 
 _remembered = lru_cache(_REMEMBERED_FILES)(_parsed)
-
-
-@lru_cache(_REMEMBERED_FILES)
-def _row(content: bytes) -> dict[str, Any]:
-    return _parsed(content).to_pylist()[0]
