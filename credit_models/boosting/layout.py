@@ -84,7 +84,7 @@ def lay_out(booster: dict[str, Any]) -> Layout:
     ranges = [_ranges(test, bytes_by_threshold[test.column]) for test in tests]
     leaf_values = [_leaf_values(tree, own) for tree, own in zip(trees, splits, strict=True)]
     return Layout(
-        base_margins=_base_margins(learner),
+        base_margins=base_margins(learner),
         threshold_starts=_starts(thresholds),
         thresholds=np.array([value for own in thresholds for value in own], dtype=np.float32),
         tree_outputs=np.array(learner["gradient_booster"]["model"]["tree_info"], dtype=np.intp),
@@ -159,7 +159,7 @@ def _leaf_values(tree: dict[str, Any], splits: list[Split]) -> list[float]:
     return values
 
 
-def _base_margins(learner: dict[str, Any]) -> np.ndarray:
+def base_margins(learner: dict[str, Any]) -> np.ndarray:
     scores = np.array(json.loads(learner["learner_model_param"]["base_score"]), dtype=np.float32)
     match learner["objective"]["name"]:
         case "binary:logistic":

@@ -1,1 +1,1 @@
-"""A scorecard in forms that work without Scorehouse: a table of points, and SQL."""
+"""A version in forms that work without Scorehouse: a table of points, SQL and PMML."""

@@ -1,17 +1,26 @@
 """A scorecard's points, for people."""
 
-from typing import Literal
+from itertools import product
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from credit_models.scorecard.card import Term
+from credit_models.binning.bins import Bins
+from credit_models.binning.labels import end_under
+from credit_models.scorecard.card import Card, Term
 from credit_models.scoring.policy import PD_FLOOR, Policy
 from credit_models.scoring.wording import Wording
 from scorehouse.jobs.export.card import AppliedCard
 from scorehouse.jobs.export.spreadsheets import csv_text, xlsx_bytes
 from scorehouse.jobs.warehouse.interface import ModelVersion
 from scorehouse.jobs.warehouse.wording import wording_of
+
+_ENDS = ("low", "low_included", "high", "high_included")
+_RULED = (
+    " But the first rule that holds decides instead. Where a rule that would not approve cannot be checked, for want"
+    " of a value, an approval becomes refer."
+)
 
 
 def points_csv(version: ModelVersion) -> str:
@@ -27,12 +36,14 @@ def points_xlsx(version: ModelVersion) -> bytes:
     averages = {term.name: term.mean_points for term in applied.card.terms if term.name not in paired}
     harmless = points["points"].astype(float) >= points["feature"].map(averages)
     points.loc[harmless, ["reason", "reason_code"]] = None
-    points = points[[*first, *points.columns.drop(first)]]
+    points = points[[*first, *points.columns.drop(first)]].join(_bounds(applied.card))
     if points["reason_code"].isna().all():
         points = points.drop(columns="reason_code")
     sheets, policy = {"Points": points, "Grades": _grades(applied.scorer.policy)}, applied.scorer.policy
     if policy.score_ranges("decision"):
         sheets["Decisions"] = _ranges(policy, "decision")
+    if rules := version.manifest.rules:
+        sheets["Rules"] = pd.DataFrame(map(vars, rules)).dropna(axis=1, how="all")
     if applied.card.whole:
         sheets["Scores"] = _scores(applied)
     return xlsx_bytes(sheets | {"About": _about(version, applied)}, sections="feature")
@@ -44,7 +55,7 @@ def _points(version: ModelVersion) -> pd.DataFrame:
     places = [
         at
         for term, own in zip(card.terms, card.positions, strict=True)
-        for at in _reasons(term, own, wording)
+        for at in reasons_by_cell(term, own, wording)
     ]
     table = applied.points_table().assign(
         reason=[None, *(wording.texts[at] for at in places)],
@@ -56,12 +67,35 @@ def _points(version: ModelVersion) -> pd.DataFrame:
     return table[np.concatenate([[True], *map(_reachable, card.terms)])]
 
 
+def _bounds(card: Card) -> pd.DataFrame:
+    """For each row of the card's table, the ends of its range as numbers. A pair's second feature has its own."""
+    rows: list[dict[str, Any]] = [{}]
+    for term in card.terms:
+        for sides in product(*map(_ends, term.bins)):
+            marked = zip(("", "_2"), sides, strict=False)
+            rows.append({f"{name}{mark}": value for mark, side in marked for name, value in side.items()})
+    names = [f"{name}{mark}" for mark in ("", "_2")[: 1 + bool(card.pairs)] for name in _ENDS]
+    return pd.DataFrame(rows, columns=names)
+
+
+def _ends(bins: Bins) -> list[dict[str, Any]]:
+    if bins.feature.categorical:
+        return [{}] * len(bins)
+    lows, highs = [dict[str, Any]()], []
+    for cut in bins.cuts:
+        end, held = (cut, True) if (under := end_under(cut)) is None else (under, False)
+        highs.append({"high": end, "high_included": held})
+        lows.append({"low": end, "low_included": not held})
+    codes = [dict(zip(_ENDS, (code, True, code, True), strict=True)) for code in bins.feature.special_codes]
+    return [{}, *codes, *(low | high for low, high in zip(lows, [*highs, {}], strict=True)), {}]
+
+
 def _reachable(term: Term) -> np.ndarray:
     sides = [(np.arange(len(bins)) != bins.unseen) | bins.feature.categorical for bins in term.bins]
     return np.all(np.meshgrid(*sides, indexing="ij"), axis=0).ravel()
 
 
-def _reasons(term: Term, positions: list[int], wording: Wording) -> list[int]:
+def reasons_by_cell(term: Term, positions: list[int], wording: Wording) -> list[int]:
     """Each cell's place in the texts. In a pair, it is that of the feature which bears more of the shortfall."""
     sides = np.meshgrid(*map(wording.by_bin, positions, term.bins), indexing="ij")
     return np.choose(np.argmax(term.shortfalls, axis=0), [side.ravel() for side in sides]).tolist()
@@ -102,14 +136,16 @@ def _grades(policy: Policy) -> pd.DataFrame:
 
 
 def _about(version: ModelVersion, applied: AppliedCard) -> pd.DataFrame:
-    manifest, scaling = version.manifest, version.scorer.policy.scaling
+    manifest, policy, scaling = version.manifest, version.scorer.policy, version.scorer.policy.scaling
+    cutoff = policy.lowest_approved()
     kept = "kept from {} to {}".format(*applied.score_limits)
     facts = {
         "version": manifest.version,
         "trained": f"{manifest.created_at:%Y-%m-%d %H:%M} UTC",
         "points": "The base points, plus the points of one bin for each feature"
         + (", and of one row for each pair of features." if applied.card.pairs else "."),
-        "bins": "A range holds its upper end, and a fraction between two ranges goes to the higher.",
+        "bins": "The columns low to high_included give a range's ends. A special code goes before any range. "
+        "A percentage is a fraction: 83.7% is 0.837.",
         "categories": "They match in any letter case. One that is in no bin is unseen.",
         "pd": f"1 / (1 + base_odds * 2 ^ ((points - base_score) / pdo)), kept {PD_FLOOR:f} from 0 and 1.",
         "score": f"The points, {kept}."
@@ -118,6 +154,9 @@ def _about(version: ModelVersion, applied: AppliedCard) -> pd.DataFrame:
         "grade": "That of the score."
         if version.scorer.policy.by_score
         else "That of the unrounded pd, so the score at the end of a range can have either grade.",
+        "cut-off": "No one score settles who is approved." if cutoff is None else cutoff,
+        "decision": "That of the score, which is approved from the cut-off up."
+        + (_RULED if manifest.rules else ""),
         **vars(scaling),
         **{f"derived: {name}": expression for name, expression in manifest.inputs.derived.items()},
     }

@@ -16,6 +16,7 @@ _LONGEST_CELL = 32_767
 # A column's width in characters, and a line's height in points.
 _WIDEST, _LINE = 50, 15
 _FORMATS = {"share": "0.0%", "bad_rate": "0.0%", "pd": "0.0000%"}
+_FORMATS |= dict.fromkeys(("low", "high", "low_2", "high_2"), "General")
 
 
 def inert(text: str) -> str:

@@ -1,108 +1,107 @@
-"""A scorecard as one SELECT that gives the pipeline's account_id, pd and score."""
+"""A version as one SELECT that gives the pipeline's scores, grades, decisions and reasons."""
 
-import numpy as np
-import pandas as pd
+from collections.abc import Sequence
 
-from credit_models.binning.bins import Bins
-from credit_models.features import FALSE_WORDS, TRUE_WORDS, category_key
-from credit_models.scorecard.card import Term
-from credit_models.scoring.policy import PD_FLOOR
-from scorehouse.jobs.errors import UsageError
+from credit_models.features import Feature
+from credit_models.scoring.reasons import REASON_COUNT
 from scorehouse.jobs.export import reading
 from scorehouse.jobs.export.card import AppliedCard
+from scorehouse.jobs.export.card_formulas import (
+    TOTAL,
+    Inputs,
+    points_stage,
+    reason_stages,
+    score_stage,
+    total_points,
+)
+from scorehouse.jobs.export.formulas import Ref, Stage
+from scorehouse.jobs.export.kinds import applied_model, title_of
+from scorehouse.jobs.export.outcomes import decision_stages, reason_place, rule_reason, rule_truth
+from scorehouse.jobs.export.sql_text import Script, on_one_line
 from scorehouse.jobs.export.steps import Steps
-from scorehouse.jobs.export.table import Source, derive_columns, needed_by, read_columns
-from scorehouse.jobs.expressions.dialects import Dialect, double, identifier, number, render, strings
+from scorehouse.jobs.export.table import Source, derive_columns, needed_by, read_columns, rule_condition
+from scorehouse.jobs.expressions.dialects import Dialect, identifier, render
 from scorehouse.jobs.ingest.names import KEY
 from scorehouse.jobs.warehouse.interface import ModelVersion
-
-# Cuts may be values met in training, so a logarithm that is out by its last digits must still count as on one.
-_LOGARITHM_SLACK = 2e-15
-# Far past the PD floor, and short of where PostgreSQL's EXP raises an error.
-_LARGEST_LOG_ODDS = 50
+from scorehouse.jobs.warehouse.wording import wording_of
 
 
-def scorecard_sql(version: ModelVersion, dialect: Dialect, source: Source) -> str:
-    applied = AppliedCard.of(version)
-    card, features = applied.card, applied.card.features
-    schema, steps = needed_by(features, version.manifest.inputs), Steps(dialect)
+def version_sql(version: ModelVersion, dialect: Dialect, source: Source) -> str:
+    applied, manifest, wording = applied_model(version), version.manifest, wording_of(version)
+    features, rules, policy = version.scorer.model.features_, manifest.rules, version.scorer.policy
+    schema, steps = needed_by(features, rules, manifest.inputs), Steps(dialect)
     read_columns(steps, schema, features, source)
     derived = derive_columns(steps, schema)
-    logarithms = {name for name, term in (derived or {}).items() if term.kind == "logarithm"}
+    reading_steps, truths = len(steps.definitions), [rule_truth(at).name for at in range(len(rules))]
+    conditions = [rule_condition(steps, schema, rule) for rule in rules]
+    if rules:
+        tests = (f"CAST({test} AS INT) AS {name}" for test, name in zip(conditions, truths, strict=True))
+        steps.add("rules", "*", *tests)
+    _add_keys(steps, features, [KEY, *truths])
 
-    if any(feature.categorical for feature in features):
-        stripped, keyed = [], []
-        for feature in features:
-            column, keys = identifier(feature.name), list(map(reading.folded, feature.codes))
-            stripped.append(f"{reading.stripped(column)} AS {column}" if feature.categorical else column)
-            keyed.append(
-                f"{reading.category_key(column, keys)} AS {column}" if feature.categorical else column
-            )
-        steps.add("stripped", KEY, *stripped)
-        steps.add("inputs", KEY, *keyed)
-    columns = [f"__points_{position}" for position in range(1, len(card.terms) + 1)]
-    terms = (double(_points(applied, term, logarithms)) for term in card.terms)
-    steps.add("terms", KEY, *(f"{term} AS {column}" for term, column in zip(terms, columns, strict=True)))
-    steps.add("summed", KEY, f"{' + '.join([number(card.base), *columns])} AS __points")
-
-    scaling = card.scaling
-    log_odds = f"(__points - {number(scaling.offset)}) / {number(scaling.factor)}"
-    pd_of_points = f"1 / (1 + EXP({_clipped(log_odds, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)}))"
-    steps.add("scored", KEY, "__points", f"{_clipped(pd_of_points, PD_FLOOR, 1 - PD_FLOOR)} AS pd")
-    score = _clipped("__points" if card.whole else "FLOOR(__points + 5e-1)", *applied.score_limits)
-    select = (
-        f"WITH {', '.join(steps.definitions)} SELECT {KEY} AS account_id, pd, "
-        f"CAST({score} AS INT) AS score FROM scored"
+    script = Script(dialect, steps.last, [_rendered(each, steps) for each in steps.definitions])
+    script.parts[0] = (
+        "-- These steps read the table's values as Scorehouse reads a file's.\n" + script.parts[0]
     )
+    if rules:
+        script.parts[reading_steps] = "\n-- The rules' conditions.\n" + script.parts[reading_steps]
+    logarithms = {name for name, term in (derived or {}).items() if term.kind == "logarithm"}
+    inputs = Inputs({each.name: Ref(each.name) for each in features}, reading.folded, logarithms)
+    deciding, joins = decision_stages(policy, rules, wording), ""
+    if isinstance(applied, AppliedCard):
+        total = Stage("summed", {TOTAL.name: total_points(applied)}, "The base points, plus those above.")
+        for stage in (points_stage(applied, inputs), total, score_stage(applied), *deciding):
+            script.stage(stage)
+        script.table(
+            "reasons", ["place", "reason"], list(enumerate(wording.texts)), "The reasons, by number."
+        )
+        for stage in reason_stages(applied, inputs, wording, bool(rules)):
+            script.stage(stage)
+        ranks = range(1, REASON_COUNT + 1)
+        reasons = [f"r{rank}.reason AS reason_{rank}" for rank in ranks]
+        joins = "".join(
+            f"\nLEFT JOIN reasons AS r{rank} ON r{rank}.place = {reason_place(rank - 1).name}"
+            for rank in ranks
+        )
+    else:
+        from scorehouse.jobs.export.sql_trees import TreeSteps
+        from scorehouse.jobs.export.tree_formulas import score_stages
+
+        TreeSteps(script, applied, [KEY, *truths]).write(inputs)
+        for stage in (*score_stages(policy), *deciding):
+            script.stage(stage)
+        reasons = [f"{script.formula(rule_reason(rules, wording))} AS rule_reason"] * bool(rules)
+
+    outcomes = "__pd AS pd, CAST(__score AS INT) AS score, __grade AS grade, __decision AS decision"
     notes = [
-        f"Scorehouse scorecard {version.manifest.version}, trained {version.manifest.created_at:%Y-%m-%d}.",
+        title_of(version),
         "Rows with a missing or repeated key, or with a value that cannot be read as its type, are left out.",
         "It stops with an error if the table leaves its decimal mark or a date format in doubt.",
-        *(
-            ["Run it with spark.sql.ansi.enabled=false, as its derived columns were."]
-            if derived is None
-            else []
-        ),
     ]
-    return "".join(f"-- {note}\n" for note in notes) + render(select, dialect, steps.written) + "\n"
+    if derived is None or any("AS_WRITTEN" in each for each in conditions):
+        notes.append("Run it with spark.sql.ansi.enabled=false, as its expressions were.")
+    select = ",\n  ".join([f"{KEY} AS account_id, {outcomes}", *reasons])
+    heading = "".join(f"-- {note}\n" for note in notes)
+    return f"{heading}WITH\n" + ",\n".join(script.parts) + f"\n\nSELECT {select}\nFROM {script.last}{joins}\n"
 
 
-def _clipped(sql: str, low: float, high: float) -> str:
-    return f"LEAST(GREATEST({sql}, {number(low)}), {number(high)})"
+def _add_keys(steps: Steps, features: Sequence[Feature], kept: list[str]) -> None:
+    """Leave the features alone, with each category in the form in which it is matched."""
+    stripped, keyed = [], []
+    for feature in features:
+        column, keys = identifier(feature.name), list(map(reading.folded, feature.codes))
+        stripped.append(f"{reading.stripped(column)} AS {column}" if feature.categorical else column)
+        keyed.append(f"{reading.category_key(column, keys)} AS {column}" if feature.categorical else column)
+    steps.add("stripped", *kept, *stripped)
+    if keyed != stripped:
+        steps.add("inputs", *kept, *keyed)
 
 
-def _points(applied: AppliedCard, term: Term, logarithms: set[str]) -> str:
-    """A CASE over the first feature's bins. For a pair, each of its results is a CASE over the second's."""
-
-    def case(sides: tuple[Bins, ...], points: np.ndarray) -> str:
-        if not sides:
-            return number(float(points))
-        bins, results = sides[0], [case(sides[1:], each) for each in points]
-        if (missing_as := applied.missing_as(bins)) is None:
-            raise UsageError(
-                f"A random forest fills the missing values of {bins.feature.name!r}, and the SQL cannot hold one. "
-                "Set `preparation.impute` to median or mode, or remove it, and train again."
-            )
-        column, tests = identifier(bins.feature.name), _tests(bins, bins.feature.name in logarithms)
-        cases = [f"WHEN {column} IS NULL THEN {results[missing_as]}"]
-        cases += (f"WHEN {column} {test} THEN {results[at]}" for at, test in enumerate(tests, start=1))
-        # What no test takes is in the next bin: the last range, or the unseen categories.
-        return f"CASE {' '.join(cases)} ELSE {results[len(tests) + 1]} END"
-
-    return case(term.bins, term.points.reshape(term.shape))
-
-
-def _tests(bins: Bins, inexact: bool) -> list[str]:
-    """A test for each bin after the missing one, to be tried in order."""
-    feature = bins.feature
-    if feature.categorical:
-        # The feature itself says which spellings of yes and no it takes for its own.
-        spellings = pd.Series([*feature.categories, *TRUE_WORDS, *FALSE_WORDS])
-        keys = spellings.map(category_key).map(reading.folded)
-        codes = feature.encode(spellings)
-        return [f"IN ({strings(keys[np.isin(codes, group)].unique())})" for group in bins.groups]
-    edges = (cut + inexact * _LOGARITHM_SLACK * max(1, abs(cut)) for cut in bins.cuts)
-    return [
-        *(f"= {number(code)}" for code in feature.special_codes),
-        *(f"<= {number(edge)}" for edge in edges),
-    ]
+def _rendered(definition: str, steps: Steps) -> str:
+    """On one line, but for the fragments that are copied as written."""
+    marks = [f"\0{position}\0" for position in range(len(steps.written))]
+    line = on_one_line(render(f"WITH {definition} SELECT 1", steps.dialect, marks))
+    for mark, fragment in zip(marks, steps.written, strict=True):
+        # The line break ends any comment in the fragment.
+        line = line.replace(mark, f"{fragment}\n")
+    return line.removeprefix("WITH ").removesuffix(" SELECT 1")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, Feature
+from credit_models.scoring.rules import Rule
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import Schema, columns_in, name_key
 from scorehouse.jobs.errors import UsageError
@@ -27,9 +28,10 @@ class Source:
     csv: CsvSettings = field(default_factory=CsvSettings)
 
 
-def needed_by(features: Sequence[Feature], schema: Schema) -> Schema:
+def needed_by(features: Sequence[Feature], rules: Sequence[Rule], schema: Schema) -> Schema:
     """The schema without the columns that only the expected loss reads."""
     needed = {name_key(feature.name) for feature in features}
+    needed.update(name_key(name) for rule in rules for name in columns_in(rule.when, rule.name))
     for name, expression in reversed(schema.derived.items()):
         if name_key(name) in needed:
             needed.update(map(name_key, columns_in(expression, name)))
@@ -52,7 +54,7 @@ def read_columns(steps: Steps, schema: Schema, features: Sequence[Feature], sour
         if name in schema.strip:
             as_text = f"TRIM({as_text}, {string(SPACES + schema.strip[name])})"
         as_texts.append(f"{as_text} AS {texts[name]}")
-        present.append(f"{reading.present(texts[name], schema.missing_values)} AS {texts[name]}")
+        present.append(f"{reading.present(texts[name], schema.missing_in(name))} AS {texts[name]}")
     steps.add("as_text", f"{_key(steps, source)} AS {KEY}", *as_texts, *stored, f"{fractions} AS __fractions")
     key = f"{reading.present(KEY, schema.missing_values)} AS {KEY}"
     steps.add("without_missing", key, *present, *numbers.values(), "__fractions")
@@ -141,6 +143,20 @@ def derive_columns(steps: Steps, schema: Schema) -> dict[str, Term] | None:
         steps.add(f"{step}_text", "*", f"NULLIF({as_text}, '') AS {text}")
         steps.add(step, "*", f"{reading.typed(text, kind)} AS {identifier(name)}")
     return terms
+
+
+def rule_condition(steps: Steps, schema: Schema, rule: Rule) -> str:
+    columns = {"account_id": Term(KEY, "text")}
+    columns |= {name_key(name): Term(identifier(name), KINDS[kind]) for name, kind in schema.types.items()}
+    try:
+        return f"CAST({translate(rule.when, columns).of('boolean', 'flag')} AS BOOLEAN)"
+    except Untranslatable as error:
+        if steps.dialect == "spark" and "account_id" not in map(name_key, columns_in(rule.when, rule.name)):
+            return f"CAST({steps.verbatim(rule.when)} AS BOOLEAN)"
+        raise UsageError(
+            f"The rule {rule.name!r} ({rule.when}) cannot be translated faithfully: {error}. "
+            "Use `--dialect spark`, or rewrite it and run `scorehouse models revise`."
+        ) from error
 
 
 def _translated(schema: Schema) -> dict[str, Term]:

@@ -48,7 +48,7 @@ ROWS = 240
 
 
 def assert_same_scores(answer, expected):
-    assert list(answer.columns) == ["account_id", "pd", "score"]
+    assert list(answer.columns)[:3] == ["account_id", "pd", "score"]
     answer, expected = (each.set_index("account_id").sort_index() for each in (answer, expected))
     assert list(answer.index) == list(expected.index)
     np.testing.assert_allclose(answer["pd"], expected["pd"], rtol=1e-12)
