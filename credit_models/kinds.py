@@ -21,7 +21,12 @@ KINDS = {
     "chaid": "credit_models.chaid.model:Chaid",
     "chaid_nn": "credit_models.chaid.network:ChaidNetwork",
 }
-_WRAPPERS = ["credit_models.preparation.model:Prepared"]
+# No config trains one of these by name.
+_OTHERS = [
+    "credit_models.preparation.model:Prepared",
+    "credit_models.imported.trees:ImportedTrees",
+    "credit_models.imported.graph:OnnxModel",
+]
 
 
 def model_class(kind: str) -> "type[CreditModel]":
@@ -33,5 +38,5 @@ def model_class(kind: str) -> "type[CreditModel]":
 
 def load_model(saved: dict[str, Any]) -> "CreditModel":
     """The model that `to_dict` saved. Only the classes listed here can be named by a saved file."""
-    paths = {path.partition(":")[2]: path for path in [*KINDS.values(), *_WRAPPERS]}
+    paths = {path.partition(":")[2]: path for path in [*KINDS.values(), *_OTHERS]}
     return resolve_name(paths[saved["estimator"]]).from_dict(saved)

@@ -69,10 +69,13 @@ class Chain:
             probabilities[:, step] *= expit(-log_odds)
         return probabilities
 
-    def describe(self, features: tuple[Feature, ...], owners: list[int]) -> dict[str, pd.DataFrame]:
+    def importance(self, features: tuple[Feature, ...], owners: list[int]) -> pd.DataFrame:
         gains = np.bincount(owners, self.forests[0].gains())
         names = [feature.name for feature in features]
         importance = pd.DataFrame({"feature": names, "gain_share": gains / (gains.sum() or 1)})
+        return importance.sort_values("gain_share", ascending=False, kind="stable", ignore_index=True)
+
+    def describe(self, features: tuple[Feature, ...], owners: list[int]) -> dict[str, pd.DataFrame]:
         settings = [
             {
                 "predicts": f"class above {step}" if step else "any default",
@@ -81,12 +84,7 @@ class Chain:
             }
             for step, (forest, settings) in enumerate(zip(self.forests, self.settings, strict=True))
         ]
-        return {
-            "Importance": importance.sort_values(
-                "gain_share", ascending=False, kind="stable", ignore_index=True
-            ),
-            "Settings": pd.DataFrame(settings),
-        }
+        return {"Importance": self.importance(features, owners), "Settings": pd.DataFrame(settings)}
 
     def to_dict(self) -> dict[str, Any]:
         boosters = {_file_name(step): forest.booster for step, forest in enumerate(self.forests)}

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from scorehouse.expectations.aside import loading_aside
 from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile, date_option
-from scorehouse.jobs.cli.summaries import show_manifest
+from scorehouse.jobs.cli.summaries import show_manifest, show_training
 from scorehouse.jobs.cli.terminal import show, show_table, show_warning
 from scorehouse.jobs.errors import UsageError
 
@@ -18,9 +19,9 @@ if TYPE_CHECKING:
     from scorehouse.jobs.config.portfolio import Config
     from scorehouse.jobs.expressions.dialects import Dialect
     from scorehouse.jobs.warehouse.interface import ModelVersion, Warehouse
-    from scorehouse.jobs.warehouse.manifest import Promotion
+    from scorehouse.jobs.warehouse.manifest import Manifest, Promotion
 
-commands = typer.Typer(help="List, show, promote and export model versions.", no_args_is_help=True)
+commands = typer.Typer(help="List, show, promote, import and export model versions.", no_args_is_help=True)
 
 
 def _open(config_file: Path) -> tuple["Warehouse", "Config"]:
@@ -69,7 +70,46 @@ def show_version(
 
     chosen = _open(config_file)[0].models.choose(date.today(), version)
     show_manifest(chosen.manifest)
+    _show_origin(chosen.manifest)
     show_learned(chosen)
+
+
+def _show_origin(manifest: "Manifest") -> None:
+    if origin := manifest.settings.get("imported"):
+        show(
+            f"\nImported from {origin['file']}. It may have been fitted on any of these rows, the holdout too."
+        )
+        for note in origin["notes"]:
+            show(f"  {note}")
+        for concern in origin["concerns"]:
+            show_warning(concern)
+
+
+@commands.command("import")
+@loading_aside()
+def import_version(
+    file: Annotated[Path, typer.Argument(help="A points table, an XGBoost JSON model or an ONNX model.")],
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B,C", help="The columns for the model's inputs, in their order.")
+    ] = None,
+    bad_class: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The model's class for default; usually 1.")
+    ] = None,
+    promoted: Annotated[bool, typer.Option("--promote", help="Make it champion from today.")] = False,
+    config_file: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Register a model that was made elsewhere, and measure it on the history."""
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.importing.importer import import_model
+    from scorehouse.jobs.importing.outside import Options
+    from scorehouse.jobs.reports.model import model_report
+
+    options = Options(tuple(map(str.strip, columns.split(","))) if columns else (), bad_class)
+    with working_on(config_file) as (engine, warehouse, config):
+        imported, seen_as = import_model(engine, warehouse, config, file, options, promote=promoted)
+        report = model_report(warehouse, seen_as, imported)
+    show_training(warehouse, config, imported, report)
+    _show_origin(imported.version.manifest)
 
 
 @commands.command()
@@ -113,7 +153,7 @@ def _outdated_spans(warehouse: "Warehouse", promotion: "Promotion") -> list[tupl
 def export(
     version: Annotated[str | None, typer.Argument(help="By default, today's champion.")] = None,
     form: Annotated[
-        Literal["csv", "xlsx", "sql"] | None,
+        Literal["csv", "xlsx", "sql", "pmml"] | None,
         typer.Option("--format", help="By default, that of the output's name; failing that, csv."),
     ] = None,
     dialect: Annotated[
@@ -126,17 +166,21 @@ def export(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A file to write.")] = None,
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
-    """Export a scorecard as a table of points, or as one SELECT over a table named portfolio."""
+    """Export a version as a table of points, as one SELECT over a table named portfolio, or as PMML."""
     from scorehouse.jobs.export.points import points_csv, points_xlsx
 
     warehouse, config = _open(config_file)
     chosen = warehouse.models.choose(date.today(), version)
     suffix = output.suffix.lower()[1:] if output else ""
-    wanted = form or ("sql" if dialect else suffix if suffix in ("xlsx", "sql") else "csv")
+    wanted = form or ("sql" if dialect else suffix if suffix in ("xlsx", "sql", "pmml") else "csv")
     if wanted != "sql" and (dialect or key):
         raise UsageError("--dialect and --id go with `--format sql`.")
     if wanted == "sql":
         content = _sql(warehouse, config, chosen, dialect or "duckdb", key).encode()
+    elif wanted == "pmml":
+        from scorehouse.jobs.export.pmml import version_pmml
+
+        content = version_pmml(chosen)
     else:
         content = points_xlsx(chosen) if wanted == "xlsx" else points_csv(chosen).encode()
     if output is None and wanted == "xlsx":
@@ -153,14 +197,14 @@ def export(
 def _sql(
     warehouse: "Warehouse", config: "Config", version: "ModelVersion", dialect: "Dialect", key: str | None
 ) -> str:
-    from scorehouse.jobs.export.sql import scorecard_sql
+    from scorehouse.jobs.export.sql import version_sql
     from scorehouse.jobs.export.table import Source
     from scorehouse.jobs.warehouse.interface import run_record
 
     manifest = version.manifest
     unnamed = run_record(warehouse, manifest.run_id).get("key_kind") == "unnamed"
     source = Source(key or manifest.inputs.key, unnamed, config.portfolio.csv)
-    sql = scorecard_sql(version, dialect, source)
+    sql = version_sql(version, dialect, source)
     if source.key is None:
         stand_in = "the table's first column" if unnamed else "a row's position as the engine reads the table"
         show_warning(

@@ -53,6 +53,8 @@ def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) ->
         page = {
             "config": config,
             "manifest": manifest,
+            "origin": manifest.settings.get("imported"),
+            "rules": pd.DataFrame(map(vars, manifest.rules)),
             "policy": version.scorer.policy,
             "history": data.history,
             "part": measured_part(data),
@@ -183,6 +185,13 @@ def _relations(config: Config, tables: dict[str, pd.DataFrame], indices: pd.Data
 
 def _findings(config: Config, page: dict[str, Any]) -> Iterator[Finding]:
     measured, defaults = page["measured"], page["holdout_defaults"]
+    if origin := page["origin"]:
+        yield Finding(
+            "watch",
+            "The model was fitted elsewhere, and may have seen these rows, the holdout too. "
+            "Only a back-test of later loans shows its real power.",
+        )
+        yield from (Finding("alert", concern) for concern in origin["concerns"])
     if page["part"] == "train":
         yield Finding(
             "alert", "The holdout is empty, so all figures are the training rows' own, and flatter the model."
@@ -207,8 +216,9 @@ def _findings(config: Config, page: dict[str, Any]) -> Iterator[Finding]:
                 f"Applicants with {group.column_name} {group.label} are approved {group.approval_ratio:.2f} times "
                 "as often as the group approved most.",
             )
+    concerns = origin["concerns"] if origin else ()
     for name in page["manifest"].reasons:
-        if name in config.protected:
+        if name in config.protected and not any(repr(name) in each for each in concerns):
             yield Finding("watch", f"The model reads {name}, which is protected.")
     if collinear := [each.feature for each in page["tests"].itertuples() if each.vif >= _HIGH_VIF]:
         yield Finding(

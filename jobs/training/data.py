@@ -7,7 +7,7 @@ from credit_models.leakage import outcome_suspects
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
-from scorehouse.jobs.training.history import History, load_history
+from scorehouse.jobs.training.history import History, Known, load_history
 from scorehouse.jobs.training.profile import Profile, profile_history
 from scorehouse.jobs.training.rules import try_rules
 from scorehouse.jobs.training.sampling import Sample, collect_sample
@@ -33,9 +33,9 @@ class TrainingData:
         return {name: sample for name, sample in both.items() if len(sample.data)}
 
 
-def load_training_data(engine: Engine, config: Config, run: Run) -> TrainingData:
+def load_training_data(engine: Engine, config: Config, run: Run, known: Known | None = None) -> TrainingData:
     try_rules(engine, config, run.scratch)
-    history = load_history(engine, config, run)
+    history = load_history(engine, config, run, known)
     profile = profile_history(history, config)
     profile.write(run)
     store_counts(run, config, history.files, profile.indices, profile.on_grid)

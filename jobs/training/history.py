@@ -1,8 +1,8 @@
 """The history as labelled, weighted rows, split into training and holdout."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -31,6 +31,8 @@ from scorehouse.jobs.warehouse.interface import Run
 
 log = logging.getLogger(__name__)
 PARTS = ("train", "holdout")
+# By column, the categories that an imported model has, whether or not the history holds them.
+Known = Mapping[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,9 @@ def fingerprint_of(rows: Dataset, features: Sequence[str]) -> str:
     return f"{np.bitwise_xor.reduce(np.array([each for part in parts for each in part], np.uint64)):016x}"
 
 
-def admit_history(engine: Engine, config: Config, run: Run) -> tuple[Rows, Verdict]:
+def admit_history(
+    engine: Engine, config: Config, run: Run, known: Known | None = None
+) -> tuple[Rows, Verdict]:
     source, features = config.history, config.feature_names
     for name in features:
         if barred := config.barred & set(schema_for(config, [name], {}).types):
@@ -88,13 +92,17 @@ def admit_history(engine: Engine, config: Config, run: Run) -> tuple[Rows, Verdi
     for setting, role, wanted in (("date", source.date, "date"), ("weight", source.weight, "numeric")):
         if role and schema.types.get(role, wanted) != wanted:
             raise UsageError(f"history.{setting}: give {role!r} the type `{wanted}` under `columns`.")
+    blanks = {value.strip().lower() for value in config.missing_values}
+    for name, categories in (known or {}).items():
+        if answers := sorted({each.strip().lower() for each in categories} & blanks):
+            schema = schema.model_copy(update={"meaningful": schema.meaningful | {name: answers}})
     arrival = Arrival(source.path, source.csv, schema, features, source.date)
     rows, suite = read_for_gate(engine, config, run, arrival)
     return rows, judge(config, run, arrival, rows, suite, Comparison())
 
 
-def load_history(engine: Engine, config: Config, run: Run) -> History:
-    source, verdict = admit_history(engine, config, run)
+def load_history(engine: Engine, config: Config, run: Run, known: Known | None = None) -> History:
+    source, verdict = admit_history(engine, config, run, known)
     log.info("Labelling the history")
     settings = config.history
     loans, latest = labelled_loans(source, config, config.target, settings.date)
@@ -125,7 +133,10 @@ def load_history(engine: Engine, config: Config, run: Run) -> History:
     return History(
         files=source.files,
         rows=rows,
-        features=tuple(_feature(config, name) for name in config.feature_names),
+        features=tuple(
+            replace(_feature(config, name), categories=(known or {}).get(name, ()))
+            for name in config.feature_names
+        ),
         states=config.target.states,
         sizes=sizes,
         left_out=left_out,

@@ -69,7 +69,11 @@ def profile_history(history: History, config: Config) -> Profile:
         weights, unit = rescaled(weights, len(weights)), float(weights.mean())
     cells, grids, found = [], [], _all_categories(history) if share < 1 else {}
     for declared in history.features:
-        feature = declared.with_vocabulary(found.get(declared.name, sample[declared.name]))
+        met = found.get(declared.name, sample[declared.name])
+        # An imported model brings categories of its own.
+        feature = declared.with_vocabulary(
+            pd.Series([*met.unique(), *declared.categories], dtype=object) if declared.categories else met
+        )
         values = feature.encode(sample[feature.name])
         cells.append(fine_cells(feature, values, weights, rules[feature.name]))
         grids.append(counting_grid(cells[-1], values, len(rules)))

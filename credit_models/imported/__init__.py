@@ -1,0 +1,1 @@
+"""Models that were trained elsewhere, behind the interface that every kind shares."""

@@ -1,0 +1,188 @@
+"""Points tables, ours and as people type them, against sums worked out without Scorehouse."""
+
+import io
+import math
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from openpyxl import Workbook
+
+from credit_models.features import infer_feature
+from credit_models.training_set import TrainingSet
+from scorehouse.jobs.demo.generator import history
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.importing.bin_labels import Span, numbers_in
+from scorehouse.jobs.importing.outside import Options
+from scorehouse.jobs.importing.points_table import read_points
+
+LOANS = history(1500, seed=0).eval("loan_to_income = loan_amount / income")
+TYPED = """Retail card, 2019;;
+;;
+Characteristic;Attribute;Points
+Base points;;540
+Age;18\u201325;-10
+;26-61 years;+5
+;62+;-20
+Utilisation;< 30%;25
+;30% to under 0,755;0,5
+;>= 0,755;-30
+;Missing;-5
+Housing;;
+;Own, MORTGAGE;12
+;all other;-7
+months since delinquency;-9;-15
+;-7;10
+;"[0; 12)";-25
+;12 or more or blank;0
+income_verified;Yes;4
+;No;-4
+""".replace("more, or", "more or").replace("\u2212", "-")
+
+
+def by_hand(rows):
+    age, used, since = rows.age, rows.utilisation, rows.months_since_delinquency
+    return (
+        540
+        + np.select([age <= 25, age <= 61], [-10, 5], -20)
+        + np.select([used.isna(), used < 0.3, used < 0.755], [-5, 25, 0.5], -30)
+        + np.where(rows.housing.isin(["own", "mortgage"]), 12, -7)
+        + np.select([since == -9, since == -7, since < 12], [-15, 10, -25], 0)
+        + np.where(rows.income_verified, 4, -4)
+    )
+
+
+def card(lender, content):
+    outside = read_points(
+        Path("card"), content.encode() if isinstance(content, str) else content, lender.config, Options()
+    )
+    codes = {name: column.special_codes for name, column in lender.config.columns.items()}
+    features = tuple(
+        infer_feature(name, LOANS[name], codes[name]).with_vocabulary(LOANS[name]) for name in outside.known
+    )
+    values = np.column_stack([each.encode(LOANS[each.name]) for each in features])
+    keys = np.arange(len(LOANS), dtype=np.uint64)
+    return outside.bind(
+        TrainingSet(features, values, LOANS.defaulted.to_numpy(), np.ones(len(LOANS)), keys), values
+    )
+
+
+def test_a_typed_table_scores_a_night_to_its_own_points(lender):
+    (lender.folder / "card.csv").write_bytes(TYPED.replace("\n", "\r\n").encode("cp1252"))
+    tonight = lender.tonight
+    tonight.loc[20:23, "utilisation"], tonight.loc[20:23, "age"] = (
+        [0.3, 0.755, 0.2999, 0.75],
+        [25, 26, 61, 62],
+    )
+    lender.write_drop("2026-01-31", tonight)
+    lender.configure(population_bad_rate=0.02)
+    assert "breaks the age rule" in " ".join(lender.succeed("models", "import", "card.csv").split())
+    scores = lender.scores()
+    assert scores.score.tolist() == np.floor(by_hand(tonight) + 0.5).tolist()
+    assert "0.3 to under 0.755" in lender.succeed("models", "show")
+    assert "base points" in lender.succeed("explain", scores.account_id[20], "--date", "2026-01-31")
+
+
+def test_our_own_exports_come_back_the_same(lender):
+    lender.configure(
+        features=["age", "utilisation", "housing", "months_since_delinquency", "loan_to_income"],
+        models={"scorecard": {"pairs": 1}},
+        population_bad_rate=0.04,
+        scaling={"pdo": 30},
+    )
+    lender.succeed("train")
+    from_csv = card(lender, lender.succeed("models", "export"))
+    lender.succeed("models", "export", "-o", "card.xlsx")
+    lender.configure(scaling={"pdo": 20})
+    lender.succeed("models", "import", "card.xlsx")
+    ours, theirs = (lender.warehouse.models.load(each).scorer for each in ("v1", "v2"))
+    rows = pd.concat([lender.tonight, LOANS]).eval("loan_to_income = loan_amount / income")
+    first, second = (each.outcomes(each.model.encode(rows)) for each in (ours, theirs))
+    assert first.score.tolist() == second.score.tolist() == from_csv.credit_score(rows).tolist()
+    np.testing.assert_allclose(first.pd, second.pd, rtol=1e-12)
+
+
+def workbook(rows):
+    book, content = Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+def test_bounds_in_columns_of_a_workbook_and_a_pair(lender):
+    rows = [
+        ["Variable", "Bin", "Min", "Max", "Score"],
+        ["basepoints", None, None, None, 500],
+        ["late_payments", "clean", None, 0, 30],
+        [None, None, 1, 2, 0],
+        [None, "many", 3, None, -30],
+        [None, "missing", None, None, 1],
+        *(["age x housing", f"{age} & {home}", None, None, points] for age, home, points in PAIR),
+    ]
+    late, young, rents = LOANS.late_payments, LOANS.age < 30, LOANS.housing == "rent"
+    expected = 500 + np.select([late == 0, late <= 2, late > 2], [30, 0, -30], 1) + 1 + 2 * ~young + ~rents
+    assert card(lender, workbook(rows)).credit_score(LOANS).tolist() == expected.tolist()
+    with pytest.raises(UsageError, match="row 4: the spreadsheet has made a date"):
+        card(lender, workbook([*rows[:3], [None, datetime(2026, 1, 2), None, None, 0]]))
+    with pytest.raises(UsageError, match="leave a gap: none holds '30 or more & "):
+        card(lender, workbook(rows[:-1]))
+
+
+PAIR = [("<30", "rent", 1), ("<30", "else", 2), (">=30", "rent", 3), (">=30", "else", 4)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("26-61", "28-61", "'18\u201325' and '28-61 years' of 'age' leave a gap from 25 to 28"),
+        ("26-61", "25-61", "'age' overlap from 25"),
+        ("26-61", "over 25 to under 61", "'age' leave a gap"),
+        (">= 0,755", "> 0,755", "neither holds 0.755"),
+        ("62+", "62-65", "gap over '62-65', where the history has 66"),
+        (";12 or more or blank", ";12 or more;0\n;-7", "listed twice"),
+        (";all other;-7\n", "", "'housing' leave a gap: none holds 'rent'"),
+        ("all other", "own|rent", "overlap: both hold 'own'"),
+        ("Age;", "Ages;", "'Ages'.*Did you mean 'age'"),
+        ("62+", "elderly", "row 7: 'elderly' is no range of the number 'age'"),
+        (";No;-4", ";No;", "row 20 .*no points"),
+        (";540", ";60", "stop at 88 and 886.*scaling: "),
+        ("Characteristic", "Thing", "headings feature, bin and points"),
+    ],
+)
+def test_a_table_that_leaves_doubt_is_refused_by_name(lender, old, new, cause):
+    with pytest.raises(UsageError, match=cause):
+        card(lender, TYPED.replace(old, new))
+
+
+def test_missing_values_that_the_history_has_need_a_row(lender):
+    with pytest.raises(UsageError, match="'income' leave a gap: none holds 'missing'"):
+        card(lender, 'feature,bin,points\n(base),,550\nincome,"up to 30,000",0\nincome,"over 30,000",20')
+
+
+def test_an_edited_label_is_not_overruled_by_its_definition(lender):
+    with pytest.raises(UsageError, match=r"row 2 .* disagree"):
+        card(lender, 'feature,bin,points,definition\nage,up to 30,550,"(-inf, 25]"\nage,old,560,"(25, inf)"')
+
+
+@pytest.mark.parametrize(
+    ("labels", "span"),
+    [
+        (["up to 25", "<=25", "\u2264 25", "x <= 25", "Age<=25", "25 or less", "low-25"], Span(high=25)),
+        (["under 25", "<25", "less than 25 years", "[-inf,25.0)", "low-<25"], Span(high=25, high_open=True)),
+        (["25+", ">=25", "25 and over", "from 25", "25-high", "25 <= age"], Span(25)),
+        (["(25, 30]", "over 25 to 30", "25 < x <= 30", ">25 and <=30", "]25;30]"], Span(25, True, 30)),
+        (["[25,30)", "25 to under 30", "25-<30", ">= 25 & < 30"], Span(25, False, 30, True)),
+        (["-9 to -1", "-9 - -1", "between -9 and -1", "\u22129\u2013\u22121"], Span(-9, False, -1)),
+        (["$10,000 - $25,000", "10k-25k", "10 000 to 25 000", "[10,000, 25,000]"], Span(1e4, False, 25e3)),
+        (["10.65%-20%", "10.65-20%", "0.1065 to .2"], Span(0.1065, False, 0.2)),
+        (["3", "=3", "3.0"], Span(3, False, 3)),
+        (["any number"], Span(-math.inf, False, math.inf)),
+    ],
+)
+def test_ways_to_write_a_range(labels, span):
+    assert {label: numbers_in(label, "age", ".").spans for label in labels} == {
+        each: [span] for each in labels
+    }
