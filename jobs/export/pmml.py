@@ -58,7 +58,9 @@ def version_pmml(version: ModelVersion) -> bytes:
         guards = Safeguards(applied)
         stages = [Stage("learned", {RAW.name: guards.pd(TOTAL)}), *score_stages(policy), *deciding]
         results |= {"rule_reason": rule_reason(rules, wording)} if rules else {}
-        model, body, functions = element("MiningModel"), segmentation(applied), guards.functions
+        # JPMML then adds up the trees in float32, as XGBoost does. Others pass over an attribute that starts so.
+        model = element("MiningModel", **{"x-mathContext": "float"})
+        body, functions = segmentation(applied), guards.functions
 
     read = {name: kind != "numeric" for name, kind in schema.read.items()}
     derived = (

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from credit_models.binning.labels import number_label
 from scorehouse.jobs.errors import UsageError
-from scorehouse.jobs.export.formulas import Call, Condition, Formula, Joined, Ladder, Ref
+from scorehouse.jobs.export.formulas import Call, Condition, Formula, Joined, Ladder, Ref, call
 
 _OPERATORS = {
     "missing": "isMissing",
@@ -51,7 +51,11 @@ def expression(formula: Formula) -> Element:
             return element("Constant", missing="true")
         case Ref(name):
             return element("FieldRef", field=name)
-        case Call("double" | "real", (inner,)):
+        case Call("real", (Ladder(steps, otherwise),)):
+            return _halved([(test, call("real", each)) for test, each in steps], call("real", otherwise))
+        case Call("real", (inner,)):
+            return element("Constant", text=inner, dataType="float")
+        case Call("double", (inner,)):
             return expression(inner)
         case Call(function, arguments):
             return element("Apply", *map(expression, arguments), function=function)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 
 from scorehouse.jobs.export.formulas import (
+    Call,
     Condition,
     Formula,
     Ladder,
@@ -15,12 +16,14 @@ from scorehouse.jobs.export.formulas import (
     parts_of,
 )
 from scorehouse.jobs.export.pmml_text import element, expression, predicate, typed
-from scorehouse.jobs.export.tree_formulas import AppliedTrees, logistic
+from scorehouse.jobs.export.tree_formulas import TREES_A_STEP, AppliedTrees, logistic
+
+_SO_FAR = Ref("__so_far")
 
 
 def segmentation(trees: AppliedTrees) -> Element:
     segments = []
-    for number, tree in enumerate(trees.trees, start=1):
+    for number, tree in enumerate([trees.base, *trees.trees]):
         read = dict.fromkeys(each.name for each in parts_of(tree) if isinstance(each, Ref))
         schema = element("MiningSchema", *(element("MiningField", name=name) for name in read))
         model = element("TreeModel", schema, _node(None, tree), functionName="regression")
@@ -48,7 +51,7 @@ class Safeguards:
         self.applies = joined("or", *conditions)
         if not self.applies:
             return
-        self._define("trees", call("sum", trees.base, *trees.trees))
+        self._define_trees()
         self._define("learned_pd", logistic(self._call("trees")))
         for at, younger in trees.younger.items():
             lowest = call("min", *(self._call(self.last, {at: age}) for age in [trees.own_age(at), *younger]))
@@ -72,21 +75,32 @@ class Safeguards:
 
     def pd(self, summed: Ref) -> Formula:
         """`summed` is the sum of the trees for the row as it stands."""
-        plain = logistic(call("+", self.trees.base, summed))
-        return ladder([(self.applies, self._call(self.last))], plain)
+        return ladder([(self.applies, self._call(self.last))], logistic(summed))
 
-    def _call(self, function: str, changed: Mapping[int, Formula] | None = None, *more: Formula) -> Formula:
+    def _define_trees(self) -> None:
+        """Added up in float32 and in order, as XGBoost does."""
+        trees, total = self.trees.trees, call("real", self.trees.base)
+        for start in range(0, len(trees), TREES_A_STEP):
+            added: Formula = _SO_FAR
+            for tree in trees[start : start + TREES_A_STEP]:
+                added = call("+", added, call("real", tree))
+            self._define(f"trees_from_{start + 1}", added, _SO_FAR)
+            total = self._call(self.last, None, total)
+        self._define("trees", total)
+
+    def _call(self, function: str, changed: Mapping[int, Formula] | None = None, *more: Formula) -> Call:
         return call(
             function, *((changed or {}).get(at, ref) for at, ref in enumerate(self.trees.refs)), *more
         )
 
     def _define(self, name: str, formula: Formula, *more: Ref) -> None:
+        single = {"optype": "continuous", "dataType": "float"}
         parameters = (
-            element("ParameterField", name=ref.name, **typed(False)) for ref in (*self.trees.refs, *more)
+            element("ParameterField", name=ref.name, **(single if ref == _SO_FAR else typed(False)))
+            for ref in (*self.trees.refs, *more)
         )
-        self.functions.append(
-            element("DefineFunction", *parameters, expression(formula), name=name, **typed(False))
-        )
+        kind = single if _SO_FAR in more else typed(False)
+        self.functions.append(element("DefineFunction", *parameters, expression(formula), name=name, **kind))
         self.last = name
 
     def _worst_values(self) -> None:

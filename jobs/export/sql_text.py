@@ -94,4 +94,11 @@ class Script:
         if condition.operator in ("missing", "present"):
             return f"{subject} IS {'NULL' if condition.operator == 'missing' else 'NOT NULL'}"
         listed = condition.operator.endswith("in")
+        if (
+            self.dialect == "duckdb"
+            and len(condition.operands) > 4
+            and isinstance(condition.operands[0], float)
+        ):
+            # DuckDB would make a join of each long IN list, and trees have hundreds.
+            return f"{condition.operator.removesuffix('in').upper()}LIST_CONTAINS([{operands}], {subject})"
         return f"{subject} {condition.operator.upper()} {f'({operands})' if listed else operands}"

@@ -5,10 +5,8 @@ from collections.abc import Mapping, Sequence
 from scorehouse.jobs.export.card_formulas import Inputs
 from scorehouse.jobs.export.formulas import Condition, Formula, Ref, Test, call, joined, ladder
 from scorehouse.jobs.export.sql_text import Script
-from scorehouse.jobs.export.tree_formulas import RAW, AppliedTrees, logistic
+from scorehouse.jobs.export.tree_formulas import RAW, TREES_A_STEP, AppliedTrees, logistic
 
-# Engines limit how deep an expression may be.
-_TREES_A_STEP = 50
 _TRIED, _SHARE, _COPY = Ref("__tried"), "__share", "__copy"
 
 
@@ -127,8 +125,8 @@ class TreeSteps:
         """Added up in float32 and in order, as XGBoost does, so that the PD is the same to its last digit."""
         script, trees = self.script, self.trees.trees
         total: Formula = call("real", self.trees.base)
-        for start in range(0, len(trees), _TREES_A_STEP):
-            terms = [total, *(call("real", tree) for tree in trees[start : start + _TREES_A_STEP])]
+        for start in range(0, len(trees), TREES_A_STEP):
+            terms = [total, *(call("real", tree) for tree in trees[start : start + TREES_A_STEP])]
             step = f"{name}_{(end := start + len(terms) - 1)}"
             total = Ref(f"__{step}")
             added = "\n    + ".join(map(script.formula, terms))

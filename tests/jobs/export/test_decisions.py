@@ -83,8 +83,8 @@ def published(version, drop):
     )
 
 
-def assert_same(answer, expected, digits):
-    np.testing.assert_allclose(answer["pd"].astype(float), expected["pd"], rtol=10.0**-digits)
+def assert_same(answer, expected):
+    np.testing.assert_allclose(answer["pd"].astype(float), expected["pd"], rtol=1e-12)
     for name in expected.columns[1:]:
         assert [None if pd.isna(each) else each for each in answer[name]] == expected[name].tolist(), name
 
@@ -122,11 +122,11 @@ def by_sql(engine, dialect, version, drop):
 
 @pytest.mark.parametrize("case", ["card", "trees"])
 def test_the_sql_decides_as_the_pipeline_does(engine, dialect, cases, case):
-    assert_same(by_sql(engine, dialect, *cases[case]), published(*cases[case]), 12)
+    assert_same(by_sql(engine, dialect, *cases[case]), published(*cases[case]))
 
 
 def test_the_sql_gives_missing_values_their_worst(cases):
-    assert_same(by_sql(on_duckdb, "duckdb", *cases["strict"]), published(*cases["strict"]), 12)
+    assert_same(by_sql(on_duckdb, "duckdb", *cases["strict"]), published(*cases["strict"]))
 
 
 def by_jpmml(version, drop, folder):
@@ -139,9 +139,9 @@ def by_jpmml(version, drop, folder):
     return evaluator.evaluateAll(drop.astype(object).where(drop.notna(), None), parallelism=1)
 
 
-@pytest.mark.parametrize(("case", "digits"), [("card", 12), ("trees", 5), ("strict", 5)])
-def test_jpmml_decides_as_the_pipeline_does(cases, case, digits, tmp_path):
-    assert_same(by_jpmml(*cases[case], tmp_path), published(*cases[case]), digits)
+@pytest.mark.parametrize("case", ["card", "trees", "strict"])
+def test_jpmml_decides_as_the_pipeline_does(cases, case, tmp_path):
+    assert_same(by_jpmml(*cases[case], tmp_path), published(*cases[case]))
 
 
 def test_the_sql_reads_as_a_points_table(cases):
