@@ -40,7 +40,13 @@ def show_breakdowns(warehouse: Warehouse, config: Config, as_of: date, *, in_ful
         show_segments(tables["segment_summary"], _BY_SEGMENT, config)
         if len(groups := tables["group_approvals"]):
             show_table(groups[_BY_GROUP], "Approval by protected group")
-    for finding in breakdown_findings(warehouse, config, as_of, tables):
+    warn_of_breakdowns(warehouse, config, as_of, tables)
+
+
+def warn_of_breakdowns(
+    warehouse: Warehouse, config: Config, as_of: date, tables: dict[str, pd.DataFrame] | None = None
+) -> None:
+    for finding in breakdown_findings(warehouse, config, as_of, tables or read_breakdowns(warehouse, as_of)):
         show_warning(finding.text)
 
 

@@ -76,7 +76,7 @@ def score(
         with despite_failure(f"{as_of} is published, but cannot be summed up"):
             show_breakdowns(warehouse, config, as_of)
             if not model_version:
-                warn_of_unapplied_settings(warehouse, config, as_of, config_file)
+                warn_of_unapplied_settings(warehouse, config, scoring.version, config_file)
 
 
 def show_scoring(scoring: "ScoringRun", drift: "pd.DataFrame") -> None:

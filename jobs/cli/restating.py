@@ -29,6 +29,7 @@ def backfill(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Score the dates in a range that are not published, or whose drop has changed."""
+    from scorehouse.jobs.cli.breakdowns import warn_of_breakdowns
     from scorehouse.jobs.cli.running import working_on
     from scorehouse.jobs.workflows.backfill import carry_out, plan_backfill
 
@@ -39,6 +40,8 @@ def backfill(
             days.append(day)
             place = f"[{len(days)}/{(last - first).days + 1}]"
             show(f"{place} {day.as_of}  {day.model_version}  {day.outcome:10}  {day.detail}".rstrip())
+            if day.outcome in ("published", "restated") and not dry_run:
+                warn_of_breakdowns(warehouse, config, day.as_of)
     counts = Counter(day.outcome for day in days)
     summary = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
     show(f"{'Dry run: ' if dry_run else ''}{summary}.", "bold")

@@ -104,12 +104,11 @@ def compare(
 
 
 def warn_of_unapplied_settings(
-    warehouse: "Warehouse", config: "Config", as_of: date, config_file: Path
+    warehouse: "Warehouse", config: "Config", champion: "ModelVersion", config_file: Path
 ) -> None:
     """Unless a version that has them is to take over."""
     from scorehouse.jobs.training.differences import differences
 
-    champion = warehouse.models.champion_on(as_of)
     if not (changed := differences(config, champion)):
         return
     last = warehouse.models.champion_on(date.max)

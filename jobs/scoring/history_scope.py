@@ -31,7 +31,7 @@ def scope_sides(config: Config, manifest: Manifest, champion: Manifest) -> list[
     trained, sides = _as_trained(config, manifest), list[Side]()
     roles = set(map(name_key, filter(None, [trained.target.column, trained.key, trained.history.weight])))
     for part in _parts(sqlglot.parse_one(whole, read="spark")):
-        schema = manifest.inputs.merged(schema_for(trained, [], {_SETTING: part}))
+        schema = manifest.inputs.merged(schema_for(trained, [], {_SETTING: whole}))
         schema = schema.only(schema.sources(part))
         if set(schema.read.values()) <= {"date"} or roles.intersection(map(name_key, schema.read)):
             continue

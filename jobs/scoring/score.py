@@ -32,6 +32,7 @@ class ScoringRun:
     restated: bool
     counts: DateCounts | None
     flagged: int
+    version: ModelVersion
 
 
 def score_portfolio(
@@ -59,7 +60,9 @@ def score_portfolio(
         restated = as_of in warehouse.dates()
         warehouse.publish(run, as_of)
         run.facts.update(rows_scored=scored)
-    return ScoringRun(run.id, as_of, name, scored, rows.rejected_by_cause, verdict, restated, counts, flagged)
+    return ScoringRun(
+        run.id, as_of, name, scored, rows.rejected_by_cause, verdict, restated, counts, flagged, version
+    )
 
 
 def _stage(

@@ -59,7 +59,7 @@ def _inputs(
         fault = f"lack {', '.join(dict.fromkeys(lacking))} as it reads them" if lacking else "have expired"
         raise UsageError(
             f"{manifest.version} did not score {published.as_of}, and that date's stored inputs {fault}. Add it to "
-            f"`shadow` in the config, then run `scorehouse score --date {published.as_of}` or wait for the next night."
+            "`shadow` in the config, and use a date that is scored after that."
         )
     formulas = [each for each in derived_formulas(schema) if each.name in derived]
     rows = Dataset(engine, published.files["inputs"], scratch).renamed(taken)

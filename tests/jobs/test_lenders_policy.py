@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 from scorehouse.jobs.config.operations import Retention
 from scorehouse.jobs.reports.page import _templates
 from scorehouse.jobs.scoring import batches
+from scorehouse.jobs.training.differences import differences
 from scorehouse.jobs.training.retrain import retrain_models
 from scorehouse.jobs.training.train import train_model
 from scorehouse.jobs.warehouse.local.retention import apply_retention
@@ -157,6 +158,7 @@ def test_a_revision_has_the_figures_and_wording_that_training_would_give(trained
 
 def test_a_released_version_can_be_revised(released):
     before = released.warehouse.models.load("v1")
+    assert differences(released.config, before) == []
     released.configure(grades={"A": 0.05, "B": 1})
     released.succeed("models", "revise", "v1")
     after = released.warehouse.models.load(released.warehouse.models.versions()[-1])
@@ -266,7 +268,8 @@ def test_no_shadow_can_block_or_alter_the_night(own, monkeypatch):
 def test_retraining_puts_its_challenger_in_shadow(own):
     own.configure(shadow=[], retraining={"shadow": True})
     assert "v3 is scored in shadow" in retrain_models(ENGINE, own.warehouse, own.config).conclusion
-    own.succeed(*SCORE)
+    own.configure(shadow=["v9"])
+    assert "The shadow v9 was not scored" in own.succeed("backfill", "--from", DAY, "--to", DAY, "--force")
     assert set(own.query("from shadow_scores").model_version) == {"v3"}
 
 
