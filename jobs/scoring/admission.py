@@ -155,7 +155,11 @@ def _dates_that_matter(warehouse: Warehouse, as_of: date) -> list[date]:
     dates = warehouse.dates()
     past = bisect_right(dates, as_of)
     recent = max(past - DATES_CONSIDERED, 0)
-    accepted = warehouse.read_dated("deliveries", dates[:recent]).dropna(subset="accepted")["as_of_date"]
+    # A run that was accepted says so, unless a later mishap took its message.
+    runs = warehouse.run_records() if recent else []
+    noted = {run["as_of_date"] for run in runs if run["message"] and run["outcome"] != "skipped"}
+    older = warehouse.read_dated("deliveries", [each for each in dates[:recent] if each in noted])
+    accepted = older.dropna(subset="accepted")["as_of_date"]
     return [*accepted[-1:], *dates[recent : past + 1]]
 
 

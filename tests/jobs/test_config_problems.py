@@ -30,10 +30,10 @@ INSIDES = re.compile(
 def places(section, path=()):
     for name, field in section.model_fields.items():
         yield (*path, name)
-        named = typing.get_origin(field.annotation) is dict
+        within = {dict: ["age"], list: [0]}.get(typing.get_origin(field.annotation), [])
         for kind in typing.get_args(field.annotation) or [field.annotation]:
             if isinstance(kind, type) and issubclass(kind, Section):
-                yield from places(kind, (*path, name, *["age"] * named))
+                yield from places(kind, (*path, name, *within))
 
 
 def test_every_key_with_every_wrong_value():
@@ -44,17 +44,25 @@ def test_every_key_with_every_wrong_value():
                 "history": {"path": "a"},
                 "target": {"column": "y", "bad": [1]},
                 "columns": {"age": {}},
+                "decision": {"rules": [{"name": "a", "when": "age < 18", "then": "refuse"}]}
+                if 0 in place
+                else {},
             }
             section = content
             for key in place[:-1]:
-                section = section.setdefault(key, {})
+                section = section[key] if key == 0 else section.setdefault(key, {})
             section[place[-1]] = value
             try:
                 Config.model_validate(content)
             except ValidationError as error:
                 said = problems_in(error)
                 assert not INSIDES.search(said), (place, value, said)
-                if any(line.strip().startswith(".".join(place)) for line in said.splitlines()):
+                named = (
+                    ".*".join(str(key) for key in place if key != 0)
+                    if 0 in place
+                    else re.escape(".".join(place))
+                )
+                if any(re.match(named, line.strip()) for line in said.splitlines()):
                     refused.add(place)
     assert refused == set(places(Config))
 
