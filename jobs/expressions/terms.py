@@ -19,6 +19,11 @@ class Term:
     sql: str
     kind: Kind
 
+    @property
+    def truth(self) -> "Term":
+        """As a condition, which a boolean column can stand for."""
+        return Term(f"CAST({self} AS BOOLEAN)", "boolean") if self.kind == "flag" else self.of("boolean")
+
     def __str__(self) -> str:
         return self.sql
 

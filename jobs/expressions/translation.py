@@ -100,10 +100,10 @@ class _Translator:
             return Term(self._compare(node.this, sign, node.expression), "boolean")
         match node:
             case exp.And() | exp.Or():
-                left, right = (self.term(side).of("boolean") for side in (node.this, node.expression))
+                left, right = (self.term(side).truth for side in (node.this, node.expression))
                 sql = f"{left} {node.key.upper()} {right}"
             case exp.Not():
-                sql = f"NOT {self.term(node.this).of('boolean')}"
+                sql = f"NOT {self.term(node.this).truth}"
             case exp.Is() if isinstance(node.expression, exp.Null):
                 sql = f"{self.term(node.this)} IS NULL"
             case exp.Anonymous() if node.name.lower() in ("isnull", "isnotnull"):
@@ -136,7 +136,7 @@ class _Translator:
                 branches = node.args["ifs"] if isinstance(node, exp.Case) else [node]
                 subject = node.this if isinstance(node, exp.Case) else None
                 tests = [
-                    self._compare(subject, "=", each.this) if subject else self.term(each.this).of("boolean")
+                    self._compare(subject, "=", each.this) if subject else self.term(each.this).truth
                     for each in branches
                 ]
                 results = [self.term(each.args["true"]) for each in branches]

@@ -81,6 +81,7 @@ class Formula:
         terms = {key: Term(f"c{at}", KINDS[self.types.get(used[key], "text")]) for at, key in enumerate(used)}
         try:
             term = translate(self.expression, terms)
+            term = term.truth if self.is_condition and term.kind == "flag" else term
             as_text = self.kind != "numeric" and not self.is_condition
             if term.kind == "logarithm" or (term.kind in ("double", "decimal") and as_text):
                 raise Untranslatable("engines differ in its last digits")

@@ -13,6 +13,7 @@ from scorehouse.jobs.config.data import MISSING_VALUES, CsvSettings
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import in_batches
 from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.computed import Formula
 from scorehouse.jobs.ingest.reader import open_rows
 from tests.portfolio import ENGINE
 
@@ -284,3 +285,17 @@ def test_a_file_that_changes_between_its_scans_is_refused(read, tmp_path, conten
     path.unlink() if content is None else path.write_text(content)
     with pytest.raises(DataRefused, match=r"a\.csv changed while it was being read"):
         rows.all.count()
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("gone", [True, False, None]),
+        ("not gone or n > 2", [False, True, True]),
+        ("if(gone, n, 0) > 0", [True, False, False]),
+    ],
+)
+def test_a_boolean_column_is_a_condition(read, condition, holds):
+    rows = read("id,gone,n\n1,Yes,1\n2,no,2\n3,,3\n", types=(types := {"gone": "boolean", "n": "numeric"}))
+    formula = Formula.condition(types, "holds", condition, "a rule", None)
+    assert formula.added_to(rows.all).collect()["holds"].to_pylist() == holds
