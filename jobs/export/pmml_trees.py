@@ -16,9 +16,11 @@ from scorehouse.jobs.export.formulas import (
     parts_of,
 )
 from scorehouse.jobs.export.pmml_text import element, expression, predicate, typed
-from scorehouse.jobs.export.tree_formulas import TREES_A_STEP, AppliedTrees, logistic
+from scorehouse.jobs.export.tree_formulas import AppliedTrees, logistic
 
 _SO_FAR = Ref("__so_far")
+# Parsers limit how deep elements may nest.
+_TREES_A_FUNCTION = 40
 
 
 def segmentation(trees: AppliedTrees) -> Element:
@@ -80,9 +82,9 @@ class Safeguards:
     def _define_trees(self) -> None:
         """Added up in float32 and in order, as XGBoost does."""
         trees, total = self.trees.trees, call("real", self.trees.base)
-        for start in range(0, len(trees), TREES_A_STEP):
+        for start in range(0, len(trees), _TREES_A_FUNCTION):
             added: Formula = _SO_FAR
-            for tree in trees[start : start + TREES_A_STEP]:
+            for tree in trees[start : start + _TREES_A_FUNCTION]:
                 added = call("+", added, call("real", tree))
             self._define(f"trees_from_{start + 1}", added, _SO_FAR)
             total = self._call(self.last, None, total)

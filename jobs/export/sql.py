@@ -16,7 +16,7 @@ from scorehouse.jobs.export.card_formulas import (
 )
 from scorehouse.jobs.export.formulas import Ref, Stage
 from scorehouse.jobs.export.kinds import applied_model, title_of
-from scorehouse.jobs.export.outcomes import decision_stages, reason_place, rule_reason, rule_truth
+from scorehouse.jobs.export.outcomes import decision_stages, reason_place, rule_reason, rule_truth, worded
 from scorehouse.jobs.export.sql_text import Script, on_one_line
 from scorehouse.jobs.export.steps import Steps
 from scorehouse.jobs.export.table import Source, derive_columns, needed_by, read_columns, rule_condition
@@ -47,22 +47,18 @@ def version_sql(version: ModelVersion, dialect: Dialect, source: Source) -> str:
         script.parts[reading_steps] = "\n-- The rules' conditions.\n" + script.parts[reading_steps]
     logarithms = {name for name, term in (derived or {}).items() if term.kind == "logarithm"}
     inputs = Inputs({each.name: Ref(each.name) for each in features}, reading.folded, logarithms)
-    deciding, joins = decision_stages(policy, rules, wording), ""
+    deciding = decision_stages(policy, rules, wording)
     if isinstance(applied, AppliedCard):
         total = Stage("summed", {TOTAL.name: total_points(applied)}, "The base points, plus those above.")
         for stage in (points_stage(applied, inputs), total, score_stage(applied), *deciding):
             script.stage(stage)
-        script.table(
-            "reasons", ["place", "reason"], list(enumerate(wording.texts)), "The reasons, by number."
-        )
         for stage in reason_stages(applied, inputs, wording, bool(rules)):
             script.stage(stage)
-        ranks = range(1, REASON_COUNT + 1)
-        reasons = [f"r{rank}.reason AS reason_{rank}" for rank in ranks]
-        joins = "".join(
-            f"\nLEFT JOIN reasons AS r{rank} ON r{rank}.place = {reason_place(rank - 1).name}"
-            for rank in ranks
-        )
+        # A join to a table of texts would take Spark minutes to plan.
+        texts = [worded(reason_place(at), wording, range(len(wording.texts))) for at in range(REASON_COUNT)]
+        reasons = [
+            f"{script.formula(text, None if at else 2)} AS reason_{at + 1}" for at, text in enumerate(texts)
+        ]
     else:
         from scorehouse.jobs.export.sql_trees import TreeSteps
         from scorehouse.jobs.export.tree_formulas import score_stages
@@ -82,7 +78,7 @@ def version_sql(version: ModelVersion, dialect: Dialect, source: Source) -> str:
         notes.append("Run it with spark.sql.ansi.enabled=false, as its expressions were.")
     select = ",\n  ".join([f"{KEY} AS account_id, {outcomes}", *reasons])
     heading = "".join(f"-- {note}\n" for note in notes)
-    return f"{heading}WITH\n" + ",\n".join(script.parts) + f"\n\nSELECT {select}\nFROM {script.last}{joins}\n"
+    return f"{heading}WITH\n" + ",\n".join(script.parts) + f"\n\nSELECT {select}\nFROM {script.last}\n"
 
 
 def _add_keys(steps: Steps, features: Sequence[Feature], kept: list[str]) -> None:

@@ -47,17 +47,10 @@ class Script:
             stage.name, ["*", *columns], comment=stage.comment, tall=stage.tabular or bool(stage.comment)
         )
 
-    def table(
-        self, name: str, columns: Sequence[str], rows: Sequence[Sequence[Formula]], comment: str = ""
-    ) -> None:
-        """A table of constants beside the chain. With a comment, it has a line for each row."""
-        values = (",\n  " if comment else ", ").join(f"({', '.join(map(self.formula, row))})" for row in rows)
-        start = (
-            f"\n-- {comment}\n" * bool(comment)
-            + f"{name} AS (SELECT * FROM (VALUES"
-            + ("\n  " if comment else " ")
-        )
-        self.parts.append(f"{start}{values}) AS {name}({', '.join(columns)}))")
+    def table(self, name: str, columns: Sequence[str], rows: Sequence[Sequence[Formula]]) -> None:
+        """A table of constants beside the chain."""
+        values = ", ".join(f"({', '.join(map(self.formula, row))})" for row in rows)
+        self.parts.append(f"{name} AS (SELECT * FROM (VALUES {values}) AS {name}({', '.join(columns)}))")
 
     def formula(self, formula: Formula, indent: int | None = None) -> str:
         """With an `indent`, a ladder has a line for each step."""

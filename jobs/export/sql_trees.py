@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from scorehouse.jobs.export.card_formulas import Inputs
 from scorehouse.jobs.export.formulas import Condition, Formula, Ref, Test, call, joined, ladder
 from scorehouse.jobs.export.sql_text import Script
-from scorehouse.jobs.export.tree_formulas import RAW, TREES_A_STEP, AppliedTrees, logistic
+from scorehouse.jobs.export.tree_formulas import RAW, AppliedTrees, logistic
 
+# Engines limit how deep an expression may be.
+_TREES_A_STEP = 20
 _TRIED, _SHARE, _COPY = Ref("__tried"), "__share", "__copy"
 
 
@@ -125,8 +127,11 @@ class TreeSteps:
         """Added up in float32 and in order, as XGBoost does, so that the PD is the same to its last digit."""
         script, trees = self.script, self.trees.trees
         total: Formula = call("real", self.trees.base)
-        for start in range(0, len(trees), TREES_A_STEP):
-            terms = [total, *(call("real", tree) for tree in trees[start : start + TREES_A_STEP])]
+        for start in range(0, len(trees), _TREES_A_STEP):
+            if start and script.dialect == "spark":
+                # Spark merges the steps into one sum that is too deep to compile, unless each is read twice.
+                total = call("max", total, total)
+            terms = [total, *(call("real", tree) for tree in trees[start : start + _TREES_A_STEP])]
             step = f"{name}_{(end := start + len(terms) - 1)}"
             total = Ref(f"__{step}")
             added = "\n    + ".join(map(script.formula, terms))

@@ -32,8 +32,6 @@ from scorehouse.jobs.export.outcomes import PD, SCORE
 
 # The model's own PD, before the policy's shift.
 RAW = Ref("__raw")
-# Engines limit how deep an expression may be.
-TREES_A_STEP = 50
 _LARGEST = float(np.finfo(np.float64).max)
 
 

@@ -102,7 +102,7 @@ def _require_same_units(name: str, spans: list[tuple[Span, str]], values: np.nda
     if len(cuts) < 2 or len(sizes) < 10:
         return
     in_percent = any("%" in label for _, label in spans)
-    if sizes.max() < cuts.min() or (in_percent and np.median(sizes) > 20 * cuts.max()):
+    if sizes.max() < cuts.min() or np.median(sizes) > (20 if in_percent else 200) * cuts.max():
         raise UsageError(
             f"The bins of {name!r}, such as {spans[1][1]!r}, are in other units than its values, which run from "
             f"{values[0]:g} to {values[-1]:g}. In the table and in the data alike, 12% is read as 0.12."

@@ -101,7 +101,7 @@ def cases(tmp_path_factory):
     phrases["income"] = Phrases("Low", "Blank", "Odd", above="High", pivot=frame.income.median())
     loans, bad = guarded_loans(2000)
     loans.loc[::9, "debt"] = 98
-    model = BoostedTrees(trees=12, depth=3, learning_rate=0.4, special_codes={"debt": [98]})
+    model = BoostedTrees(trees=22, depth=2, learning_rate=0.4, special_codes={"debt": [98]})
     shifted = Policy(log_odds_shift=-1.5, by_score=False, **THREE_WAYS)
     trees = register(portfolio, model, loans, bad, policy=shifted, types=TYPES)
     model.set_params(missing={"debt": "worst", "home": "worst"})
@@ -129,19 +129,31 @@ def test_the_sql_gives_missing_values_their_worst(cases):
     assert_same(by_sql(on_duckdb, "duckdb", *cases["strict"]), published(*cases["strict"]))
 
 
-def by_jpmml(version, drop, folder):
+@pytest.fixture(scope="module")
+def by_jpmml(tmp_path_factory):
     if not shutil.which("java"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Java is not installed")
-    from jpmml_evaluator import make_evaluator
+    from jpmml_evaluator import _classpath, make_evaluator
+    from jpmml_evaluator.py4j import Py4JBackend
+    from py4j.java_gateway import JavaGateway
 
-    (folder / "model.pmml").write_bytes(version_pmml(version))
-    evaluator = make_evaluator(str(folder / "model.pmml"), backend="py4j").verify()
-    return evaluator.evaluateAll(drop.astype(object).where(drop.notna(), None), parallelism=1)
+    # The library's own gateway would outlive the tests.
+    gateway = JavaGateway.launch_gateway(classpath=os.pathsep.join(_classpath([])), die_on_exit=True)
+    path = tmp_path_factory.mktemp("pmml") / "model.pmml"
+
+    def evaluate(version, drop):
+        path.write_bytes(version_pmml(version))
+        evaluator = make_evaluator(str(path), backend=Py4JBackend(gateway)).verify()
+        return evaluator.evaluateAll(drop.astype(object).where(drop.notna(), None), parallelism=1)
+
+    yield evaluate
+    gateway.shutdown()
+    gateway.java_process.kill()
 
 
 @pytest.mark.parametrize("case", ["card", "trees", "strict"])
-def test_jpmml_decides_as_the_pipeline_does(cases, case, tmp_path):
-    assert_same(by_jpmml(*cases[case], tmp_path), published(*cases[case]))
+def test_jpmml_decides_as_the_pipeline_does(cases, case, by_jpmml):
+    assert_same(by_jpmml(*cases[case]), published(*cases[case]))
 
 
 def test_the_sql_reads_as_a_points_table(cases):
@@ -174,7 +186,7 @@ def test_a_rule_that_cannot_be_translated_is_refused_by_name(cases):
     assert "court % 2 = 1" in version_sql(version, "spark", Source("id"))
 
 
-def test_pmml_derives_columns_as_the_sql_does(tmp_path):
+def test_pmml_derives_columns_as_the_sql_does(by_jpmml, tmp_path):
     derived = {
         "a": "case when debt > 0.5 then abs(income) when home = 'own' then -debt else sqrt(debt - 0.2) end",
         "b": "log10(nullif(least(income, debt), 0.25) * 2 - 0.1)",
@@ -189,4 +201,4 @@ def test_pmml_derives_columns_as_the_sql_does(tmp_path):
     drop = awkward(loans)
     expected = by_sql(on_duckdb, "duckdb", version, drop)
     assert len(version.scorer.model.features_) == 4 < expected.score.nunique()
-    assert by_jpmml(version, drop, tmp_path)["score"].tolist() == expected["score"].tolist()
+    assert by_jpmml(version, drop)["score"].tolist() == expected["score"].tolist()

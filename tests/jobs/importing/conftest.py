@@ -1,3 +1,4 @@
+import duckdb
 import pandas as pd
 import pytest
 
@@ -22,6 +23,14 @@ class Lender(Portfolio):
         self.succeed("score", "--date", "2026-01-31")
         return self.query("from scores order by account_id")
 
+    def scores_by_sql(self):
+        with duckdb.connect() as connection:
+            drop = str(self.folder / "drops" / "2026-01-31.csv")
+            connection.register("portfolio", connection.read_csv(drop, all_varchar=True))
+            return (
+                connection.sql(self.succeed("models", "export", "--format", "sql")).order("account_id").df()
+            )
+
     def refusal(self, *arguments):
         result = self.run("models", "import", *arguments)
         assert result.status in (2, 3), result.output
@@ -31,4 +40,4 @@ class Lender(Portfolio):
 
 @pytest.fixture
 def lender(tmp_path):
-    return Lender.synthetic(tmp_path / "lender", rows=2500)
+    return Lender.synthetic(tmp_path / "lender", rows=1500)

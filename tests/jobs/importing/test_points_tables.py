@@ -81,6 +81,11 @@ def test_a_typed_table_scores_a_night_to_its_own_points(lender):
     assert "breaks the age rule" in " ".join(lender.succeed("models", "import", "card.csv").split())
     scores = lender.scores()
     assert scores.score.tolist() == np.floor(by_hand(tonight) + 0.5).tolist()
+    outcome = ["score", "decision", "reason_1", "reason_4"]
+    assert lender.scores_by_sql()[outcome].to_numpy().tolist() == scores[outcome].to_numpy().tolist()
+    lender.succeed("models", "export", "-o", "again.xlsx")
+    again = card(lender, (lender.folder / "again.xlsx").read_bytes())
+    assert again.credit_score(tonight).tolist() == scores.score.tolist()
     assert "0.3 to under 0.755" in lender.succeed("models", "show")
     assert "base points" in lender.succeed("explain", scores.account_id[20], "--date", "2026-01-31")
 
@@ -160,6 +165,15 @@ def test_a_table_that_leaves_doubt_is_refused_by_name(lender, old, new, cause):
 def test_missing_values_that_the_history_has_need_a_row(lender):
     with pytest.raises(UsageError, match="'income' leave a gap: none holds 'missing'"):
         card(lender, 'feature,bin,points\n(base),,550\nincome,"up to 30,000",0\nincome,"over 30,000",20')
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [("income", "20.000", "40.000"), ("utilisation", "30", "75"), ("age", "20%", "40%")],
+)
+def test_bins_in_other_units_than_the_data_are_refused(lender, name, low, high):
+    with pytest.raises(UsageError, match=f"{name}.*other units"):
+        card(lender, f"feature,bin,points\n{name},<{low},560\n,{low}-{high},550\n,>{high},540")
 
 
 def test_an_edited_label_is_not_overruled_by_its_definition(lender):

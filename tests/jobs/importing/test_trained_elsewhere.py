@@ -41,7 +41,7 @@ def bound(outside, frame):
 
 def test_an_xgboost_classifier_scores_a_night_as_it_would_itself(lender):
     loans, tonight = lender.loans, lender.tonight
-    loans.loc[loans.purpose == loans.purpose[0], "purpose"] = "N/A"
+    loans.loc[::12, "purpose"] = "N/A"
     loans.to_csv(lender.folder / "history.csv", index=False)
     tonight.loc[10:19, "purpose"] = "N/A"
     lender.write_drop("2026-01-31", tonight)
@@ -63,6 +63,7 @@ def test_an_xgboost_classifier_scores_a_night_as_it_would_itself(lender):
     said = " ".join(lender.succeed("models", "import", "model.json").split())
     scores = lender.scores()
     np.testing.assert_allclose(scores.pd, model.predict_proba(matrix(tonight))[:, 1], rtol=1e-6)
+    np.testing.assert_allclose(lender.scores_by_sql().pd, scores.pd, rtol=1e-12)
     assert "breaks the age rule" in said and "'sex', which is protected" in said
     assert "unseen:purpose" in scores["flags"][0]
     assert "may have seen" in next(lender.folder.glob("warehouse/reports/**/model-v1.html")).read_text()
