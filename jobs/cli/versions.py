@@ -27,7 +27,7 @@ def revise(version: str, promote: Promote = False, config_file: ConfigFile = DEF
 
     with working_on(config_file) as (engine, warehouse, config):
         revised = revise_version(engine, warehouse, config, version)
-    _conclude(warehouse, revised, promote)
+    _conclude(warehouse, config, revised, promote)
 
 
 @commands.command()
@@ -40,13 +40,17 @@ def recalibrate(
 
     with working_on(config_file) as (engine, warehouse, config):
         recalibrated = versions.recalibrate(engine, warehouse, config, version, as_of)
-    _conclude(warehouse, recalibrated, promote)
+    _conclude(warehouse, config, recalibrated, promote)
 
 
-def _conclude(warehouse: "Warehouse", version: "ModelVersion", promote: bool) -> None:
+def _conclude(warehouse: "Warehouse", config: "Config", version: "ModelVersion", promote: bool) -> None:
+    from scorehouse.jobs.reports.revision import revision_page
+
     if promote:
         warehouse.models.promote(version.manifest.version, date.today())
     show_manifest(version.manifest)
+    if page := revision_page(warehouse, config, version):
+        show(f"Report: {shown_path(page)}")
     show_standing(warehouse, version.manifest.version)
 
 
