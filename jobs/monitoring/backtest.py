@@ -62,7 +62,14 @@ def backtest_date(
             segments.append(tests_by_label(outside.assign(label=OUT_OF_SCOPE), SCOPE, config.backtest))
         if len(outside) < len(matched):
             matched, scored = matched[~matched["outside"]], scored - cells["accounts"][cells["outside"]].sum()
-        segments += segment_tests(scores, known, published, config.segment_columns, config.backtest)
+        segments += segment_tests(
+            scores,
+            known,
+            published,
+            config.segment_columns,
+            config.backtest,
+            outside=matched["outside"].all(),
+        )
         by_segment = pd.concat(
             segments or [pd.DataFrame(columns=["column_name", "accounts"])], ignore_index=True
         )

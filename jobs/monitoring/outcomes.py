@@ -70,11 +70,11 @@ def by_pd(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def outcomes_by_pd(scores: Dataset, published: Dataset, known: Dataset) -> pd.DataFrame:
-    """The same for another version's `scores`, on the accounts that the back-test of the `published` ones judged."""
+    """The same for another version's `scores`, on the accounts that neither they nor the `published` ones flag."""
     cells = f"""
         select {STEP} as step, {IS_BAD} as bad, count(*) as accounts, sum(pd) as predicted
         from t join known on t.account_id = {KEY}
         join (select account_id from published where not {IS_OUT_OF_SCOPE}) as judged on judged.account_id = {KEY}
-        where {LABEL} is not null group by 1, 2 order by 1, 2
+        where {LABEL} is not null and not {IS_OUT_OF_SCOPE} group by 1, 2 order by 1, 2
     """
     return by_pd(scores.query(cells, known=known, published=published).to_pandas())

@@ -52,8 +52,15 @@ def tests_by_label(cells: pd.DataFrame, column: str, marks: Backtesting) -> pd.D
 
 
 def segment_tests(
-    scores: Dataset, known: Dataset, published: PublishedRun, columns: list[str], marks: Backtesting
+    scores: Dataset,
+    known: Dataset,
+    published: PublishedRun,
+    columns: list[str],
+    marks: Backtesting,
+    *,
+    outside: bool,
 ) -> Iterator[pd.DataFrame]:
+    """Of the accounts that are flagged as out of scope if `outside`, and else of the others."""
     files = published.files["attributes"] if columns else []
     stored = {name_key(name): name for name in (pq.read_schema(files[0]).names if files else ())}
     attributes = Dataset(scores.engine, files, scores.scratch)
@@ -75,7 +82,7 @@ def segment_tests(
             from t join known on account_id = {KEY}
             join (select account_id as account, {quoted(name)} as segment, {exposure} as owed from attributes) as kept
                 on account = account_id
-            where {LABEL} is not null and not {IS_OUT_OF_SCOPE} group by 1, 2, 3 order by 1, 2, 3
+            where {LABEL} is not null and {"" if outside else "not"} {IS_OUT_OF_SCOPE} group by 1, 2, 3 order by 1, 2, 3
         """
         if len(cells := scores.query(sql, known=known, attributes=attributes).to_pandas()):
             yield tests_by_label(cells.assign(label=segments_of(cells["segment"])), column, marks)

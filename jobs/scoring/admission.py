@@ -12,6 +12,7 @@ import pandas as pd
 from credit_models.binning.bins import MISSING_BIN
 from credit_models.integrity.row_floor import DATES_CONSIDERED, fewest_rows
 from scorehouse.expectations.verdict import Verdict
+from scorehouse.jobs.config.conditions import in_any_case
 from scorehouse.jobs.config.data import dated
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.dataset import Total
@@ -68,7 +69,7 @@ def admit_drop(
         None,
         as_of,
         live_schema(config),
-        scope,
+        scope and in_any_case(config, scope, "portfolio.filter"),
         sides,
     )
     columns, now = distributions.watched_columns(version), distributions.Distributions()
@@ -135,9 +136,14 @@ def _compare(
         columns if now else [], rows.schema, now, training, before, nearest.as_of if nearest else None
     )
     counts, accepted = [each.run["rows_in"] for each in earlier], [bool(each.accepted) for each in earlier]
+    published_rows = warehouse.published(earlier[-1].as_of).accounts if earlier else None
+    if config.portfolio.filter and earlier:
+        # A suite sets this beside the file's rows, which include those out of scope.
+        published_rows = counts[-1]
+        found += [] if again else [checks.scope_is_steady(rows, earlier)]
     parameters = {
         "control_count": _control_count(config, as_of),
-        "published_rows": warehouse.published(earlier[-1].as_of).accounts if earlier else None,
+        "published_rows": published_rows,
         "fewest_rows": fewest_rows(counts, accepted) if earlier and not again else None,
     }
     # An operator who accepted more blanks than training had has set the share to go by.

@@ -6,9 +6,11 @@ from datetime import date
 from credit_models.features import Feature
 from credit_models.integrity.breakage import find_breakage
 from credit_models.integrity.distribution import Distribution
+from credit_models.integrity.row_floor import fewest_rows
 from scorehouse.expectations.verdict import Check
 from scorehouse.jobs.config.schema import Schema, columns_in
 from scorehouse.jobs.gate.distributions import Distributions
+from scorehouse.jobs.ingest.names import OUT_OF_SCOPE
 from scorehouse.jobs.ingest.reader import Rows
 from scorehouse.jobs.scoring.delivery import Delivery, was_read_by
 from scorehouse.jobs.warehouse.interface import Warehouse
@@ -49,6 +51,20 @@ def file_is_whole(rows: Rows, before: Delivery) -> Check:
         "Likely cause: it was cut off inside its last value."
     )
     return _check("file_is_whole", None, fault if cut else None, "It does not look cut off.")
+
+
+def scope_is_steady(rows: Rows, earlier: Sequence[Delivery]) -> Check:
+    """The floor on the file's rows cannot see a broken column put accounts out of scope."""
+    in_scope = rows.count - rows.rejected_by_cause.get(OUT_OF_SCOPE, 0)
+    scored = [each.run.get("rows_scored") or each.run["rows_in"] for each in earlier]
+    floor = fewest_rows(scored, [bool(each.accepted) for each in earlier])
+    fault = (
+        f"Only {in_scope:,} accounts are in scope, and {scored[-1]:,} were scored on {earlier[-1].as_of}. Likely "
+        "cause: `portfolio.filter` has changed, or a column that it reads is blank or coded anew."
+    )
+    return _check(
+        "scope_is_steady", None, fault if in_scope < floor else None, "As many are in scope as usual."
+    )
 
 
 def columns_are_intact(

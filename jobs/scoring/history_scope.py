@@ -1,16 +1,16 @@
 """Tell the accounts that a version's `history.filter` would have left out, of which it knows nothing."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import sqlglot
 from sqlglot import exp
 
+from scorehouse.jobs.config.conditions import parts_of
 from scorehouse.jobs.config.data import Column, Target
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import name_key, schema_for
+from scorehouse.jobs.config.schema import Schema, name_key, schema_for
 from scorehouse.jobs.expressions.terms import Untranslatable
 from scorehouse.jobs.ingest.beside import Side
 from scorehouse.jobs.ingest.computed import Formula, derived_formulas
@@ -30,10 +30,10 @@ def scope_sides(config: Config, manifest: Manifest, champion: Manifest) -> list[
         return []
     trained, sides = _as_trained(config, manifest), list[Side]()
     roles = set(map(name_key, filter(None, [trained.target.column, trained.key, trained.history.weight])))
-    for part in _parts(sqlglot.parse_one(whole, read="spark")):
+    for part in parts_of(whole, exp.And):
         schema = manifest.inputs.merged(schema_for(trained, [], {_SETTING: whole}))
         schema = schema.only(schema.sources(part))
-        if set(schema.read.values()) <= {"date"} or roles.intersection(map(name_key, schema.read)):
+        if _is_dated(schema, schema.sources(part)) or roles.intersection(map(name_key, schema.read)):
             continue
         formulas = [
             *derived_formulas(schema),
@@ -51,11 +51,13 @@ def out_of_scope(sides: Sequence[Side], batch: pa.Table) -> np.ndarray | None:
     return ~np.logical_and.reduce([side(batch)[KEPT].to_numpy() for side in sides]) if sides else None
 
 
-def _parts(condition: exp.Expr) -> Iterator[str]:
-    if isinstance(condition := condition.unnest(), exp.And):
-        yield from (*_parts(condition.this), *_parts(condition.expression))
-    else:
-        yield condition.sql("spark", comments=False)
+def _is_dated(schema: Schema, names: Sequence[str]) -> bool:
+    """Whether each is a date, whatever that was made from, or is derived from dates alone."""
+    return all(
+        schema.types[name] == "date"
+        or (name in schema.derived and _is_dated(schema, schema.sources(schema.derived[name])))
+        for name in names
+    )
 
 
 def _as_trained(config: Config, manifest: Manifest) -> Config:

@@ -15,13 +15,15 @@ from scorehouse.jobs.scoring.batches import BatchScorer, stored_columns
 from scorehouse.jobs.warehouse.interface import ModelVersion, PublishedRun, Warehouse
 from scorehouse.jobs.warehouse.tables import DATED_TABLES, input_column
 
-_OUTCOMES = pa.schema(map(DATED_TABLES["scores"].field, ("account_id", "pd", "score", "grade", "decision")))
+_OUTCOMES = pa.schema(
+    map(DATED_TABLES["scores"].field, ("account_id", "pd", "score", "grade", "decision", "flags"))
+)
 
 
 def scores_of(
     engine: Engine, warehouse: Warehouse, published: PublishedRun, version: ModelVersion, scratch: Path
 ) -> tuple[Dataset, str]:
-    """Each account's PD, score, grade and decision, and the table that they come from."""
+    """Each account's PD, score, grade, decision and flags, and the table that they come from."""
     name = version.manifest.version
     if name == published.model_version:
         return Dataset(engine, published.files["scores"], scratch), "scores"

@@ -1,13 +1,16 @@
 """Freeze the config's rules in a version, with the columns that they read."""
 
-import logging
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
+from sqlglot import exp
 
 from credit_models.scoring.rules import Rule
+from scorehouse.jobs.config.conditions import in_any_case, parts_of
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import Schema, columns_in, name_key, schema_for
+from scorehouse.jobs.config.schema import Schema, name_key, schema_for
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import UsageError
@@ -15,13 +18,14 @@ from scorehouse.jobs.ingest.computed import ARROW_TYPES, derived_formulas, rule_
 from scorehouse.jobs.ingest.names import KEY, rule_column
 from scorehouse.jobs.warehouse.manifest import Manifest
 
-log = logging.getLogger(__name__)
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?")
 
 
 def rules_of(config: Config) -> list[Rule]:
     return [
-        Rule(each.name, each.when, each.then, each.reason.text or each.name, each.reason.code)
+        Rule(each.name, when, each.then, each.reason.text or each.name, each.reason.code)
         for each in config.decision.rules
+        for when in [in_any_case(config, each.when, f"decision.rules.{each.name}")]
     ]
 
 
@@ -61,16 +65,27 @@ def try_rules(engine: Engine, config: Config, scratch: Path) -> None:
     table = pa.Table.from_pylist(
         [{KEY: ""}, *({KEY: str(each)} | dict([each]) for each in codes)], pa.schema(fields)
     )
-    formulas = [*derived_formulas(schema), *rule_formulas(schema.types, rules)]
+    # Each comparison is tried alone too, since the blanks beside it would hide that it holds.
+    parts = [(rule, part) for rule in rules for part in parts_of(rule.when, exp.And, exp.Or) if codes]
+    tried = [*(replace(rule, when=part) for rule, part in parts), *rules]
+    formulas = [*derived_formulas(schema), *rule_formulas(schema.types, tried)]
     rows = with_formulas(Dataset(engine, [lambda: iter([table])], scratch), formulas)
     truths = {row[KEY]: row for row in rows.collect().to_pylist()}
-    for position, rule in enumerate(rules):
-        read, column = set(map(name_key, columns_in(rule.when, rule.name))), rule_column(position)
-        for name, code in codes:
-            only_for_code = truths[str((name, code))][column] and not truths[""][column]
-            if only_for_code and name_key(name) in read and f"{code:.15g}" not in rule.when:
-                log.warning(
-                    "The rule %s also holds where %s is the special code %.15g, which it takes for a plain "
-                    "number. If that is not meant, leave the code out under `when`.",
-                    *(rule.name, name, code),
-                )
+    for position, (rule, _) in enumerate(parts):
+        texts = [rule.when, *schema.only(schema.sources(rule.when)).derived.values()]
+        named, column = set(map(float, _NUMBER.findall(" ".join(texts)))), rule_column(position)
+        whole = rule_column(len(parts) + rules.index(rule))
+        unmeant = [
+            (name, code)
+            for name, code in codes
+            for row in [truths[str((name, code))]]
+            if row[column] and not truths[""][column] and row[whole] is not False and code not in named
+        ]
+        if unmeant:
+            name = unmeant[0][0]
+            listed = ", ".join(f"{code:.15g}" for each, code in unmeant if each == name)
+            raise UsageError(
+                f"decision.rules.{rule.name} would take a special code of {name} for an amount. Say what is meant "
+                f"under `when`: `and {name} not in ({listed})` leaves them out, and `or {name} in ({listed})` takes "
+                "them in."
+            )

@@ -5,16 +5,22 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
+from scorehouse.jobs.config.modelling import DecisionRule
 from scorehouse.jobs.config.operations import Retention
+from scorehouse.jobs.ingest.computed import rule_formulas
+from scorehouse.jobs.ingest.names import KEY
 from scorehouse.jobs.reports.page import _templates
 from scorehouse.jobs.scoring import batches
+from scorehouse.jobs.scoring.history_scope import scope_sides
 from scorehouse.jobs.training.differences import differences
 from scorehouse.jobs.training.retrain import retrain_models
+from scorehouse.jobs.training.rules import rules_of
 from scorehouse.jobs.training.train import train_model
 from scorehouse.jobs.warehouse.local.retention import apply_retention
 from tests.portfolio import ENGINE, Portfolio, accounts
@@ -118,7 +124,9 @@ def test_rules_decide_lead_the_reasons_and_are_counted(night):
         ({"when": "income + 1"}, 2, "must be true or false"),
         ({"when": "incme > 1"}, 2, "Did you mean 'income'"),
         ({"then": "decline"}, 2, "The decisions are approve, refer, refuse"),
-        ({"when": "months_since_delinquency < 6"}, 0, "is the special code -9"),
+        ({"when": "months_since_delinquency < 6"}, 2, "a special code of months"),
+        ({"when": "income > -900 and months_since_delinquency < 6"}, 2, "a special code of months"),
+        ({"when": "months_since_delinquency < 6 and months_since_delinquency >= 0"}, 0, "model-v3.html"),
     ],
 )
 def test_a_mistaken_rule_is_found_before_it_is_frozen(own, rule, status, message):
@@ -127,12 +135,57 @@ def test_a_mistaken_rule_is_found_before_it_is_frozen(own, rule, status, message
     assert (result.status, message in result.output) == (status, True), result.output
 
 
+@pytest.mark.parametrize(
+    ("when", "expected"),
+    [
+        ("status = 'Bankrupt'", [True, True, False, None]),
+        ("'BANKRUPT' <> status", [False, False, True, None]),
+        ("status not in ('bankrupt', 'x')", [False, False, True, None]),
+        ("coalesce(status, 'BANKRUPT') like 'Bank%'", [True, True, False, True]),
+        ("status = 'Décédé' or status = 'Bankrupt'", [True, True, True, None]),
+        ("status = 'Décédé'", [False, False, True, None]),
+        ("status <> 'décédé' and true", [True, True, False, None]),
+    ],
+)
+def test_a_rule_matches_a_category_in_any_letter_case(night, when, expected):
+    config = night.config
+    config.decision.rules.append(DecisionRule(name="own", when=when, then="refuse"))
+    (formula,) = rule_formulas({"status": "category"}, rules_of(config))
+    rows = pa.table({KEY: list("1234"), "status": ["BANKRUPT", "bankrupt", "DÉCÉDÉ", None]})
+    assert formula.step()(rows)[formula.name].to_pylist() == expected
+
+
+def test_a_broken_scope_column_blocks_and_another_letter_case_does_not(own):
+    frame, command = drop(), ("score", "--date", "2026-02-01", "--no-monitor")
+    own.write_drop("2026-02-01", frame.assign(status=frame.status.where(frame.index % 2 == 0)))
+    result = own.run(*command)
+    assert result.status == 3 and "accounts are in scope" in result.output
+    own.write_drop("2026-02-01", frame.assign(status=frame.status.str.upper()))
+    own.succeed(*command)
+    assert (
+        own.query("from scores").groupby("as_of_date").size().tolist() == [(frame.status == "open").sum()] * 2
+    )
+
+
+def test_a_filter_on_a_date_that_is_made_from_text_is_no_scope(night):
+    manifest = night.warehouse.models.load("v1").manifest
+    made = {"month": {"type": "text"}, "opened": {"type": "date", "expression": "month"}}
+    settings = manifest.settings | {
+        "columns": manifest.settings["columns"] | made,
+        "history": {"filter": "opened < '2020-01-01' and late_payments < 3"},
+    }
+    sides = scope_sides(night.config, manifest.model_copy(update={"settings": settings}), manifest)
+    assert [list(side.schema.types) for side in sides] == [["late_payments"]]
+
+
 def test_a_revision_keeps_the_model_and_takes_the_configs_policy(night):
     first, second = joined(night), joined(night, "shadow_scores")
     assert second[["pd", "score", "expected_loss"]].equals(first[["pd", "score", "expected_loss"]])
     assert second.decision.eq("approve").equals(second.score >= 560)
     assert second.grade.eq("top").equals(second.score >= 580)
     manifest = night.warehouse.models.load("v2").manifest
+    page = (night.config.warehouse / "reports/model-v2.html").read_text()
+    assert "A score of 560 or more is approved" in page and 'href="model-v1.html"' in page
     assert (manifest.parent, "bankruptcies" in manifest.inputs.types) == ("v1", False)
     assert (
         "differs from v1 in its decision, rules, grades," in night.said and "models revise v1" in night.said
