@@ -54,7 +54,8 @@ class OnnxModel(WiredModel):
     less the mean of that over the history. That is exact for a model that adds up its features' log-odds.
 
     `unscorable_` has, by feature, the missing or unseen values for which the graph gives no PD. They are read
-    as the typical value. `ranges_` are those of the history, to which a row is cut back if it overflows the graph.
+    as the typical value, and so is a number that it refuses in one of the `coded_` features, which it takes for
+    categories. `ranges_` are those of the history, to which a row is cut back if it overflows the graph.
     """
 
     @classmethod
@@ -78,6 +79,12 @@ class OnnxModel(WiredModel):
             )
         self.typical_, self.ranges_ = np.array(typical, np.float64), np.array(ranges, np.float64).T
         self.outputs(self.typical_[None, :])
+        self.coded_ = [
+            position
+            for position, feature in enumerate(data.features)
+            if not feature.categorical
+            and not any(self._takes(position, self.ranges_[1, position] + step) for step in (1.5, 101.5))
+        ]
         for position, feature in enumerate(data.features):
             tried = [None, *([UNSEEN, *range(len(feature.categories))] if feature.categorical else [])]
             self.unscorable_.append([each for each in tried if not self._takes(position, each)])
@@ -127,6 +134,9 @@ class OnnxModel(WiredModel):
         values = np.array(values, order="F")
         for column, unscorable, typical in zip(values.T, self.thin_values(), self.typical_, strict=True):
             column[is_among(column, unscorable)] = typical
+        for at in self.coded_:
+            refused = [each for each in np.unique(values[:, at]) if not self._takes(at, each)]
+            values[np.isin(values[:, at], refused), at] = self.typical_[at]
         return values
 
     def thin_values(self) -> list[np.ndarray]:
@@ -178,6 +188,7 @@ class OnnxModel(WiredModel):
             "typical": self.typical_.tolist(),
             "ranges": self.ranges_.tolist(),
             "unscorable": self.unscorable_,
+            "coded": self.coded_,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
@@ -186,7 +197,7 @@ class OnnxModel(WiredModel):
         self.ports_: list[Port] = [Port(**each) for each in state["ports"]]
         self.bad_column_: int = state["bad_column"]
         self.typical_, self.ranges_ = np.array(state["typical"]), np.array(state["ranges"])
-        self.unscorable_ = state["unscorable"]
+        self.unscorable_, self.coded_ = state["unscorable"], state["coded"]
 
 
 def _log_odds(pds: np.ndarray) -> np.ndarray:

@@ -95,6 +95,9 @@ def import_version(
     bad_class: Annotated[
         str | None, typer.Option(metavar="LABEL", help="The model's class for default; usually 1.")
     ] = None,
+    trees: Annotated[
+        Literal["best", "all"] | None, typer.Option(help="Those that score, in a booster that stopped early.")
+    ] = None,
     promoted: Annotated[bool, typer.Option("--promote", help="Make it champion from today.")] = False,
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
@@ -104,7 +107,7 @@ def import_version(
     from scorehouse.jobs.importing.outside import Options
     from scorehouse.jobs.reports.model import model_report
 
-    options = Options(tuple(map(str.strip, columns.split(","))) if columns else (), bad_class)
+    options = Options(tuple(map(str.strip, columns.split(","))) if columns else (), bad_class, trees)
     with working_on(config_file) as (engine, warehouse, config):
         imported, seen_as = import_model(engine, warehouse, config, file, options, promote=promoted)
         report = model_report(warehouse, seen_as, imported)

@@ -11,8 +11,8 @@ import numpy as np
 from credit_models.binning.bins import Bins, number_label
 from credit_models.features import UNSEEN, Feature, category_key
 from scorehouse.jobs.errors import UsageError
-from scorehouse.jobs.importing.bin_labels import Numbers, Span, is_missing, is_other, members_in
-from scorehouse.jobs.importing.outside import listed
+from scorehouse.jobs.importing.bin_labels import Numbers, Span, is_missing, is_other, members_in, periods_in
+from scorehouse.jobs.importing.outside import listed, require_same_spelling
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ def numeric_axis(feature: Feature, held: Mapping[str, Numbers], column: np.ndarr
     if not spans and not other:
         raise UsageError(f"The bins of {name!r} leave a gap: none holds an ordinary number.")
     spans = spans or [(Span(), str(other))]
+    _require_one_period(name, list(held))
     for before, after in pairwise(spans):
         _require_adjoining(name, before, after, values)
     _require_same_units(name, spans, values)
@@ -99,13 +100,27 @@ def _require_adjoining(
 
 def _require_same_units(name: str, spans: list[tuple[Span, str]], values: np.ndarray) -> None:
     cuts, sizes = np.abs([span.high for span, _ in spans[:-1] if span.high]), np.abs(values[values != 0])
-    if len(cuts) < 2 or len(sizes) < 10:
+    if not len(cuts) or len(sizes) < 10:
         return
-    in_percent = any("%" in label for _, label in spans)
-    if sizes.max() < cuts.min() or np.median(sizes) > (20 if in_percent else 200) * cuts.max():
+    # One cut may well lie past the history's values, but not ten times as far. One at 1 only parts off the zeros.
+    too_high = sizes.max() * (1 if len(cuts) > 1 else 10) < cuts.min()
+    in_percent, top = any("%" in label for _, label in spans), cuts.max()
+    too_low = np.quantile(sizes, 0.05) > 20 * top or np.median(sizes) > (20 if in_percent else 200) * top
+    if too_high or (too_low and (list(cuts) != [1] or in_percent)):
         raise UsageError(
             f"The bins of {name!r}, such as {spans[1][1]!r}, are in other units than its values, which run from "
-            f"{values[0]:g} to {values[-1]:g}. In the table and in the data alike, 12% is read as 0.12."
+            f"{values[0]:g} to {values[-1]:g}. In the table and in the data alike, 12% is read as 0.12. "
+            "Write thousands in full, with no mark."
+        )
+
+
+def _require_one_period(name: str, labels: Sequence[str]) -> None:
+    """A label's unit is dropped, so it must be that of the others, and that in the column's name."""
+    written, named = periods_in(" ".join(labels)), periods_in(name)
+    if len(written) > 1 or (written and named and not written <= named):
+        raise UsageError(
+            f"The bins of {name!r} count in {' and '.join(sorted(written))}, and units are not converted. "
+            "Write every bin in the column's own unit."
         )
 
 
@@ -147,6 +162,7 @@ def categorical_axis(feature: Feature, labels: Sequence[str], column: np.ndarray
             "which the history has. Add them to a bin, or add a bin `all other`."
         )
     if absent := [feature.categories[code] for code in owner if code not in met]:
+        require_same_spelling(feature.name, absent, [feature.categories[at] for at in rest])
         notes.append(
             f"The table gives points for {listed(absent)} in {feature.name}, which the history never has."
         )

@@ -66,6 +66,11 @@ def tidy(text: str) -> str:
     return " ".join(re.sub(r"(?<=\d)[ '](?=\d{3}(?!\d))", "", re.sub(_UNITS, "", text)).split())
 
 
+def periods_in(text: str) -> set[str]:
+    words = {"years": "years?|yrs?", "months": "months?|mths?", "days": "days?"}
+    return {unit for unit, own in words.items() if re.search(rf"(?<![a-z])({own})(?![a-z])", text.lower())}
+
+
 def decimal_mark(texts: Iterable[str], delimiter: str) -> str | None:
     """None if numbers such as 10.000 could be read in two ways."""
     # Within brackets, a lone comma parts the ends.
@@ -135,7 +140,8 @@ def numbers_in(label: str, feature: str, mark: str) -> Numbers:
 
 
 def _span(text: str, mark: str) -> Span | None:
-    text = re.sub(r"\bhigh$", "inf", re.sub(r"^low\b", "-inf", text))
+    if re.search(r"\d|^low\b.+\bhigh$", text):
+        text = re.sub(r"\bhigh$", "inf", re.sub(r"^low\b", "-inf", text))
 
     def span(low: str, low_open: object, high: str, high_open: object) -> Span | None:
         try:

@@ -31,8 +31,8 @@ def read_booster(content: bytes, config: Config, options: Options) -> Outside:
         raise UsageError(f"--bad-class: an XGBoost model's classes are 0 and 1, not {options.bad_class!r}.")
     model = learner["gradient_booster"].get("gbtree", learner["gradient_booster"])["model"]
     width = int(learner["learner_model_param"]["num_feature"])
-    names = input_names(learner.get("feature_names", []), width, options)
-    booster = _plain(saved, model, -1 if options.bad_class == "0" else 1, notes)
+    names = input_names(config, learner.get("feature_names", []), width, options)
+    booster = _plain(saved, model, -1 if options.bad_class == "0" else 1, options.trees, notes)
     splits = list(_splits(booster, width))
     coded = {column for column, threshold in splits if threshold is None}
     coded |= {column for column, kind in enumerate(learner.get("feature_types", [])) if kind == "c"}
@@ -79,16 +79,21 @@ def _require_supported(learner: Json) -> None:
         raise UsageError(f"The model predicts {targets} targets, and only one can be imported.")
 
 
-def _plain(saved: Json, model: Json, sign: int, notes: list[str]) -> Json:
+def _plain(saved: Json, model: Json, sign: int, which: str | None, notes: list[str]) -> Json:
     """Without names, stored categories, dropout or the trees that early stopping discarded."""
     learner, trees = saved["learner"], model["trees"]
-    if (best := learner.get("attributes", {}).get("best_iteration")) is not None:
+    attributes = learner.get("attributes", {})
+    if (best := attributes.get("best_iteration")) is not None and which != "all":
         starts = model["iteration_indptr"]
         trees = trees[: starts[min(int(best) + 1, len(starts) - 1)]]
+        sizes = f"{len(trees)} of its {len(model['trees'])} trees"
         if len(trees) < len(model["trees"]):
-            notes.append(
-                f"It stopped early, so {len(trees)} of its {len(model['trees'])} trees score, as in XGBClassifier."
-            )
+            if not which and "scikit_learn" not in attributes:
+                raise UsageError(
+                    f"The model stopped early, and was best with {sizes}. `Booster.predict` uses them all unless "
+                    "told otherwise. Say how yours is used, with --trees best or --trees all."
+                )
+            notes.append(f"It stopped early, so {sizes} score, as in XGBClassifier.")
     if not any(tree["left_children"][0] >= 0 for tree in trees):
         raise UsageError("The model has no split, so it gives everyone the same PD.")
     weights = learner["gradient_booster"].get("weight_drop", [1.0] * len(trees))

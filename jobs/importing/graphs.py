@@ -38,7 +38,7 @@ def read_graph(content: bytes, config: Config, options: Options) -> Outside:
     own = [port.name for port in ports if port.width == 1]
     if stored := {each.key: each.value for each in model.metadata_props}.get("feature_names"):
         own = [name.strip(" \"'") for name in stored.strip("[]").split(",")]
-    names = input_names(own, sum(port.width for port in ports), options)
+    names = input_names(config, own, sum(port.width for port in ports), options)
     texts = [port.dtype == "object" for port in ports for _ in range(port.width)]
     categories = _categories(model, ports)
     wiring = Wiring(

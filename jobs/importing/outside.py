@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Literal
 
 import numpy as np
 
@@ -18,10 +20,14 @@ from scorehouse.jobs.errors import UsageError
 
 @dataclass(frozen=True)
 class Options:
-    """`columns` name the model's inputs, in their order. `bad_class` is the label of the class that defaults."""
+    """`columns` name the model's inputs, in their order. `bad_class` is the label of the class that defaults.
+
+    `trees` says which of them score in a booster that stopped early.
+    """
 
     columns: tuple[str, ...] = ()
     bad_class: str | None = None
+    trees: Literal["best", "all"] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,17 @@ def no_such_columns(config: Config, names: list[str]) -> UsageError:
         f"The model reads {listed(names)}, which the config lacks under `columns`.{nearest(names[0], config.columns)} "
         "Add each there, with an `expression` if it is derived from others or has another name in the data."
     )
+
+
+def require_same_spelling(name: str, absent: list[str], unmatched: list[str]) -> None:
+    """`absent` are the model's categories that the history lacks, and `unmatched` the history's that it lacks."""
+    bare = {re.sub(r"[\W_]", "", each.lower()): each for each in unmatched}
+    for each in absent:
+        if near := get_close_matches(re.sub(r"[\W_]", "", each.lower()), bare, 1, 0.9):
+            raise UsageError(
+                f"The model has {each!r} in {name!r}, and the history {bare[near[0]]!r}. If they are one, spell "
+                "them alike. If not, give each its own place in the model."
+            )
 
 
 def listed(names: list[str], most: int = 8) -> str:

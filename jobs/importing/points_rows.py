@@ -19,9 +19,8 @@ from scorehouse.jobs.importing.bin_labels import (
     sides_of,
 )
 from scorehouse.jobs.importing.outside import column_named, no_such_columns
-from scorehouse.jobs.importing.sheets import Row, Sheet
+from scorehouse.jobs.importing.sheets import BASE, Row, Sheet
 
-_BASE = r"\(?((base|starting|initial) ?(points|score)?|intercept|constant|offset)\)?"
 Columns = tuple[str, ...]
 
 
@@ -41,8 +40,8 @@ def read_entries(sheet: Sheet, config: Config) -> tuple[float | None, dict[Colum
     bases = [
         row
         for row in sheet.rows
-        if (not named[row["feature"]] and re.fullmatch(_BASE, row["feature"].lower()))
-        or (re.fullmatch(_BASE, row["bin"].lower()) and (not row["feature"] or " " in row["bin"]))
+        if (not named[row["feature"]] and re.fullmatch(BASE, row["feature"].lower()))
+        or (re.fullmatch(BASE, row["bin"].lower()) and (not row["feature"] or " " in row["bin"]))
     ]
     rows = [row for row in sheet.rows if row not in bases]
     if absent := list(dict.fromkeys(row["feature"] for row in rows if not named[row["feature"]])):
@@ -100,7 +99,7 @@ def _entry(row: Row, columns: Columns, config: Config, mark: str) -> Entry:
     if len(labels) != len(columns):
         raise UsageError(f"{row.place}: the bin of a pair is two labels joined by ` & `, not {statement!r}.")
     numbers: list[Numbers | None] = []
-    for name, label in zip(columns, labels, strict=True):
+    for side, (name, label) in enumerate(zip(columns, labels, strict=True)):
         if config.columns[name].type != "numeric":
             numbers.append(None)
             continue
@@ -110,6 +109,8 @@ def _entry(row: Row, columns: Columns, config: Config, mark: str) -> Entry:
             readings += (
                 _reading(each, name, "." if row["definition"] else mark) for each in _statements(row)[1:]
             )
+        elif row["definition"] and len(named := sides_of(row["bin"])) == 2:
+            readings.append(_reading(named[side], name, "."))
         if not (found := list(filter(None, readings))):
             raise UsageError(
                 f"{row.place}: {label!r} is no range of the number {name!r}. Write `up to 25`, `over 25 to 30`, "
@@ -129,10 +130,23 @@ def _reading(label: str, name: str, mark: str) -> Numbers | None:
 
 def _require_agreement(row: Row, readings: list[Numbers]) -> None:
     """An exported row says its range thrice, and whoever edits one of them must not be ignored."""
-    ends = [
-        each.spans[0].high for each in readings if len(each.spans) == 1 and math.isfinite(each.spans[0].high)
-    ]
-    if any(not math.isclose(end, ends[0], rel_tol=1e-9, abs_tol=1e-300) for end in ends):
+    spans = [each.spans[0] for each in readings if len(each.spans) == 1]
+    # Bounds with no word on their ends leave that to the label.
+    exact = bool(row["definition"] or row["low_included"] or row["high_included"])
+
+    def agree(first: tuple[float, bool], second: tuple[float, bool], inward: int) -> bool:
+        if not (math.isfinite(first[0]) and math.isfinite(second[0])):
+            return True
+        if math.isclose(first[0], second[0], rel_tol=1e-9, abs_tol=1e-300):
+            return first[1] == second[1] or not exact
+        # Of whole numbers, `over 25` is `26 or more`.
+        return first[0] % 1 == 0 and first[0] + inward * first[1] == second[0] + inward * second[1]
+
+    if not all(
+        agree((each.low, each.low_open), (spans[0].low, spans[0].low_open), 1)
+        and agree((each.high, each.high_open), (spans[0].high, spans[0].high_open), -1)
+        for each in spans
+    ):
         raise UsageError(
             f"{row.place} ({row['feature']}) gives its bin in ways that disagree: {'; '.join(_statements(row))}. "
             "Correct them, or leave only one."

@@ -192,7 +192,7 @@ class _Maker:
                 {feature.code_of(category_key(each)) for each, _ in members_in(text)}
                 for text in (label, entry.labels[0])
             )
-            if feature.categorical and min(said, default=-1) >= 0 and said != defined:
+            if feature.categorical and max(said, default=-1) >= 0 and said != defined:
                 raise UsageError(
                     f"{entry.row.place} ({feature.name}) gives its bin in ways that disagree: {label}; "
                     f"{entry.labels[0]}. Correct them, or leave only one."
@@ -224,5 +224,14 @@ def _check_scale(card: Card, training: TrainingSet, history: np.ndarray, notes: 
             f"The history's applicants get {every.min():.0f} to {every.max():.0f} points, but scores on the "
             f"config's scale stop at {lowest} and {highest}. Set the card's own `scaling`. "
             f"The history's outcomes fit {advice}."
+        )
+    expected, observed = (
+        np.average(each, weights=training.weights) for each in (card.scaling.pd(points), training.bad)
+    )
+    # Wide enough for a history that holds half bads, of a population with 2%.
+    if not -4 < np.log(expected / (1 - expected) * (1 - observed) / observed) < 2:
+        raise UsageError(
+            f"On the config's scale the table gives a mean PD of {expected:.2%}, and {observed:.2%} of the history "
+            f"defaulted. Set the card's own `scaling`. The history's outcomes fit {advice}."
         )
     notes.append(f"The history's outcomes fit {advice}.")

@@ -46,6 +46,7 @@ _HEADINGS = {
     "reason": ("reason",),
     "reason_code": ("reasoncode",),
 }
+BASE = r"\(?((base|starting|initial) ?(points|score)?|intercept|constant|offset)\)?"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 Grid = list[list[Any]]
 
@@ -142,9 +143,13 @@ def _positions(cells: list[Any]) -> dict[str, int]:
 
 def _rows(grid: Grid, where: str) -> Iterator[Row]:
     """A blank feature is that of the row above, as under a merged cell or a heading of its own."""
-    positions, feature, width = dict[str, int](), "", 0
+    positions, feature, width, stray_base = dict[str, int](), "", 0, ""
     for number, cells in enumerate(grid, start=1):
         if header := _positions(cells):
+            if str(cells[header["points"]]) in map(str, cells[header["points"] + 1 :]):
+                raise UsageError(
+                    f"{where} {number} has two columns of points. Keep one, and put tables one under another."
+                )
             positions, width = header, len(cells)
             continue
         place, given = (
@@ -163,3 +168,7 @@ def _rows(grid: Grid, where: str) -> Iterator[Row]:
         feature = row.get("feature") or feature
         if any(text for name, text in row.items() if name not in ("feature", "reason", "reason_code")):
             yield Row(place, row | {"feature": feature})
+        elif re.fullmatch(rf"{BASE}[\s:=]*[+-]?\d[\d.,]*", " ".join(filter(None, map(_text, cells))).lower()):
+            stray_base = place
+    if stray_base and positions:
+        raise UsageError(f"{stray_base} gives base points outside the table. Make it a row: `(base),,540`.")

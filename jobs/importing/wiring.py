@@ -35,7 +35,7 @@ class _Match:
     categories: tuple[str, ...]
 
 
-def input_names(own: Sequence[str], count: int, options: Options) -> Sequence[str]:
+def input_names(config: Config, own: Sequence[str], count: int, options: Options) -> Sequence[str]:
     if options.columns and len(options.columns) != count:
         raise UsageError(f"The model has {count} inputs, but --columns names {len(options.columns)}.")
     if not options.columns and len(own) != count:
@@ -43,6 +43,13 @@ def input_names(own: Sequence[str], count: int, options: Options) -> Sequence[st
             f"The model does not name its {count} inputs. List their columns, in the order of training, "
             "with --columns A,B,C."
         )
+    given = [column_named(config, name) for name in options.columns]
+    for place, name in enumerate(own if len(own) == len(given) else ()):
+        if (column := column_named(config, name)) and column != given[place] and column in given:
+            raise UsageError(
+                f"The model's input {place + 1} is {name!r}, but --columns has that at {given.index(column) + 1}. "
+                f"List them in the model's order: {', '.join(own)}."
+            )
     return options.columns or own
 
 
@@ -98,10 +105,25 @@ class Wiring:
     def wires(self, features: Sequence[Feature], history: np.ndarray, notes: list[str]) -> list[Wire]:
         """`history` holds the encoded values of `features`."""
         places = {feature.name: position for position, feature in enumerate(features)}
+        for match in self.matches:
+            if match.takes == "indicator":
+                self._require_met(match, features[places[match.column]], history[:, places[match.column]])
         for name, position in places.items():
             if self.types[name] == "category" and self.known[name]:
                 self._compare(features[position], history[:, position], notes)
         return [self._wire(match, places[match.column], features) for match in self.matches]
+
+    def _require_met(self, match: _Match, feature: Feature, column: np.ndarray) -> None:
+        """An indicator that is never 1 is likelier a column that the config lacks, or another spelling."""
+        (own,) = match.categories
+        code = feature.code_of(category_key(own))
+        if own not in ("", "nan") and (code == UNSEEN or not (column == code).any()):
+            name = f"{match.column}_{own}"
+            raise UsageError(
+                f"The model reads {name!r}, which the config lacks under `columns`, and no row of the history has "
+                f"{own!r} in {match.column!r}. Add it there, with an `expression` such as "
+                f"`cast(coalesce({match.column} = '...', false) as int)` if it is an indicator."
+            )
 
     def _compare(self, feature: Feature, column: np.ndarray, notes: list[str]) -> None:
         own, held = self.known[feature.name], column[~np.isnan(column)]

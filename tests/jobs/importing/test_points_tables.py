@@ -60,7 +60,8 @@ def card(lender, content):
     )
     codes = {name: column.special_codes for name, column in lender.config.columns.items()}
     features = tuple(
-        infer_feature(name, LOANS[name], codes[name]).with_vocabulary(LOANS[name]) for name in outside.known
+        infer_feature(name, LOANS[name], codes[name]).with_vocabulary(pd.Series([*LOANS[name], *listed]))
+        for name, listed in outside.known.items()
     )
     values = np.column_stack([each.encode(LOANS[each.name]) for each in features])
     keys = np.arange(len(LOANS), dtype=np.uint64)
@@ -121,9 +122,9 @@ def test_bounds_in_columns_of_a_workbook_and_a_pair(lender):
     rows = [
         ["Variable", "Bin", "Min", "Max", "Score"],
         ["basepoints", None, None, None, 500],
-        ["late_payments", "clean", None, 0, 30],
+        ["late_payments", "Low", None, 0, 30],
         [None, None, 1, 2, 0],
-        [None, "many", 3, None, -30],
+        [None, "High", 3, None, -30],
         [None, "missing", None, None, 1],
         *(["age x housing", f"{age} & {home}", None, None, points] for age, home, points in PAIR),
     ]
@@ -154,6 +155,11 @@ PAIR = [("<30", "rent", 1), ("<30", "else", 2), (">=30", "rent", 3), (">=30", "e
         ("62+", "elderly", "row 7: 'elderly' is no range of the number 'age'"),
         (";No;-4", ";No;", "row 20 .*no points"),
         (";540", ";60", "stop at 88 and 886.*scaling: "),
+        (";540", ";220", "mean PD of 9"),
+        ('"[0; 12)";-25\n;12 or more', "0 to under 2 years;-25\n;2 years or more", "units are not converted"),
+        ("MORTGAGE;", "mortgages;", "'mortgages' in 'housing', and the history 'mortgage'"),
+        (";Points\n", ";Points;Attribute;Points\n", "two columns of points"),
+        ("Retail card, 2019", "Base points: 100", "base points outside the table"),
         ("Characteristic", "Thing", "headings feature, bin and points"),
     ],
 )
@@ -169,16 +175,22 @@ def test_missing_values_that_the_history_has_need_a_row(lender):
 
 @pytest.mark.parametrize(
     ("name", "low", "high"),
-    [("income", "20.000", "40.000"), ("utilisation", "30", "75"), ("age", "20%", "40%")],
+    [
+        ("income", "20.000", "40.000"),
+        ("utilisation", "30", "75"),
+        ("age", "20%", "40%"),
+        ("income", "20", "50"),
+    ],
 )
 def test_bins_in_other_units_than_the_data_are_refused(lender, name, low, high):
     with pytest.raises(UsageError, match=f"{name}.*other units"):
         card(lender, f"feature,bin,points\n{name},<{low},560\n,{low}-{high},550\n,>{high},540")
 
 
-def test_an_edited_label_is_not_overruled_by_its_definition(lender):
+@pytest.mark.parametrize("label", ["up to 30", "under 25"])
+def test_an_edited_label_is_not_overruled_by_its_definition(lender, label):
     with pytest.raises(UsageError, match=r"row 2 .* disagree"):
-        card(lender, 'feature,bin,points,definition\nage,up to 30,550,"(-inf, 25]"\nage,old,560,"(25, inf)"')
+        card(lender, f'feature,bin,points,definition\nage,{label},550,"(-inf, 25]"\nage,old,560,"(25, inf)"')
 
 
 @pytest.mark.parametrize(

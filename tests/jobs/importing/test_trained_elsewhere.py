@@ -114,6 +114,11 @@ def test_an_older_file_without_names_whose_class_1_is_good(lender):
         ({"booster": "gblinear"}, LOANS[["age"]], "gblinear"),
         ({}, LOANS[NUMBERS].rename(columns={"income": "incomes"}), "'incomes'.*Did you mean 'income'"),
         ({}, LOANS[NUMBERS].rename(columns={"income": "housing"}), "'housing' as a number"),
+        (
+            {},
+            LOANS[NUMBERS].rename(columns={"income": "housing_cost"}),
+            "'housing_cost', which the config lacks",
+        ),
         ({}, LOANS[NUMBERS].assign(age=LOANS.age * 365), "'age'.*other units"),
         ({}, LOANS[NUMBERS].assign(housing=pd.Categorical(["Own", "own"] * 750)), "'Own', 'own'"),
         ({}, LOANS[NUMBERS].assign(housing=pd.Categorical(["A1", "A2"] * 750)), "none of those"),
@@ -198,3 +203,36 @@ def test_an_onnx_matrix_needs_its_columns_and_must_give_probabilities(lender):
         read_graph(logistic.SerializeToString(), lender.config, Options())
     with pytest.raises(UsageError, match="not the probabilities"):
         bound(read_graph(margins.SerializeToString(), lender.config, Options(names)), LOANS)
+
+
+def test_a_plain_booster_that_stopped_early_scores_by_the_trees_that_its_owner_names(lender):
+    rows, other = (xgboost.DMatrix(each[NUMBERS], each.defaulted) for each in (LOANS, history(300, seed=1)))
+    booster = xgboost.train(
+        {"objective": "binary:logistic"},
+        rows,
+        30,
+        evals=[(other, "other")],
+        early_stopping_rounds=3,
+        verbose_eval=0,
+    )
+    content = bytes(booster.save_raw("json"))
+    with pytest.raises(UsageError, match="--trees best or --trees all"):
+        read_booster(content, lender.config, Options())
+    with pytest.raises(UsageError, match="in the model's order"):
+        read_booster(content, lender.config, Options((*NUMBERS[::-1],), trees="all"))
+    for trees, last in ("all", 0), ("best", booster.best_iteration + 1):
+        model = bound(read_booster(content, lender.config, Options(trees=trees)), LOANS)
+        expected = booster.predict(rows, iteration_range=(0, last))
+        np.testing.assert_allclose(model.predict_proba(LOANS)[:, 1], expected, rtol=3e-6)
+
+
+def test_a_new_number_in_a_one_hot_encoder_is_read_as_typical(lender):
+    counts = LOANS[["late_payments"]].astype("int64")
+    pipeline = make_pipeline(
+        make_column_transformer((OneHotEncoder(), ["late_payments"])), LogisticRegression()
+    )
+    content = to_onnx(pipeline.fit(counts, LOANS.defaulted), counts[:1]).SerializeToString()
+    model = bound(read_graph(content, lender.config, Options()), LOANS)
+    found = model.predict_proba(pd.DataFrame({"late_payments": [2, 170]}))
+    typical = pd.DataFrame({"late_payments": [2, int(counts.late_payments.median())]})
+    np.testing.assert_allclose(found, pipeline.predict_proba(typical), atol=1e-6)
