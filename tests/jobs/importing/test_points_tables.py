@@ -150,7 +150,7 @@ PAIR = [("<30", "rent", 1), ("<30", "else", 2), (">=30", "rent", 3), (">=30", "e
         ("62+", "62-65", "gap over '62-65', where the history has 66"),
         (";12 or more or blank", ";12 or more;0\n;-7", "listed twice"),
         (";all other;-7\n", "", "'housing' leave a gap: none holds 'rent'"),
-        ("all other", "own|rent", "overlap: both hold 'own'"),
+        ("all other", "own|rent", "overlap: both hold 'Own'"),
         ("Age;", "Ages;", "'Ages'.*Did you mean 'age'"),
         ("62+", "elderly", "row 7: 'elderly' is no range of the number 'age'"),
         (";No;-4", ";No;", "row 20 .*no points"),
