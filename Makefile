@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: setup java demo test lint pins airflow studies bench wheel
+.PHONY: setup java demo compiled test test-deployment lint pins airflow studies bench wheel
 
 setup: .venv/.installed
 
@@ -19,9 +20,14 @@ demo: setup
 	$(BIN)/scorehouse demo
 
 # Tests start many processes, and where Python is told to write no bytecode each would compile the source anew.
-test: java
+compiled: java
 	$(BIN)/python -m compileall -q credit_models dags expectations jobs
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
+
+test: compiled
+	$(PYTEST) -m "not deployment"
+
+test-deployment: compiled
+	$(PYTEST) -m deployment tests/dags tests/jobs/engines
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -38,7 +44,7 @@ airflow: java
 studies: java
 	$(BIN)/python -m benchmarks.studies
 
-bench: java
+bench: compiled
 	$(BIN)/uv pip install --quiet --python .venv -c constraints.txt -e '.[airflow,bench]'
 	$(BIN)/python -m benchmarks.speed
 

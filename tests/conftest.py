@@ -16,8 +16,6 @@ os.environ.setdefault(
     "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
     " -XX:-PrintWarnings -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote",
 )
-# These start early, so that neither is left running alone at the end.
-SLOW_FILES = ("test_dags.py", "test_cluster.py")
 LOOKS_AT_CHARTS = ("reports", "test_demo.py", "test_train_report.py")
 
 
@@ -25,7 +23,7 @@ LOOKS_AT_CHARTS = ("reports", "test_demo.py", "test_train_report.py")
 def pytest_collection_modifyitems(items):
     """One process takes all that needs the Spark session, first. Others take whole files, for their fixtures."""
     on_spark = {item.path for item in items if "spark" in item.fixturenames or "spark]" in item.name}
-    items.sort(key=lambda item: (item.path not in on_spark, item.path.name not in SLOW_FILES))
+    items.sort(key=lambda item: item.path not in on_spark)
     for item in items:
         item.add_marker(
             pytest.mark.xdist_group("spark" if item.path in on_spark else item.nodeid.split("::")[0])

@@ -153,6 +153,7 @@ def home(_database, tmp_path):
     return tmp_path / "airflow"
 
 
+@pytest.mark.deployment
 def test_a_task_that_times_out_leaves_no_process_that_could_publish(home, tmp_path):
     portfolio = Portfolio.synthetic(tmp_path / "portfolio", rows=50)
     portfolio.write_drop("2026-02-01")
@@ -173,6 +174,7 @@ def test_a_task_that_times_out_leaves_no_process_that_could_publish(home, tmp_pa
     assert started + 5 < float(deadline) < time.time() + 1
 
 
+@pytest.mark.deployment
 def test_airflow_runs_a_night_through_spark_submit(scored, home, tmp_path):
     scored.write_drop("2026-02-01", accounts()[::-1])
     scored.configure(schedule={"quiet_minutes": 0, "retries": 0}, spark={"master": "local[2]"})

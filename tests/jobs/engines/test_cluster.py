@@ -103,6 +103,7 @@ def wait_until(condition, process):
         time.sleep(0.02)
 
 
+@pytest.mark.deployment
 def test_a_cluster_that_loses_its_executors_gives_the_local_model_and_scores(launch, scored, tmp_path):
     url, master, workers = start_cluster(launch, tmp_path)
     portfolio = Portfolio.synthetic(tmp_path / "on cluster")
@@ -144,6 +145,7 @@ def test_a_cluster_that_loses_its_executors_gives_the_local_model_and_scores(lau
     pd.testing.assert_frame_equal(portfolio.query(every_score), scored.query(every_score), check_exact=True)
 
 
+@pytest.mark.deployment
 def test_local_defaults_yield_to_spark_defaults_and_those_to_the_config(launch, tmp_path):
     (tmp_path / "conf/spark-defaults.conf").write_text(
         "spark.master local[1]\nspark.driver.memory 600m\n"

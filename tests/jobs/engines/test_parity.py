@@ -58,6 +58,7 @@ def every_command(folder, engine, suffix, monkeypatch):
         said = portfolio.succeed("init", history, *options) + (folder / "suite.json").read_text()
     portfolio.configure(
         engine=engine,
+        models={"xgboost": {"trees": 20, "depth": 2}},
         history={"filter": "purpose <> 'education'", "outcome_window": "1 month"},
         portfolio={"path": "{date}" + suffix},
         columns={
@@ -89,15 +90,16 @@ def every_command(folder, engine, suffix, monkeypatch):
         portfolio.configure(decision={"cutoff": 560, "rules": []})
         portfolio.succeed("models", "revise", "v1")
     portfolio.succeed("score", "--date", FIRST)
+    # The rest share that gate, so the drafted suite is enough.
+    (folder / "suite.json").write_text(
+        json.dumps({"expectations": suite["expectations"][: -len(OWN_CHECKS)]})
+    )
     assert portfolio.run("backfill", "--from", FIRST, "--to", "2026-02-02").status == 3
     portfolio.succeed("backtest", "--date", FIRST, "--outcomes", f"outcomes{suffix}")
     if not suffix:
         portfolio.succeed("models", "recalibrate", "v1", "--date", FIRST)
         portfolio.succeed("models", "compare", "v2", "v3", "--date", FIRST)
-    # These share their reading and their gate with those above, so one format and the drafted suite are enough.
-    (folder / "suite.json").write_text(
-        json.dumps({"expectations": suite["expectations"][: -len(OWN_CHECKS)]})
-    )
+    # These share their reading with those above, so one format is enough.
     others = [
         ["validate"],
         ["profile"],

@@ -132,18 +132,23 @@ def test_only_days_that_exist_are_read(score):
     assert set(score(pd.concat([table, filler]))["account_id"]) == expected
 
 
+DOUBTS = [
+    ({"rate": ["0.5", "0,5"]}, {}, "written like 0.5 and others like 0,5"),
+    ({"income": ["1,234", "5"], "rate": "1"}, {}, "1,234 could be a whole number or a fraction"),
+    ({"income": [12.345, 1.2], "rate": "0,5"}, {}, "Load all columns as text"),
+    ({"rate": "0,5"}, {"decimal": "."}, "0,5 do not have the decimal mark"),
+    ({"opened": "03/02/2025"}, {}, "03/02/2025 in the column opened can be read in two ways"),
+    ({"opened": ["13/02/2025", "02/13/2025"]}, {}, "is not in the format of the others"),
+    ({"opened": "13/02/25"}, {}, "13/02/25 in the column opened is one of many that cannot be read"),
+    ({"opened": "02/13/2025"}, {"date_format": "d/M/yyyy"}, "cannot be read"),
+]
+
+
+# Spark takes seconds to plan each, so it gets one doubt about numbers and one about dates.
 @pytest.mark.parametrize(
-    ("changes", "settings", "cause"),
-    [
-        ({"rate": ["0.5", "0,5"]}, {}, "written like 0.5 and others like 0,5"),
-        ({"income": ["1,234", "5"], "rate": "1"}, {}, "1,234 could be a whole number or a fraction"),
-        ({"income": [12.345, 1.2], "rate": "0,5"}, {}, "Load all columns as text"),
-        ({"rate": "0,5"}, {"decimal": "."}, "0,5 do not have the decimal mark"),
-        ({"opened": "03/02/2025"}, {}, "03/02/2025 in the column opened can be read in two ways"),
-        ({"opened": ["13/02/2025", "02/13/2025"]}, {}, "is not in the format of the others"),
-        ({"opened": "13/02/25"}, {}, "13/02/25 in the column opened is one of many that cannot be read"),
-        ({"opened": "02/13/2025"}, {"date_format": "d/M/yyyy"}, "cannot be read"),
-    ],
+    ("changes", "settings", "cause", "dialect"),
+    [(*doubt, dialect) for doubt in DOUBTS for dialect in ("duckdb", "postgres")]
+    + [(*DOUBTS[at], "spark") for at in (0, 4)],
 )
 def test_a_table_that_leaves_doubt_stops_the_query(score, changes, settings, cause):
     with pytest.raises(Exception, match="Scorehouse: ") as stopped:
