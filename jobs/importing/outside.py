@@ -46,9 +46,13 @@ class Outside:
     reasons: Mapping[str, Reason] = field(default_factory=dict)
 
 
+def _bare(text: str) -> str:
+    return re.sub(r"[\W_]", "", text)
+
+
 def column_named(config: Config, name: str) -> str | None:
     """Converters turn spaces, dots and hyphens into underscores, so a name also matches without any of those."""
-    for key in (name_key, lambda text: re.sub(r"[\W_]", "", name_key(text))):
+    for key in (name_key, lambda text: _bare(name_key(text))):
         if len(found := [column for column in config.columns if key(column) == key(name)]) == 1:
             return found[0]
     return None
@@ -63,9 +67,9 @@ def no_such_columns(config: Config, names: list[str]) -> UsageError:
 
 def require_same_spelling(name: str, absent: list[str], unmatched: list[str]) -> None:
     """`absent` are the model's categories that the history lacks, and `unmatched` the history's that it lacks."""
-    bare = {re.sub(r"[\W_]", "", each.lower()): each for each in unmatched}
+    bare = {_bare(each.lower()): each for each in unmatched}
     for each in absent:
-        if near := get_close_matches(re.sub(r"[\W_]", "", each.lower()), bare, 1, 0.9):
+        if near := get_close_matches(_bare(each.lower()), bare, 1, 0.9):
             raise UsageError(
                 f"The model has {each!r} in {name!r}, and the history {bare[near[0]]!r}. If they are one, spell "
                 "them alike. If not, give each its own place in the model."

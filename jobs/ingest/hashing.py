@@ -6,6 +6,8 @@ Each column's hash seeds the next one's, row by row, and no library does that fo
 import numpy as np
 import pyarrow as pa
 
+from scorehouse.jobs.ingest.arrays import bytes_of, one_array
+
 _P1, _P2, _P3, _P4, _P5 = np.array(
     [0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5],
     np.uint64,
@@ -17,8 +19,7 @@ def xxhash64(*columns: pa.ChunkedArray, seed: np.ndarray = _SEED) -> np.ndarray:
     """Of text, doubles, dates, booleans and 32-bit integers. A null leaves the hash as it was."""
     hashes = np.broadcast_to(seed, len(columns[0])).copy()
     for column in columns:
-        present = column.drop_null()
-        values = present.chunk(0) if present.num_chunks == 1 else present.combine_chunks()
+        values = one_array(column.drop_null())
         rows = np.flatnonzero(column.is_valid()) if column.null_count else slice(None)
         if not len(values):
             continue
@@ -40,11 +41,10 @@ def draw(keys: pa.ChunkedArray, salt: str) -> np.ndarray:
 
 
 def _of_texts(texts: pa.StringArray, seeds: np.ndarray) -> np.ndarray:
-    _, offsets, content = texts.buffers()
-    starts = np.frombuffer(offsets, np.int32)[texts.offset :][: len(texts) + 1]
-    characters, lengths = np.frombuffer(content, np.uint8), np.diff(starts)
+    characters, starts = bytes_of(texts)
+    lengths = np.diff(starts)
     if (length := int(lengths.min())) == lengths.max() > 0:
-        return _of_bytes(characters[: starts[-1]], slice(starts[0], None, length), length, seeds)
+        return _of_bytes(characters, slice(0, None, length), length, seeds)
     hashes = np.empty_like(seeds)
     for length in np.flatnonzero(np.bincount(lengths)).tolist():
         rows = np.flatnonzero(lengths == length)

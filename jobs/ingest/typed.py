@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.expressions.evaluation import as_json
+from scorehouse.jobs.ingest.arrays import is_among
 from scorehouse.jobs.ingest.formats.raw import MALFORMED, RawTable
 from scorehouse.jobs.ingest.names import CAUSE, KEY, RAW, RESERVED
 from scorehouse.jobs.ingest.notation import find_date_format, find_decimal
-from scorehouse.jobs.ingest.values import TOTALS, Reading, is_among, plain
+from scorehouse.jobs.ingest.values import TOTALS, Reading, plain
 
 _NOUNS = {"numeric": "a number", "date": "a date", "boolean": "a boolean"}
 REPEATED_KEY = "repeated key"

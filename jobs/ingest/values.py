@@ -1,14 +1,12 @@
 """Read a column's values as their type. Each reading gives null for a value that it cannot read."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +15,7 @@ import pyarrow.compute as pc
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, ZERO_FRACTION, Feature, encode_columns
 from scorehouse.jobs.config.data import ColumnType
+from scorehouse.jobs.ingest.arrays import bytes_of, for_each_distinct, is_among, one_array, tidied
 from scorehouse.jobs.ingest.notation import NUMBER_PATTERNS, TIME_OF_DAY, bare
 
 SPACES = " \t\u00a0"
@@ -51,20 +50,16 @@ class Reading:
 
     def _plain_numbers(self, written: pa.Array) -> pa.Array | None:
         """Arrow's own cast, which serves most batches."""
+        if self.decimal == ",":
+            return None
         spellings = {"", *(each for word in self.missing for each in (word, word.upper(), word.title()))}
         # Where no value has a letter, only a spelling with a digit could be taken for a number.
-        only_digits = _bytes_of(written)[0].max(initial=0) <= ord("9") and not re.search(
-            r"\d", "".join(spellings)
-        )
-        for has_spellings in (False, True)[not only_digits :] if self.decimal != "," else ():
-            known = (
-                pc.if_else(pc.is_in(written, pa.array(spellings)), _NO_TEXT, written)
-                if has_spellings
-                else written
-            )
+        if bytes_of(written)[0].max(initial=0) <= ord("9") and not re.search(r"\d", "".join(spellings)):
             with suppress(pa.ArrowInvalid):
-                numbers = known.cast(pa.float64())
-                return numbers if pc.is_finite(numbers).false_count == 0 else None
+                return _if_finite(written.cast(pa.float64()))
+        known = pc.if_else(pc.is_in(written, pa.array(spellings)), _NO_TEXT, written)
+        with suppress(pa.ArrowInvalid):
+            return _if_finite(known.cast(pa.float64()))
         return None
 
     def _from_text(self, written: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -89,12 +84,14 @@ class Reading:
         return _looked_up(labels, dict.fromkeys(TRUE_WORDS, "true") | dict.fromkeys(FALSE_WORDS, "false"))
 
 
+def _if_finite(numbers: pa.Array) -> pa.Array | None:
+    return None if pc.is_finite(numbers).false_count else numbers
+
+
 def plain(stored: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The same values in one array of a common type, with NaN as null."""
     # Chunks have dictionaries of their own, which together may be too many for the type of their indices.
-    values = stored.cast(stored.type.value_type) if pa.types.is_dictionary(stored.type) else stored
-    if isinstance(values, pa.ChunkedArray):
-        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+    values = one_array(stored.cast(stored.type.value_type) if pa.types.is_dictionary(stored.type) else stored)
     kind = values.type
     if kind in (pa.float16(), pa.float32()):
         # Through text, float32 0.1 becomes the 0.1 that a CSV file of the same data holds.
@@ -129,37 +126,6 @@ def _series(values: pa.ChunkedArray) -> pd.Series:
     return values.to_pandas(strings_to_categorical=True)
 
 
-def _bytes_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """All the texts' bytes, and where in them each starts and the last ends."""
-    _, offsets, content = texts.buffers()
-    starts = np.frombuffer(offsets or bytes(4), np.int32)[texts.offset :][: len(texts) + 1]
-    return np.frombuffer(content or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
-
-
-def is_among(texts: pa.Array, words: Sequence[str]) -> pa.Array:
-    """In any letter case. Keys seldom begin as such a word does, and then none need be looked up."""
-    content, starts = _bytes_of(texts)
-    if len(texts) and np.diff(starts).min() > 0:
-        initials = np.flatnonzero(np.bincount(content.take(starts[:-1]))).tolist()
-        if max(initials) < 128 and {chr(each).lower() for each in initials}.isdisjoint(
-            each[:1] for each in words
-        ):
-            return pa.repeat(False, len(texts))
-    return pc.is_in(pc.utf8_lower(texts), pa.array(words))
-
-
-def tidied(written: pa.Array) -> pa.Array:
-    """With one spelling of spaces and accents, and no spaces at its ends."""
-    content, _ = _bytes_of(written)
-    if content.max(initial=0) > 127:
-        written = _each(
-            written, lambda text: unicodedata.normalize("NFC", text).replace("\u00a0", " "), pa.string()
-        )
-    elif content.min(initial=127) > ord(" "):
-        return written
-    return pc.ascii_trim(written, " \t")
-
-
 def as_text(values: pa.Array) -> pa.Array:
     """A whole number has no fraction or exponent, whatever type it was stored as."""
     if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
@@ -168,7 +134,7 @@ def as_text(values: pa.Array) -> pa.Array:
             # Raises past 2**53, where a double is written by its shortest digits instead.
             whole.cast(pa.float64())
             return whole.cast(pa.string())
-        return _each(values, _number_text, pa.string())
+        return for_each_distinct(values, _number_text, pa.string())
     if pa.types.is_timestamp(values.type):
         return pc.replace_substring_regex(values.cast(pa.string()), r"(\.\d*[1-9])0+$|\.0+$", r"\1")
     return values.cast(pa.string())
@@ -185,12 +151,6 @@ def _number_text(number: float | Decimal) -> str:
         return f"{exact:f}"
     digits, _, exponent = f"{exact:E}".partition("E")
     return f"{digits}{'.0' * ('.' not in digits)}E{int(exponent)}"
-
-
-def _each(values: pa.Array, function: Callable[[Any], Any], kind: pa.DataType) -> pa.Array:
-    """In Python, once for each distinct value."""
-    distinct = values.dictionary_encode()
-    return pa.array(map(function, distinct.dictionary.to_pylist()), kind).take(distinct.indices)
 
 
 def _looked_up(words: pa.Array, meanings: dict[str, str]) -> pa.Array:
@@ -216,7 +176,7 @@ def _dates(values: pa.Array, date_format: str | None) -> pa.Array:
         return values.cast(pa.date32(), safe=False)
     written = pc.replace_substring_regex(pc.ascii_trim_whitespace(as_text(values)), TIME_OF_DAY, "")
     patterns = [*([_date_pattern(date_format)] if date_format else []), _ISO]
-    return _each(
+    return for_each_distinct(
         written, lambda text: next(filter(None, (_day(text, each) for each in patterns)), None), pa.date32()
     )
 

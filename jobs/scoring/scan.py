@@ -1,6 +1,5 @@
 """The night's one scan, which stages every table with a row per account and counts all the rest."""
 
-import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -110,7 +109,7 @@ class _Task:
                 scored = self.score(batch, outside)
                 yield {"scores": scored.scores, **self._values(batch, exposure)}
                 own = self._totals(batch, scored, outside, exposure)
-                totals[:] = map(operator.add, totals, own) if totals else own
+                totals[:] = add_each(totals, own) if totals else own
                 for shadow in shadows:
                     shadow.add(batch, scored)
 
