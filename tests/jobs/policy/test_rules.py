@@ -1,0 +1,87 @@
+"""Decision rules, held to pandas."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from scorehouse.jobs.config.modelling import DecisionRule
+from scorehouse.jobs.ingest.computed import rule_formulas
+from scorehouse.jobs.ingest.names import KEY
+from scorehouse.jobs.training.rules import rules_of
+from tests.jobs.policy.night import DAY, RULES, drop, joined
+
+
+def test_rules_decide_lead_the_reasons_and_are_counted(night):
+    rows = joined(night)
+    bankrupt, blank = rows.bankruptcies > 0, rows.bankruptcies.isna()
+    large, passes = (rows.loan_amount > 20000) & ~bankrupt, rows.score >= 534
+    referred = blank & passes & ~large
+    expected = np.select([bankrupt, large | referred, passes], ["refuse", "refer", "approve"], "refuse")
+    assert rows.decision.tolist() == expected.tolist()
+    for chosen, reason in (
+        (bankrupt, "Bankrupt"),
+        (large, "A large loan"),
+        (referred, "Could not be checked: Bankrupt"),
+    ):
+        assert chosen.any() and (rows.reason_1 == reason).equals(chosen)
+    for chosen, flag in (
+        (bankrupt, "rule:bankrupt"),
+        (blank, "rule_unknown:bankrupt"),
+        (large, "rule:large"),
+    ):
+        assert rows["flags"].str.contains(flag, na=False).equals(chosen)
+    assert night.query(
+        "select accounts, changed, unknown, referred from rule_counts"
+    ).to_numpy().tolist() == [
+        [bankrupt.sum(), (bankrupt & passes).sum(), blank.sum(), referred.sum()],
+        [large.sum(), large.sum(), 0, 0],
+    ]
+    said = night.succeed("explain", rows.account_id[bankrupt].iloc[0], "--date", DAY)
+    assert "When bankruptcies > 0\n  bankruptcies is 1\n" in said and "1. Bankrupt (code B1)" in said
+    assert "published as" not in said
+
+
+@pytest.mark.parametrize(
+    ("rule", "status", "message"),
+    [
+        ({"when": "sex = 'female'"}, 2, "the target or protected"),
+        ({"when": "income + 1"}, 2, "must be true or false"),
+        ({"when": "incme > 1"}, 2, "Did you mean 'income'"),
+        ({"then": "decline"}, 2, "The decisions are approve, refer, refuse"),
+        ({"when": "months_since_delinquency < 6"}, 2, "a special code of months"),
+        ({"when": "income > -900 and months_since_delinquency < 6"}, 2, "a special code of months"),
+        ({"when": "months_since_delinquency < 6 and months_since_delinquency >= 0"}, 0, "model-v3.html"),
+    ],
+)
+def test_a_mistaken_rule_is_found_before_it_is_frozen(own, rule, status, message):
+    own.configure(decision={"rules": [RULES[0] | rule]})
+    result = own.run("models", "revise", "v1")
+    assert (result.status, message in result.output) == (status, True), result.output
+
+
+@pytest.mark.parametrize(
+    ("when", "expected"),
+    [
+        ("status = 'Bankrupt'", [True, True, False, None]),
+        ("'BANKRUPT' <> status", [False, False, True, None]),
+        ("status not in ('bankrupt', 'x')", [False, False, True, None]),
+        ("coalesce(status, 'BANKRUPT') like 'Bank%'", [True, True, False, True]),
+        ("status = 'Décédé' or status = 'Bankrupt'", [True, True, True, None]),
+        ("status = 'Décédé'", [False, False, True, None]),
+        ("status <> 'décédé' and true", [True, True, False, None]),
+    ],
+)
+def test_a_rule_matches_a_category_in_any_letter_case(night, when, expected):
+    config = night.config
+    config.decision.rules.append(DecisionRule(name="own", when=when, then="refuse"))
+    (formula,) = rule_formulas({"status": "category"}, rules_of(config))
+    rows = pa.table({KEY: list("1234"), "status": ["BANKRUPT", "bankrupt", "DÉCÉDÉ", None]})
+    assert formula.step()(rows)[formula.name].to_pylist() == expected
+
+
+def test_a_jump_in_a_rule_and_a_gap_between_groups_are_raised(own):
+    frame = drop()
+    frame.loc[frame.index[frame.sex == frame.sex[0]][:300], "bankruptcies"] = 1
+    own.write_drop("2026-02-01", frame)
+    said = own.succeed("score", "--date", "2026-02-01", "--no-monitor", "--accept", "A test")
+    assert "The rule bankrupt decided" in said and f"with sex {frame.sex[0]} are approved 0." in said
