@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, datetime, timedelta
+from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -68,13 +69,14 @@ class Retention(Section):
 class Operations(Section):
     """The config's top-level keys on running jobs."""
 
+    warehouse: ConfigPath = Field(Path("warehouse"), validate_default=True)
     engine: EngineName = "auto"
     spark: SparkSettings = SparkSettings()
     schedule: Schedule = Schedule()
     retraining: Retraining = Retraining()
     retention: Retention = Retention()
 
-    @field_validator("warehouse", mode="before", check_fields=False)
+    @field_validator("warehouse", mode="before")
     @classmethod
     def _no_object_store(cls, given: Any) -> Any:
         if re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+:/", str(given)):

@@ -38,7 +38,6 @@ FORMAT_VERSION = 1
 
 class Config(Operations, Oversight):
     format_version: Literal[1] = 1
-    warehouse: ConfigPath = Field(Path("warehouse"), validate_default=True)
     suite: ConfigPath = Field(Path("suite.json"), validate_default=True)
 
     history: HistorySettings
