@@ -26,6 +26,11 @@ class Scaling:
     pdo: float = 20
 
     @property
+    def settings(self) -> dict[str, float]:
+        """Those that a config gives."""
+        return {"base_score": self.base_score, "base_odds": self.base_odds, "pdo": self.pdo}
+
+    @property
     def factor(self) -> float:
         return self.pdo / math.log(2)
 

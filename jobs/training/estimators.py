@@ -82,8 +82,11 @@ def _require_no_fill_of_placed_values(config: Config) -> None:
             )
 
 
-def build_policy(config: Config, class_weights: np.ndarray) -> Policy:
-    """`class_weights` are the training part's, from which an oversampled bad rate is corrected."""
+def build_policy(config: Config, class_weights: np.ndarray, scaling: Scaling | None = None) -> Policy:
+    """`class_weights` are the training part's, from which an oversampled bad rate is corrected.
+
+    A `scaling` takes the place of the config's.
+    """
     decision = config.decision
     simple = cost_matrix(len(class_weights), decision.cost_of_approving_bad, decision.cost_of_refusing_good)
     costs = decision.costs or dict(zip(DECISIONS, simple, strict=True))
@@ -92,7 +95,7 @@ def build_policy(config: Config, class_weights: np.ndarray) -> Policy:
         shift = float(
             logit(config.population_bad_rate) - logit(class_weights[1:].sum() / class_weights.sum())
         )
-    scaling = Scaling(**config.scaling.model_dump())
+    scaling = scaling or Scaling(**config.scaling.model_dump())
     return Policy(
         scaling=scaling,
         grades=master_scale(config.grades, scaling),
