@@ -58,6 +58,9 @@ class _Chosen:
     def store(self, sql: str, tables: Tables, scratch: Path) -> list[Path]:
         return self._engine.store(sql, tables, scratch)
 
+    def regroup(self, files: Sequence[Path], key: str, groups: int, scratch: Path) -> list[list[Path]]:
+        return self._engine.regroup(files, key, groups, scratch)
+
     def frame(self, files: Sequence[Path]) -> Any:
         return self._engine.frame(files)
 

@@ -23,6 +23,7 @@ Step = Callable[[pa.Table], pa.Table]
 Part = Path | Callable[[], Iterator[pa.Table]]
 _BATCH_ROWS, _BATCH_VALUES, _BATCH_BYTES = 65_536, 4_000_000, 16 << 20
 _TASKS_PER_CORE = 8
+_GROUP_VALUES, _MANY_GROUPS = 4_000_000, 96
 
 
 @dataclass(eq=False)
@@ -106,6 +107,20 @@ class Dataset:
         if len(paths) == len(self.parts) and not self.steps and self.columns is None:
             return paths
         return [path for path in self.map(partial(write_batches, self.scratch)) if path.exists()]
+
+    def grouped(self, key: str, split: Callable[[pa.Table], Iterator[pa.Table]]) -> Self:
+        """`split` makes the batches from each group of rows, which has all those with the same value of `key`."""
+        files = self.files()
+        values = sum(each.num_rows * each.num_columns for each in map(pq.read_metadata, files))
+        # Many groups at once are slow to write, so they grow tenfold before there are more.
+        count = min(ceil(values / _GROUP_VALUES), max(_MANY_GROUPS, ceil(values / _GROUP_VALUES / 10)))
+        groups = self.engine.regroup(files, key, count, self.scratch) if count > 1 else [files]
+        return type(self)(self.engine, [partial(_split_whole, split, each) for each in groups], self.scratch)
+
+    def as_parts(self) -> list[Part]:
+        """With their steps, so that they can stand beside another dataset's. Totals are not kept."""
+        steps = [step for step in self.steps if not isinstance(step, Total)]
+        return [partial(_stepped, part, self.columns, steps) for part in self.parts]
 
     def query(self, sql: str, **others: Self) -> pa.Table:
         """This dataset is `t` in the SQL."""
@@ -221,6 +236,16 @@ def _batches(part: Part, columns: Sequence[str] | None) -> Iterator[pa.Table]:
             yield file.schema_arrow.empty_table().select(names)
         for batch in file.iter_batches(_batch_rows(len(names)), columns=columns, use_threads=False):
             yield pa.table(batch).select(names)
+
+
+def _stepped(part: Part, columns: Sequence[str] | None, steps: Sequence[Step]) -> Iterator[pa.Table]:
+    return (reduce(lambda table, step: step(table), steps, batch) for batch in _batches(part, columns))
+
+
+def _split_whole(
+    split: Callable[[pa.Table], Iterator[pa.Table]], files: Sequence[Path]
+) -> Iterator[pa.Table]:
+    return split(pa.concat_tables(batch for file in files for batch in _batches(file, None)).combine_chunks())
 
 
 def _filtered(condition: Callable[[pa.Table], Any], batch: pa.Table) -> pa.Table:

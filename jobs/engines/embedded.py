@@ -15,7 +15,7 @@ import sqlglot
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from scorehouse.jobs.engines.engine import Item, Result, Tables, report_progress
+from scorehouse.jobs.engines.engine import GROUP, Item, Result, Tables, grouped_files, report_progress
 from scorehouse.jobs.errors import UsageError
 
 # Past this, joins and groupings spill to disk.
@@ -45,6 +45,14 @@ class EmbeddedEngine:
         with self._running(sql, tables, scratch) as rows:
             rows.write_parquet(str(folder), per_thread_output=True)
         return sorted(folder.glob("*.parquet"))
+
+    def regroup(self, files: Sequence[Path], key: str, groups: int, scratch: Path) -> list[list[Path]]:
+        folder = Path(tempfile.mkdtemp(dir=scratch)) / "rows"
+        with self._running(
+            f"select *, hash({key}) % {groups} as {GROUP} from t", {"t": files}, scratch
+        ) as rows:
+            rows.write_parquet(str(folder), partition_by=[GROUP], compression="uncompressed")
+        return grouped_files(folder)
 
     def frame(self, files: Sequence[Path]) -> pd.DataFrame:
         return pa.concat_tables(pq.ParquetFile(path).read() for path in files).to_pandas()

@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Parquet files, by the name under which a query reads them.
 Tables = Mapping[str, Sequence[Path]]
+GROUP = "__group"
 
 
 class QueryError(ScorehouseError):
@@ -38,6 +39,9 @@ class Engine(Protocol):
     def store(self, sql: str, tables: Tables, scratch: Path) -> list[Path]:
         """A result of any size, as Parquet files under `scratch`."""
 
+    def regroup(self, files: Sequence[Path], key: str, groups: int, scratch: Path) -> list[list[Path]]:
+        """The same rows as at most so many groups of files. All rows with one value of `key` are in one group."""
+
     def frame(self, files: Sequence[Path]) -> Any:
         """The rows as a data frame on which Great Expectations can run."""
 
@@ -46,6 +50,11 @@ class Engine(Protocol):
 
     def require_spark(self, reason: str) -> None:
         """Go on with Spark, or refuse. `reason` names what only Spark can compute."""
+
+
+def grouped_files(folder: Path) -> list[list[Path]]:
+    """What an engine wrote, partitioned by GROUP."""
+    return [sorted(group.glob("*.parquet")) for group in sorted(folder.glob(f"{GROUP}=*"))]
 
 
 def report_progress(done: int, total: int) -> None:

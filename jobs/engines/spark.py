@@ -20,7 +20,15 @@ from pyspark.sql import DataFrame, SparkSession
 from credit_models.errors import DataError
 from scorehouse.jobs.config.operations import SparkSettings
 from scorehouse.jobs.engines import tuning
-from scorehouse.jobs.engines.engine import Item, QueryError, Result, Tables, report_progress
+from scorehouse.jobs.engines.engine import (
+    GROUP,
+    Item,
+    QueryError,
+    Result,
+    Tables,
+    grouped_files,
+    report_progress,
+)
 from scorehouse.jobs.engines.launch import is_local
 from scorehouse.jobs.engines.session import spark_session
 from scorehouse.jobs.errors import ScorehouseError, UsageError
@@ -97,6 +105,12 @@ class SparkEngine:
         folder = Path(tempfile.mkdtemp(dir=scratch)) / "rows"
         self._rows(sql, tables).write.parquet(f"file:{folder}")
         return sorted(folder.glob("part-*.parquet"))
+
+    def regroup(self, files: Sequence[Path], key: str, groups: int, scratch: Path) -> list[list[Path]]:
+        folder = Path(tempfile.mkdtemp(dir=scratch)) / "rows"
+        rows = self._rows(f"select *, pmod(xxhash64({key}), {groups}) as {GROUP} from t", {"t": files})
+        rows.repartition(groups, GROUP).write.partitionBy(GROUP).parquet(f"file:{folder}")
+        return grouped_files(folder)
 
     def frame(self, files: Sequence[Path]) -> DataFrame:
         # Spark would take brackets and stars in a path for a pattern.
