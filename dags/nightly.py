@@ -10,6 +10,7 @@ is set. To publish a drop that the gate blocked, trigger its date with the reaso
 | `score`, with no retry | The data was refused, or the config is wrong | Mend what the log names, and clear the task |
 | `score`, after retries | A fault in Spark or the disk | Mend it, and clear the task |
 | `monitor` | The scores are published, but drift was not measured | Clear the task |
+| `backtest`, for snapshots | A date that has matured was not back-tested | Nothing: the next night tries again |
 """
 
 import logging
@@ -55,7 +56,8 @@ def nightly_dag(name: str, config_file: Path, config: Config, task_defaults: dic
     @task.sensor(mode="reschedule", poke_interval=_POKE_SECONDS, timeout=3600 * schedule.wait_hours)
     def wait_for_drop() -> bool:
         context = get_current_context()
-        if not context["params"]["date"] and "{date}" not in f"{config.portfolio.path}{schedule.marker}":
+        is_dated = config.has_snapshots or "{date}" in f"{config.portfolio.path}{schedule.marker}"
+        if not (context["params"]["date"] or is_dated):
             raise AirflowFailException(
                 "Neither portfolio.path nor schedule.marker has {date} in it, "
                 "so an old drop could not be told from tonight's."
@@ -85,17 +87,20 @@ def nightly_dag(name: str, config_file: Path, config: Config, task_defaults: dic
         },
         tags={"scorehouse", name},
     ) as dag:
-        score, monitor = (
+        commands = {"score": score_command, "monitor": monitor_command}
+        commands |= {"backtest": lambda context: ["backtest"]} if config.target.ever else {}
+        score, *after = (
             ScorehouseOperator(
                 task_id=task_id,
                 command=command,
                 config_file=config_file,
                 spark=config.spark,
-                # Each is a Spark driver on an Airflow worker, and a backfill would start ten.
-                max_active_tis_per_dag=2,
+                # Each is a Spark driver on an Airflow worker, and a backfill would start ten. Two back-tests at once
+                # would take the same dates.
+                max_active_tis_per_dag=1 if task_id == "backtest" else 2,
             )
-            for task_id, command in (("score", score_command), ("monitor", monitor_command))
+            for task_id, command in commands.items()
         )
-        wait_for_drop() >> score >> monitor
-        announce().set_upstream([score, monitor])
+        wait_for_drop() >> score >> after
+        announce().set_upstream([score, *after])
     return dag

@@ -8,7 +8,7 @@ from credit_models.binning.bins import MISSING_BIN
 from credit_models.binning.counts import Counts
 from credit_models.features import is_among
 
-SCOPE_FLAG = "out_of_scope"
+SCOPE_FLAG, SHORT_PAST_FLAG = "out_of_scope", "short_past"
 
 
 def add_flag(flags: np.ndarray, rows: np.ndarray, flag: str) -> None:

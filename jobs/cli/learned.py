@@ -17,7 +17,7 @@ def show_learned(version: ModelVersion) -> None:
             show_table(table, title)
     if card := CardSheet.of(scorer, rare={}):
         _show_card(card)
-    if derived := version.manifest.inputs.derived:
+    if derived := version.manifest.inputs.definitions:
         show_table(pd.DataFrame(list(derived.items()), columns=["column", "formula"]), "Derived columns")
     if len(bands := score_bands(scorer.policy)):
         bands["PD up to"] = [written(each, "percent") for each in bands["highest_pd"]]

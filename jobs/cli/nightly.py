@@ -68,7 +68,7 @@ def score(
 
     drop = Drop(as_of, path, accept)
     with working_on(config_file) as (engine, warehouse, config):
-        if skip_unchanged and (note := leave_if_unchanged(warehouse, config, drop, model_version)):
+        if skip_unchanged and (note := leave_if_unchanged(engine, warehouse, config, drop, model_version)):
             show(note)
             return
         scoring, drift = score_and_monitor(engine, warehouse, config, drop, model_version, monitor=monitor)

@@ -1,13 +1,15 @@
 """Commands that watch what was published."""
 
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scorehouse.jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
+from scorehouse.jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, date_option
 from scorehouse.jobs.cli.summaries import shown_path
 from scorehouse.jobs.cli.terminal import show, show_table, show_warning
+from scorehouse.jobs.errors import DataRefused, UsageError
 
 if TYPE_CHECKING:
     from scorehouse.jobs.config.portfolio import Config
@@ -44,22 +46,41 @@ def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
 
 @commands.command(rich_help_panel="Analyse")
 def backtest(
-    as_of: AsOf,
+    as_of: Annotated[
+        date | None,
+        date_option("--date", "The scores' date. For snapshots, by default each that has matured."),
+    ] = None,
     outcomes: Annotated[
-        Path, typer.Option(help="What happened: the key and the target column, for goods and bads.")
-    ],
+        Path | None,
+        typer.Option(
+            help="What happened: the key and the target column, for goods and bads. Snapshots need none."
+        ),
+    ] = None,
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Test a date's scores against later outcomes."""
     from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.monitoring.maturing import dates_due
     from scorehouse.jobs.reports.backtest import reference_of
     from scorehouse.jobs.workflows.monitoring import backtest_and_draw
 
+    refused = []
     with working_on(config_file) as (engine, warehouse, config):
-        result, page = backtest_and_draw(engine, warehouse, config, as_of, outcomes)
-    _show_backtest(result, config, reference_of(warehouse, result.summary["model_version"]))
-    if page:
-        show(f"\nReport: {shown_path(page)}")
+        if not as_of and (outcomes or not config.target.ever):
+            raise UsageError("Name the scores' date with --date.")
+        if not (dates := [as_of] if as_of else dates_due(warehouse)):
+            show("No published date is due a back-test.")
+        for day in dates:
+            try:
+                result, page = backtest_and_draw(engine, warehouse, config, day, outcomes)
+            except DataRefused as error:
+                refused.append(str(error))
+                continue
+            _show_backtest(result, config, reference_of(warehouse, result.summary["model_version"]))
+            if page:
+                show(f"\nReport: {shown_path(page)}")
+    if refused:
+        raise DataRefused("\n".join(refused))
 
 
 def _show_backtest(result: "BacktestRun", config: "Config", reference: str) -> None:
@@ -70,11 +91,13 @@ def _show_backtest(result: "BacktestRun", config: "Config", reference: str) -> N
 
     test = result.summary
     show(f"\nBack-test of {test['as_of_date']}", "bold")
-    show(
-        f"{test['accounts']:,.0f} of {test['scored']:,} scores matched an outcome. Of the file's other rows, "
-        f"{test['unknown_accounts']:,} were not scored, {test['undecided']:,} have no outcome yet "
-        f"and {test['rejected_outcomes']:,} were rejected."
+    others = (
+        f"Of the file's other rows, {test['unknown_accounts']:,} were not scored, {test['undecided']:,} have no "
+        f"outcome yet and {test['rejected_outcomes']:,} were rejected."
     )
+    if result.left_out is not None:
+        others = f"Left out: {', '.join(f'{count:,} ({why})' for why, count in result.left_out.items()) or 'none'}."
+    show(f"{test['accounts']:,.0f} of {test['scored']:,} scores matched an outcome. {others}")
     period = period_sentence(test)
     show(period)
     if test["decline_status"]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import date
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -22,6 +22,10 @@ commands = typer.Typer()
 def backfill(
     first: Annotated[date, date_option("--from", "The first date.")],
     last: Annotated[date, date_option("--to", "The last date, which is included.")],
+    every: Annotated[
+        Literal["day", "week", "month-end"] | None,
+        typer.Option(help="Which dates to take. By default they follow the snapshots or the drops."),
+    ] = None,
     model_version: VersionName = None,
     force: Annotated[bool, typer.Option("--force", help="Restate published dates too.")] = False,
     accept: Acceptance = None,
@@ -32,13 +36,15 @@ def backfill(
     from scorehouse.jobs.cli.breakdowns import warn_of_breakdowns
     from scorehouse.jobs.cli.running import working_on
     from scorehouse.jobs.workflows.backfill import carry_out, plan_backfill
+    from scorehouse.jobs.workflows.backfill_dates import backfill_dates
 
     days: list[Day] = []
     with working_on(config_file) as (engine, warehouse, config):
-        plan = plan_backfill(warehouse, config, first, last, model_version, force=force)
+        dates = backfill_dates(engine, warehouse, config, first, last, every, model_version)
+        plan = plan_backfill(engine, warehouse, config, dates, model_version, force=force)
         for day in plan if dry_run else carry_out(engine, warehouse, config, plan, accept):
             days.append(day)
-            place = f"[{len(days)}/{(last - first).days + 1}]"
+            place = f"[{len(days)}/{len(dates)}]"
             show(f"{place} {day.as_of}  {day.model_version}  {day.outcome:10}  {day.detail}".rstrip())
             if day.outcome in ("published", "restated") and not dry_run:
                 warn_of_breakdowns(warehouse, config, day.as_of)

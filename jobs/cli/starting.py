@@ -21,30 +21,53 @@ commands = typer.Typer()
 def init(
     file: Annotated[
         Path,
-        typer.Argument(help="Past loans with their outcomes: CSV, Excel, Parquet, SAS or a folder of them."),
+        typer.Argument(
+            help="Past loans with their outcomes, or snapshots: CSV, Excel, Parquet, SAS or a folder of them."
+        ),
     ],
-    target: Annotated[str, typer.Option(help="The column that holds the outcome.")],
-    bad: Annotated[list[str], typer.Option(help="A value of the target that means default. May repeat.")],
+    target: Annotated[str, typer.Option(help="The column that holds the outcome.")] = "",
+    bad: Annotated[
+        list[str] | None, typer.Option(help="A value of the target that means default. May repeat.")
+    ] = None,
     key: Annotated[str | None, typer.Option("--id", help="The column that identifies an account.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A column never to use. May repeat.")] = None,
     good: Annotated[list[str] | None, typer.Option(help="A value that means repaid. May repeat.")] = None,
     undecided: Annotated[
         list[str] | None, typer.Option(help="A value that means no outcome yet. May repeat.")
     ] = None,
-    date: Annotated[str | None, typer.Option(help="The column that dates each loan.")] = None,
+    date: Annotated[str | None, typer.Option(help="The column that dates each loan or snapshot.")] = None,
+    ever: Annotated[
+        str | None,
+        typer.Option(help='For snapshots, in place of --target: what is a default, as in "dpd >= 90".'),
+    ] = None,
+    within: Annotated[
+        str | None, typer.Option(help='The outcome period for --ever, as in "12 months".')
+    ] = None,
+    indeterminate: Annotated[
+        str | None, typer.Option(help='With --ever: what is neither good nor bad, as in "dpd >= 60".')
+    ] = None,
     csv: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="A `csv` setting, such as decimal=, . May repeat."),
     ] = None,
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
-    """Write a config and a validation suite for a file of past loans."""
+    """Write a config and a validation suite for a file of past loans, or of snapshots."""
     from scorehouse.jobs.config.operations import SparkSettings
     from scorehouse.jobs.engines.choice import open_engine
     from scorehouse.jobs.onboarding.init import InitOptions, init_portfolio
 
-    outcomes = {"good": good or [], "undecided": undecided or [], "bad": bad}
-    options = InitOptions(target, outcomes, key, date, exclude or (), _csv_settings(csv or []))
+    outcomes = {"good": good or [], "undecided": undecided or [], "bad": bad or []}
+    if ever or within or indeterminate:
+        if not (ever and within and key and date) or target or any(outcomes.values()):
+            raise UsageError(
+                "Snapshots need --id, --date, --ever and --within, and no --target or its values."
+            )
+    elif not (target and bad):
+        raise UsageError("Give --target and --bad or, for snapshots, --id, --date, --ever and --within.")
+    given = {"ever": ever, "within": within and _period(within), "indeterminate": indeterminate}
+    behaviour = {name: value for name, value in given.items() if value}
+    options = InitOptions(target, outcomes, key, date, exclude or (), _csv_settings(csv or []), behaviour)
     config_file.parent.mkdir(parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory(prefix=".scorehouse-", dir=config_file.absolute().parent) as name,
@@ -54,6 +77,15 @@ def init(
         proposal = init_portfolio(engine, file, config_file, options, Path(name))
     _show_proposal(proposal)
     show(f"\nWrote {config_file} and suite.json beside it. Look them over, then run `scorehouse train`.")
+
+
+def _period(text: str) -> str:
+    from scorehouse.jobs.config.snapshots import checked_period
+
+    try:
+        return checked_period(text)
+    except ValueError as error:
+        raise UsageError(f"--within: {error}") from error
 
 
 def _csv_settings(pairs: list[str]) -> "CsvSettings":
@@ -88,11 +120,10 @@ def _show_proposal(proposal: "Proposal") -> None:
     show_table(pd.DataFrame(columns), f"{proposal.rows:,} rows")
     if proposal.ages:
         show(f"The applicant's age is {', '.join(map(repr, proposal.ages))}, so the age rule applies to it.")
-    meaning = {value: name for name, values in proposal.outcomes.items() for value in values}
-    outcomes = [(value, count, meaning.get(value, "?")) for value, count in proposal.target_counts.items()]
-    show_table(pd.DataFrame(outcomes, columns=[proposal.target, "rows", "outcome"]), "Outcomes")
-    if unknown := proposal.rows - sum(proposal.target_counts.values()):
-        show(f"{unknown:,} rows have no outcome, and will be left out.")
+    if proposal.behaviour:
+        _show_behaviour(proposal)
+    else:
+        _show_outcomes(proposal)
     for note in proposal.notes:
         show_warning(note)
     if proposal.open_values:
@@ -100,3 +131,27 @@ def _show_proposal(proposal: "Proposal") -> None:
             "Before training, list each value marked ? under `target.bad` if it is a default, `target.good` "
             "if it was repaid, or `target.undecided` to leave its rows out."
         )
+
+
+def _show_outcomes(proposal: "Proposal") -> None:
+    import pandas as pd
+
+    meaning = {value: name for name, values in proposal.outcomes.items() for value in values}
+    outcomes = [(value, count, meaning.get(value, "?")) for value, count in proposal.target_counts.items()]
+    show_table(pd.DataFrame(outcomes, columns=[proposal.target, "rows", "outcome"]), "Outcomes")
+    if unknown := proposal.rows - sum(proposal.target_counts.values()):
+        show(f"{unknown:,} rows have no outcome, and will be left out.")
+
+
+def _show_behaviour(proposal: "Proposal") -> None:
+    import pandas as pd
+
+    computed = [
+        (name, each.get("take", ""), each.get("of") or each["expression"], each.get("over", ""))
+        for name, each in proposal.computed.items()
+    ]
+    show_table(pd.DataFrame(computed, columns=["column", "take", "of", "over"]), "Added columns")
+    shares = [(outcome, f"{share:.1%}") for outcome, share in proposal.outcome_shares.items()]
+    show_table(pd.DataFrame(shares, columns=["outcome", "rows"]), "Outcomes", ["rows"])
+    for finding in proposal.findings:
+        show(finding)

@@ -1,11 +1,10 @@
 """A lender's conditions on accounts: rules and scope."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import sqlglot
 from sqlglot import exp
 
-from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import columns_in, name_key
 
 
@@ -21,9 +20,9 @@ def parts_of(condition: str, *joins: type[exp.Expr]) -> Iterator[str]:
     return split(sqlglot.parse_one(condition, read="spark"))
 
 
-def in_any_case(config: Config, condition: str, setting: str) -> str:
+def in_any_case(types: Mapping[str, str], condition: str, setting: str) -> str:
     """The condition, matching categories as a model does, so that `BANKRUPT` cannot get past `= 'Bankrupt'`."""
-    categories = {name_key(name) for name, column in config.columns.items() if column.type == "category"}
+    categories = {name_key(name) for name, kind in types.items() if kind == "category"}
     if categories.isdisjoint(map(name_key, columns_in(condition, setting))):
         return condition
     tree, changed = sqlglot.parse_one(condition, read="spark"), False

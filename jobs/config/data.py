@@ -10,11 +10,13 @@ from pydantic import Field, field_validator, model_validator
 
 from scorehouse.jobs.config.reasons import Reason
 from scorehouse.jobs.config.section import ConfigPath, DataValue, Section
+from scorehouse.jobs.config.snapshots import PeriodText, Take
 
 ColumnType = Literal["numeric", "category", "boolean", "date", "text"]
 FEATURE_TYPES = ("numeric", "category", "boolean")
 MISSING_VALUES = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "?", ".", "-")
 BinningMethod = Literal["optimal", "chimerge", "best_ks", "equal_frequency", "equal_width", "kmeans"]
+_OF_SNAPSHOTS = {"ever", "within", "indeterminate", "closed"}
 Trend = Literal["auto", "monotonic", "ascending", "descending", "peak", "valley", "none"]
 
 
@@ -104,6 +106,10 @@ class PortfolioSettings(Section):
     segments: list[str] = Field(default_factory=list)
 
 
+def is_dated(path: Path) -> bool:
+    return "{date}" in str(path)
+
+
 def dated(path: Path, as_of: datetime.date) -> Path:
     return Path(str(path).replace("{date}", as_of.isoformat()))
 
@@ -112,9 +118,10 @@ class Target(Section):
     """Which values of `column` mean what. Without `good`, the one value not listed is the good one.
 
     Defaults are `bad`, or, for three states, either `low` and `high` or `bad` split by `loss_rate`.
+    Snapshots need no such column: an account is bad if `ever` holds in one of those that follow `within` a period.
     """
 
-    column: str
+    column: str = ""
     bad: list[DataValue] = Field(default_factory=list)
     low: list[DataValue] = Field(default_factory=list)
     high: list[DataValue] = Field(default_factory=list)
@@ -122,6 +129,19 @@ class Target(Section):
     undecided: list[DataValue] = Field(default_factory=list)
     loss_rate: str | None = None
     loss_cut: float = 0.5
+    ever: str | None = Field(None, min_length=1)
+    within: PeriodText | None = None
+    indeterminate: str | None = Field(None, min_length=1)
+    closed: Literal["good", "undecided"] = "good"
+
+    @property
+    def name(self) -> str:
+        return self.column or f"{self.ever} within {self.within}"
+
+    @property
+    def conditions(self) -> dict[str, str | None]:
+        """By their settings."""
+        return {"target.ever": self.ever, "target.indeterminate": self.indeterminate}
 
     @property
     def states(self) -> tuple[str, ...]:
@@ -129,6 +149,10 @@ class Target(Section):
 
     @model_validator(mode="after")
     def _one_way_to_say_default(self) -> Self:
+        if self.model_fields_set & _OF_SNAPSHOTS or not self.column:
+            if not (self.ever and self.within) or self.model_fields_set - _OF_SNAPSHOTS:
+                raise ValueError("give either `column` and its values, or both `ever` and `within`.")
+            return self
         listed = bool(self.low and self.high and not self.bad and not self.loss_rate)
         if not listed and (not self.bad or self.low or self.high):
             raise ValueError("give `bad` (with `loss_rate` for three states), or both `low` and `high`.")
@@ -140,10 +164,16 @@ class Target(Section):
 
 
 class Column(Section):
-    """A column of the data or, with `expression`, one derived from others. `age: numeric` is short for a type."""
+    """A column of the data, one derived by an `expression`, or a figure `of` one `over` an account's snapshots.
+
+    `age: numeric` is short for a type.
+    """
 
     type: ColumnType = "numeric"
     expression: str | None = None
+    of: str | None = Field(None, min_length=1)
+    over: PeriodText | None = None
+    take: Take | None = None
     special_codes: list[float] = Field(default_factory=list)
     bins: list[float] | list[list[DataValue]] | None = None
     place: dict[DataValue, DataValue] | None = None
@@ -163,6 +193,18 @@ class Column(Section):
     @classmethod
     def _type_alone(cls, given: Any) -> Any:
         return {"type": given} if isinstance(given, str) else given
+
+    @property
+    def is_computed(self) -> bool:
+        return bool(self.expression or self.of)
+
+    @model_validator(mode="after")
+    def _a_whole_window(self) -> Self:
+        if any(parts := (self.of, self.over, self.take)) and (self.expression or not all(parts)):
+            raise ValueError("a figure over snapshots has `of`, `over` and `take`, and no `expression`.")
+        if self.take not in (None, "last") and self.type != "numeric":
+            raise ValueError(f"`take: {self.take}` gives a number, so leave `type` out.")
+        return self
 
     @model_validator(mode="after")
     def _settings_suit_the_type(self) -> Self:

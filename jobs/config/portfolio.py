@@ -11,6 +11,7 @@ from scorehouse.jobs.config.data import (
     FEATURE_TYPES,
     MISSING_VALUES,
     Column,
+    ColumnType,
     HistorySettings,
     PortfolioSettings,
     Target,
@@ -18,6 +19,7 @@ from scorehouse.jobs.config.data import (
 from scorehouse.jobs.config.modelling import (
     Binning,
     Decision,
+    DecisionRule,
     ExpectedLoss,
     Holdout,
     Preparation,
@@ -30,10 +32,12 @@ from scorehouse.jobs.config.oversight import Oversight
 from scorehouse.jobs.config.problems import problems_in, yaml_problem
 from scorehouse.jobs.config.reasons import Reason, reason_of, require_one_code_a_text
 from scorehouse.jobs.config.section import ConfigPath, DataValue, nearest
+from scorehouse.jobs.config.snapshots import OF_CONDITIONS, OF_ONE_VALUE
 from scorehouse.jobs.errors import UsageError
 
 CONFIG_NAME = "scorehouse.yaml"
 FORMAT_VERSION = 1
+ALREADY_BAD = "already_bad"
 
 
 class Config(Operations, Oversight):
@@ -83,6 +87,33 @@ class Config(Operations, Oversight):
         return [*self.portfolio.keep, *self.segment_columns]
 
     @property
+    def types(self) -> dict[str, ColumnType]:
+        return {name: column.type for name, column in self.columns.items()}
+
+    @property
+    def has_snapshots(self) -> bool:
+        return bool(self.target.ever or any(each.of for each in self.columns.values()))
+
+    @property
+    def rules(self) -> list[DecisionRule]:
+        """No model has learned from accounts that are bad already, so a last rule decides those."""
+        if not self.target.ever or any(each.name == ALREADY_BAD for each in self.decision.rules):
+            return self.decision.rules
+        rule = {"when": f"if({self.target.ever}, true, false)", "reason": "The account is already in default"}
+        return [
+            *self.decision.rules,
+            DecisionRule.model_validate({"name": ALREADY_BAD, "then": "refuse", **rule}),
+        ]
+
+    def backtest_command(self, as_of: object) -> str:
+        return f"scorehouse backtest --date {as_of}{'' if self.target.ever else ' --outcomes FILE'}"
+
+    def column_under(self, window: Column) -> Column | None:
+        """The one that its `of` names, if that is no longer expression."""
+        wanted = (window.of or "").strip().strip("`").lower()
+        return next((each for name, each in self.columns.items() if name.strip().lower() == wanted), None)
+
+    @property
     def barred(self) -> set[str]:
         """The columns that a model may not read, even through a derived column."""
         return {self.target.column, *(set(self.protected) - set(self.allow_protected))}
@@ -109,6 +140,41 @@ class Config(Operations, Oversight):
         return {
             name: reason_of(name, each.reason, each.missing_reason) for name, each in self.columns.items()
         }
+
+    @model_validator(mode="after")
+    def _snapshots_have_accounts_and_dates(self) -> Self:
+        if self.has_snapshots and not (self.key and self.history.date):
+            raise ValueError(
+                "snapshots need a `key` and a `history.date`, which name each row's account and date."
+            )
+        dating = self.columns.get(self.history.date or "")
+        if self.has_snapshots and dating and dating.is_computed:
+            raise ValueError(
+                "history.date: snapshots must be dated by a column of the file, not a derived one."
+            )
+        if self.target.ever and self.history.outcome_window:
+            raise ValueError(
+                "history.outcome_window: remove it, since `target.within` is the outcome period."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _windows_suit_their_columns(self) -> Self:
+        for name, column in self.columns.items():
+            if not column.of or (source := self.column_under(column)) is None:
+                continue
+            if column.take != "last" and source.type not in ("numeric", "boolean"):
+                advice = f"give a condition, as in `of: {column.of} = 'late'`" * (
+                    column.take in OF_CONDITIONS
+                )
+                raise ValueError(
+                    f"columns.{name}: {column.of} is no number, so {advice or 'only `last` can be taken'}."
+                )
+            inherited: dict[str, Any] = {"type": source.type} if column.take == "last" else {}
+            if column.take in OF_ONE_VALUE:
+                inherited["special_codes"] = sorted({*source.special_codes, *column.special_codes})
+            self.columns[name] = column.model_copy(update=inherited)
+        return self
 
     @model_validator(mode="after")
     def _codes_follow_texts(self) -> Self:

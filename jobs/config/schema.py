@@ -11,6 +11,7 @@ from sqlglot import exp
 from scorehouse.jobs.config.data import ColumnType
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.section import nearest
+from scorehouse.jobs.config.snapshots import Snapshots, Window
 from scorehouse.jobs.errors import UsageError
 
 # With any of these, a row's value would depend on other rows or on the moment of the run.
@@ -19,12 +20,17 @@ _NOT_PER_ROW_NAMES = {
     *("current_date", "current_timestamp", "current_time", "curdate", "now", "localtimestamp"),
     *("monotonically_increasing_id", "spark_partition_id", "input_file_name", "uniform", "random", "shuffle"),
 }
-_BY_COLUMN = ("types", "derived", "meaningful", "strip")
+_BY_COLUMN = ("types", "derived", "windows", "meaningful", "strip")
 
 
 def name_key(name: str) -> str:
     """A column's name as it is matched: without regard to letter case or stray spaces."""
     return unicodedata.normalize("NFC", " ".join(name.split()).lower())
+
+
+def quoted(name: str) -> str:
+    """A column's name in Spark SQL."""
+    return "`" + name.replace("`", "``") + "`"
 
 
 def columns_in(expression: str, setting: str) -> list[str]:
@@ -47,7 +53,7 @@ def columns_in(expression: str, setting: str) -> list[str]:
 
 
 class Schema(BaseModel, frozen=True):
-    """`types` covers read and derived columns. `derived` is in the order of computing.
+    """`types` covers the columns that are read, `derived`, and taken over `windows`, in the order of computing.
 
     `meaningful` lists, by column, values that are not missing however they look, such as an outcome `-`.
     `strip` has the characters to take off a column's values, and in a `lenient` one what cannot be read is missing.
@@ -60,6 +66,19 @@ class Schema(BaseModel, frozen=True):
     meaningful: dict[str, list[str]] = {}
     strip: dict[str, str] = {}
     lenient: list[str] = []
+    windows: dict[str, Window] = {}
+    snapshots: Snapshots | None = None
+
+    @property
+    def computed(self) -> dict[str, str]:
+        """The expression that each derived column or window reads."""
+        both = self.derived | {name: each.of for name, each in self.windows.items()}
+        return {name: both[name] for name in self.types if name in both}
+
+    @property
+    def definitions(self) -> dict[str, str]:
+        """The same columns, as a page states them."""
+        return self.computed | {name: str(each) for name, each in self.windows.items()}
 
     def missing_in(self, name: str | None) -> list[str]:
         meaningful = {value.strip().lower() for value in self.meaningful.get(name or "", ())}
@@ -67,13 +86,20 @@ class Schema(BaseModel, frozen=True):
 
     @property
     def read(self) -> dict[str, ColumnType]:
-        return {name: kind for name, kind in self.types.items() if name not in self.derived}
+        return {
+            name: kind
+            for name, kind in self.types.items()
+            if name not in self.derived and name not in self.windows
+        }
 
     def including(self, types: Mapping[str, ColumnType]) -> Self:
         """This schema with more columns to read. Those that it has keep their type."""
         known = set(map(name_key, self.types))
         more = {name: kind for name, kind in types.items() if name_key(name) not in known}
         return self.model_copy(update={"types": {**self.types, **more}})
+
+    def dated_by(self, snapshots: Snapshots) -> Self:
+        return self.including({snapshots.date: "date"}).model_copy(update={"snapshots": snapshots})
 
     def spelling(self, name: str) -> str | None:
         """A column's name as it stands here, if it does."""
@@ -85,8 +111,12 @@ class Schema(BaseModel, frozen=True):
 
     def defines(self, name: str) -> tuple[Any, ...]:
         """All that settles a column's values, starting with its type and expression."""
-        if expression := self.derived.get(name):
-            return self.types[name], expression, [self.defines(each) for each in self.sources(expression)]
+        if expression := self.computed.get(name):
+            return (
+                self.types[name],
+                self.windows.get(name, expression),
+                [self.defines(each) for each in self.sources(expression)],
+            )
         missing = sorted(value.strip().lower() for value in self.missing_in(name))
         return self.types[name], None, missing, self.strip.get(name), name in self.lenient
 
@@ -98,13 +128,16 @@ class Schema(BaseModel, frozen=True):
     def only(self, names: Iterable[str]) -> Self:
         """These columns, and those that they are derived from."""
         kept = set(names)
-        for name in reversed(self.derived):
-            kept.update(self.sources(self.derived[name]) if name in kept else ())
+        for name, expression in reversed(self.computed.items()):
+            kept.update(self.sources(expression) if name in kept else ())
         parts = {
             part: {name: each for name, each in getattr(self, part).items() if name in kept}
             for part in _BY_COLUMN
         }
         return self.model_copy(update={**parts, "lenient": [name for name in self.lenient if name in kept]})
+
+    def read_by(self, expressions: Mapping[str, str | None]) -> Self:
+        return self.only(name for each in expressions.values() if each for name in self.sources(each))
 
     def merged(self, other: "Schema") -> Self:
         """This schema with the other's columns too. Those that it has stay as they are defined here."""
@@ -130,6 +163,7 @@ def schema_for(config: Config, names: Iterable[str], expressions: Mapping[str, s
     by_role = {name_key(name): (name, kind) for name, kind in undeclared.values() if name}
     types: dict[str, ColumnType] = {}
     derived: dict[str, str] = {}
+    windows: dict[str, Window] = {}
 
     def need(wanted: str, setting: str, through: tuple[str, ...] = ()) -> None:
         name = declared.get(name_key(wanted))
@@ -142,6 +176,11 @@ def schema_for(config: Config, names: Iterable[str], expressions: Mapping[str, s
                 for source in columns_in(expression, f"columns.{name}.expression"):
                     need(source, f"columns.{name}.expression", (*through, name))
                 derived[name] = expression
+            elif config.columns[name].of:
+                window = window_of(config, name)
+                for source in columns_in(window.of, f"columns.{name}.of"):
+                    need(source, f"columns.{name}.of", (*through, name))
+                windows[name] = window
             types[name] = config.columns[name].type
         elif name_key(wanted) in by_role:
             name, types[name] = by_role[name_key(wanted)]
@@ -160,7 +199,11 @@ def schema_for(config: Config, names: Iterable[str], expressions: Mapping[str, s
     target = config.target
     outcomes = [*target.good, *target.bad, *target.low, *target.high]
     meaningful = {name: outcomes for name in types if name_key(name) == name_key(target.column)}
-    read = {name: config.columns[name] for name in types if name in config.columns and name not in derived}
+    read = {
+        name: config.columns[name]
+        for name in types
+        if name in config.columns and name not in derived | windows
+    }
     return Schema(
         key=config.key,
         types=types,
@@ -169,4 +212,15 @@ def schema_for(config: Config, names: Iterable[str], expressions: Mapping[str, s
         meaningful=meaningful,
         strip={name: column.strip for name, column in read.items() if column.strip},
         lenient=[name for name, column in read.items() if column.unreadable == "missing"],
+        windows=windows,
+        snapshots=Snapshots(date=str(config.history.date)) if config.has_snapshots else None,
     )
+
+
+def window_of(config: Config, name: str) -> Window:
+    column = config.columns[name]
+    given = column.model_dump(include={"of", "over", "take"})
+    if source := config.column_under(column):
+        own = next(each for each in config.columns if config.columns[each] is source)
+        given |= {"of": quoted(own), "codes": source.special_codes}
+    return Window.model_validate(given)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -43,6 +44,8 @@ class Arrival:
     also: Schema | None = None
     scope: str | None = None
     sides: Sequence[Side] = ()
+    # What reads snapshots, given the whole schema and whether to find answers among the blanks.
+    reader: Callable[["Arrival", Schema, bool], Rows] | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def read_for_gate(
         expectations = for_run(
             load_suite(config.suite), "drops" if arrival.as_of else "history", arrival.model_columns
         )
-    declared = {name: column.type for name, column in config.columns.items()} | arrival.schema.types
+    declared = config.types | arrival.schema.types
     checked = types_to_read(expectations, {name.lower(): kind for name, kind in declared.items()})
     schema = arrival.schema.including(cast(Types, checked))
     schema = schema.merged(arrival.also) if arrival.also else schema
@@ -78,23 +81,27 @@ def read_for_gate(
     suite = Suite.of(expectations, schema.types, scoped=bool(arrival.scope))
     log.info("Reading %s", arrival.path.name)
     try:
-        rows = open_rows(
-            engine,
-            arrival.path,
-            arrival.csv,
-            schema,
-            run.scratch,
-            date=arrival.date_column,
-            find_answers=find_answers,
-            scope=arrival.scope,
-            sides=arrival.sides,
-        )
+        rows = (arrival.reader or partial(_open, engine, run))(arrival, schema, find_answers)
         rows = scan(rows.measuring(suite.tallies))
     except DataRefused as error:
         _record(run, arrival, [Check("file_is_readable", None, True, False, None, str(error))])
         raise
     run.facts.update(rows.facts)
     return rows, suite
+
+
+def _open(engine: Engine, run: Run, arrival: Arrival, schema: Schema, find_answers: bool) -> Rows:
+    return open_rows(
+        engine,
+        arrival.path,
+        arrival.csv,
+        schema,
+        run.scratch,
+        date=arrival.date_column,
+        find_answers=find_answers,
+        scope=arrival.scope,
+        sides=arrival.sides,
+    )
 
 
 def judge(

@@ -53,7 +53,7 @@ class Suite:
         target: str,
     ) -> list[Check]:
         suite = aside(with_parameters, self.expectations, parameters, present_shares)
-        headers = [Header(names, list(rows.schema.derived), target) for names in rows.headers]
+        headers = [Header(names, list(rows.schema.computed), target) for names in rows.headers]
         checks = {
             place: judge_header(headers, each) for place, each in suite.items() if is_about_header(each)
         }

@@ -11,7 +11,7 @@ from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Step, assigned
 from scorehouse.jobs.errors import ScorehouseError
 from scorehouse.jobs.ingest.computed import Formula
-from scorehouse.jobs.ingest.names import CAUSE, KEY
+from scorehouse.jobs.ingest.names import CAUSE, KEY, SHORT_PAST
 from scorehouse.jobs.ingest.source import Source
 from scorehouse.jobs.ingest.typed import Typing
 
@@ -33,7 +33,8 @@ class Side:
         cls, name: str, schema: Schema, formulas: Sequence[Formula], main: Schema, computed: Sequence[Formula]
     ) -> Self:
         """What the `main` reading has `computed` alike is reused. Any other formula may raise `Untranslatable`."""
-        copied, steps = {each: _column(name, each) for each in (CAUSE, *schema.read)}, []
+        own = (CAUSE, *schema.read, *schema.windows, *[SHORT_PAST] * bool(schema.windows))
+        copied, steps = {each: side_column(name, each) for each in own}, []
         for formula in formulas:
             twin = next((each for each in computed if each.is_like(formula)), None)
             if twin and all(main.shares(schema, each) for each in schema.sources(formula.expression)):
@@ -48,8 +49,14 @@ class Side:
             own = step(own)
         return own
 
+    def of_past(self) -> Self:
+        """As earlier snapshots are read: only what its windows are made from."""
+        schema = self.schema.only(self.schema.windows)
+        copied = {each: side_column(self.name, each) for each in (CAUSE, *schema.read)}
+        return replace(self, schema=schema, copied=copied, steps=())
 
-def _column(side: str, name: str) -> str:
+
+def side_column(side: str, name: str) -> str:
     return f"__{side}: {name}"
 
 
@@ -83,11 +90,11 @@ class _Several(Typing):
     def __call__(self, raw: pa.Table, repeated: np.ndarray | None = None) -> pa.Table:
         typed, added = self.main(raw, repeated), {}
         for side, typing in self.sides.items():
-            columns = {name: each for name, each in typing.columns.items() if name != KEY}
+            columns = typing.without_key().columns
             own = {name: each for name, each in columns.items() if not self._is_shared(name, typing)}
             read = replace(typing, columns=own)(raw)
-            added[_column(side, CAUSE)] = read[CAUSE]
-            added |= {_column(side, name): (read if name in own else typed)[name] for name in columns}
+            added[side_column(side, CAUSE)] = read[CAUSE]
+            added |= {side_column(side, name): (read if name in own else typed)[name] for name in columns}
         return assigned(typed, added)
 
     def _is_shared(self, name: str, side: Typing) -> bool:

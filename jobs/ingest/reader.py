@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
@@ -49,7 +49,9 @@ class Rows:
     # None where there is no text file.
     ends_in_line_break: bool | None
     # Why the files cannot give the columns of a side, by its name.
-    unread: dict[str, str]
+    unread: dict[str, str] = field(default_factory=dict)
+    # Further columns of `all`.
+    added: Sequence[str] = ()
 
     @property
     def rejected_by_cause(self) -> dict[str, int]:
@@ -75,7 +77,8 @@ class Rows:
     def stored(self) -> Self:
         """For a job that scans them more than once."""
         return replace(
-            self, all=self.all.select([KEY, CAUSE, *self.schema.read, *self.schema.derived]).stored()
+            self,
+            all=self.all.select([KEY, CAUSE, *self.schema.read, *self.schema.computed, *self.added]).stored(),
         )
 
 
@@ -107,7 +110,7 @@ def open_rows(
     `scope` is the condition that a row must meet. `sides` are read too, where the files have their columns.
     """
     source = Source.open(engine, path, csv, schema, Path(mkdtemp(prefix="read-", dir=scratch)))
-    schema = _with_answers(source, schema) if find_answers else schema
+    schema = with_found_answers(source, schema) if find_answers else schema
     typings, identity = source.typings(schema), [KEY, *([date] if date and schema.key else [])]
     # A date that is derived is part of the identity too.
     needed = schema.types if date in schema.derived else identity
@@ -123,28 +126,42 @@ def open_rows(
     key_kind: KeyKind = (
         "named" if schema.key else "position" if repeated or keyed.value < count else "unnamed"
     )
-    starts, causes = np.cumsum([0, *sizes.value[:-1]]), Total(_causes)
+    starts = np.cumsum([0, *sizes.value[:-1]])
     with_sides, unread = typings_with(source, typings, sides)
     rows = source.rows(with_sides, repeated.files() if repeated and schema.key else ())
     if key_kind == "position":
         rows = rows.then(lambda batch: assigned(batch, {KEY: _numbered(batch, starts)}))
-    rows = _derived(rows, schema)
-    endings = [table.ends_in_line_break for table in source.tables if table.is_delimited]
+    return replace(
+        rows_from(source, schema, _derived(rows, schema), key_kind, count, sizes.value, scope), unread=unread
+    )
+
+
+def rows_from(
+    source: Source,
+    schema: Schema,
+    rows: Dataset,
+    key_kind: KeyKind,
+    count: int,
+    sizes: np.ndarray | None = None,
+    scope: str | None = None,
+) -> Rows:
+    """`sizes` are the rows of each piece, by which rejects are numbered."""
+    endings, causes = [each.ends_in_line_break for each in source.tables if each.is_delimited], Total(_causes)
+    sizes = np.zeros(len(source.pieces), int) if sizes is None else sizes
     return Rows(
         source.files,
         schema,
         (with_scope(rows, schema, scope) if scope else rows).measuring(causes),
-        _rejects([piece.source for piece, _ in source.pieces], starts),
+        _rejects([piece.source for piece, _ in source.pieces], np.cumsum([0, *sizes[:-1]])),
         causes,
         key_kind,
         count,
         [table.names for table in source.tables],
         all(endings) if endings else None,
-        unread,
     )
 
 
-def _with_answers(source: Source, schema: Schema) -> Schema:
+def with_found_answers(source: Source, schema: Schema) -> Schema:
     """Numbers and dates have a say only where a text holds such a word, so only then are they read."""
     typings = source.typings(schema)
 

@@ -14,9 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from scorehouse.jobs.config.schema import quoted
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.ingest.hashing import xxhash64
-from scorehouse.jobs.ingest.names import KEY, PLACE, quoted
+from scorehouse.jobs.ingest.names import KEY, PLACE
 
 # As many hashes as a task holds at once.
 _HASHES = 5_000_000

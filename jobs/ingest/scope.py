@@ -9,12 +9,13 @@ from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, assigned
 from scorehouse.jobs.ingest.computed import Formula
 from scorehouse.jobs.ingest.names import CAUSE, KEPT, OUT_OF_SCOPE, RAW
+from scorehouse.jobs.ingest.typed import is_unsound
 
 
 def with_scope(rows: Dataset, schema: Schema, condition: str) -> Dataset:
     """Adds KEPT, the condition's value. A row for which it is not true gets the cause OUT_OF_SCOPE."""
     rows = Formula.condition(schema.types, KEPT, condition, "portfolio.filter", null=None).added_to(rows)
-    return rows.then(partial(_set_aside, set(schema.read) - set(schema.only(schema.sources(condition)).read)))
+    return rows.then(partial(_set_aside, list(schema.only(schema.sources(condition)).read)))
 
 
 def is_in_scope(batch: pa.Table) -> pa.ChunkedArray:
@@ -26,16 +27,9 @@ def undecided(batch: pa.Table) -> int:
     return len(batch[KEPT].filter(pc.and_not(batch[KEPT].is_null(), is_in_scope(batch))))
 
 
-def _set_aside(other_columns: set[str], batch: pa.Table) -> pa.Table:
+def _set_aside(needed: list[str], batch: pa.Table) -> pa.Table:
     """An unreadable value that the condition does not need is no fault in such a row. Any other fault stands."""
-    starts = tuple(f"{name} is not " for name in other_columns)
-    harmless = [
-        cause
-        for cause in batch[CAUSE].drop_null().unique().to_pylist()
-        if all(each.startswith(starts) for each in cause.split("; "))
-    ]
-    sound = pc.is_in(batch[CAUSE], pa.array([None, *harmless], pa.string()))
-    aside = pc.and_not(sound, batch[KEPT].fill_null(False))
+    aside = pc.and_not(~is_unsound(batch[CAUSE], needed), batch[KEPT].fill_null(False))
     return assigned(
         batch,
         {

@@ -1,6 +1,6 @@
 """A file or folder, opened, as typed rows that are read anew by each scan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -24,6 +24,7 @@ from scorehouse.jobs.ingest.typed import Typing
 
 # Pieces for one task, each with its number, the typing of its table and the stamp of its file.
 _Share = Sequence[tuple[int, Piece, Typing, Stamp]]
+Keep = Callable[[Typing, pa.Table], pa.Table]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,10 @@ class Source:
 
     @classmethod
     def open(cls, engine: Engine, path: Path, csv: CsvSettings, schema: Schema, scratch: Path) -> Self:
-        files = InputFiles.at(path)
+        return cls.of(engine, InputFiles.at(path), csv, schema, scratch)
+
+    @classmethod
+    def of(cls, engine: Engine, files: InputFiles, csv: CsvSettings, schema: Schema, scratch: Path) -> Self:
         tables = open_tables(engine, files, csv, [*schema.read, *filter(None, [schema.key])], scratch)
         order = {path: place for place, path in enumerate(files.stamps)}
         pieces = [(piece, place) for place, table in enumerate(tables) for piece in table.pieces]
@@ -47,26 +51,37 @@ class Source:
     def typings(self, schema: Schema) -> list[Typing]:
         return [Typing.of(table, schema) for table in self.tables]
 
-    def rows(self, typings: Sequence[Typing], repeated: Sequence[Path] = ()) -> Dataset:
-        """What `Typing` gives, and PLACE. `repeated` has the places of the rows to reject for their key."""
-        parts = [partial(_typed, share, repeated) for share in self._shares(typings)]
+    def rows(
+        self,
+        typings: Sequence[Typing],
+        repeated: Sequence[Path] = (),
+        *,
+        pieces: Collection[int] | None = None,
+        keep: Keep | None = None,
+    ) -> Dataset:
+        """What `Typing` gives, and PLACE. `repeated` has the places of the rows to reject for their key.
+
+        It may be of some `pieces` alone, and of the raw rows that `keep` gives.
+        """
+        parts = [partial(_typed, share, repeated, keep) for share in self._shares(typings, pieces)]
         return Dataset(self.engine, parts, self.scratch)
 
     def blanks(self, typings: Sequence[Typing]) -> set[Blank]:
         return set[Blank]().union(*self.engine.map(_blanks, self._shares(typings)))
 
-    def _shares(self, typings: Sequence[Typing]) -> list[_Share]:
+    def _shares(self, typings: Sequence[Typing], pieces: Collection[int] | None = None) -> list[_Share]:
         work = [
             (number, piece, typings[table], self.files.stamps[piece.source])
             for number, (piece, table) in enumerate(self.pieces)
+            if pieces is None or number in pieces
         ]
         return shares_of(work, self.engine)
 
 
-def _raw(share: _Share) -> Iterator[tuple[Typing, pa.Table]]:
+def _raw(share: _Share, keep: Keep | None = None) -> Iterator[tuple[Typing, pa.Table]]:
     """Small files of one table are typed together."""
     for typing, alike in groupby(share, lambda each: each[2]):
-        batches = (batch for each in alike for batch in _placed(*each))
+        batches = (keep(typing, batch) if keep else batch for each in alike for batch in _placed(*each))
         yield from ((typing, batch) for batch in in_batches(batches))
 
 
@@ -83,12 +98,12 @@ def _placed(number: int, piece: Piece, typing: Typing, stamp: Stamp) -> Iterator
     require_stamp(piece.source, stamp)
 
 
-def _typed(share: _Share, repeated: Sequence[Path]) -> Iterator[pa.Table]:
+def _typed(share: _Share, repeated: Sequence[Path], keep: Keep | None) -> Iterator[pa.Table]:
     own = (ds.field(PLACE) >= share[0][0] * PIECE_STEP) & (ds.field(PLACE) < (share[-1][0] + 1) * PIECE_STEP)
     twins = (
         np.sort(ds.dataset(list(map(str, repeated))).to_table([PLACE], filter=own)[0]) if repeated else None
     )
-    for typing, raw in _raw(share):
+    for typing, raw in _raw(share, keep):
         marks = None
         if twins is not None and len(raw):
             places = raw[PLACE].to_numpy()

@@ -62,6 +62,13 @@ class Typing:
         kept = {KEY, *names}
         return replace(self, columns={name: each for name, each in self.columns.items() if name in kept})
 
+    def without_key(self) -> Self:
+        return replace(self, columns={name: each for name, each in self.columns.items() if name != KEY})
+
+    def values(self, name: str, raw: pa.Table) -> pa.Array:
+        position, reading = self.columns[name]
+        return reading(plain(raw[f"c{position}"]))[0]
+
     @property
     def positions(self) -> list[int]:
         return list(dict.fromkeys(position for position, _ in self.columns.values()))
@@ -94,6 +101,25 @@ class Typing:
             rejected = {self.names[position]: values.filter(shown) for position, values in stored.items()}
             received = pc.replace_with_mask(received, shown, as_json(rejected))
         return pa.table({**typed, CAUSE: causes, RAW: received})
+
+
+def with_cause(causes: pa.ChunkedArray, cause: str, rows: np.ndarray) -> pa.ChunkedArray:
+    """Put before the others of these rows, unless it is there."""
+    if not rows.any():
+        return causes
+    both = pc.if_else(pc.starts_with(causes, cause), causes, pc.binary_join_element_wise(cause, causes, "; "))
+    return pc.if_else(rows, both.fill_null(cause), causes)
+
+
+def is_unsound(causes: pa.ChunkedArray, columns: Collection[str]) -> np.ndarray:
+    """Whether a row has any fault but an unreadable value in a column other than these."""
+
+    def matters(fault: str) -> bool:
+        name, is_not, noun = fault.rpartition(" is not ")
+        return not (is_not and noun in _NOUNS.values()) or name in columns
+
+    grave = [each for each in causes.drop_null().unique().to_pylist() if any(map(matters, each.split("; ")))]
+    return pc.is_in(causes, pa.array(grave, pa.string())).to_numpy() if grave else np.zeros(len(causes), bool)
 
 
 def _joined(marks: Mapping[str, np.ndarray], rows: int) -> pa.Array:

@@ -176,6 +176,7 @@ def _dates(values: pa.Array, date_format: str | None) -> pa.Array:
         return values.cast(pa.date32(), safe=False)
     written = pc.replace_substring_regex(pc.ascii_trim_whitespace(as_text(values)), TIME_OF_DAY, "")
     patterns = [*([_date_pattern(date_format)] if date_format else []), _ISO]
+    patterns += [] if pa.types.is_string(values.type) else [_MONTH_AS_NUMBER]
     return for_each_distinct(
         written, lambda text: next(filter(None, (_day(text, each) for each in patterns)), None), pa.date32()
     )
@@ -206,6 +207,7 @@ _FIELDS = {
     "yy": r"(?P<y>\d\d)",
     "yyyy": r"(?P<y>\d{4})",
 }
+_MONTH_AS_NUMBER = re.compile(r"(?P<y>(19|20)\d\d)(?P<M>\d\d)", re.ASCII)
 _ISO = re.compile(r"(?P<y>\d{4})-(?P<M>\d\d?)-(?P<d>\d\d?)([ T].*)?", re.ASCII)
 
 

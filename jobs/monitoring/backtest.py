@@ -22,7 +22,7 @@ from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.ingest.names import KEY, OUT_OF_SCOPE
 from scorehouse.jobs.monitoring.identity import why_not_joinable
-from scorehouse.jobs.monitoring.outcomes import IS_BAD, IS_OUT_OF_SCOPE, STEP, by_pd, read_outcomes
+from scorehouse.jobs.monitoring.outcomes import IS_BAD, IS_OUT_OF_SCOPE, STEP, by_pd, outcomes_of
 from scorehouse.jobs.monitoring.segments import auc_of, calibration_of, segment_tests, tests_by_label
 from scorehouse.jobs.warehouse.interface import Warehouse
 from scorehouse.jobs.warehouse.manifest import Manifest
@@ -38,25 +38,27 @@ class BacktestRun:
     summary: dict[str, Any]
     grades: pd.DataFrame
     segments: pd.DataFrame
+    # For outcomes from snapshots, the accounts that have none, by why.
+    left_out: dict[str, int] | None
 
 
 def backtest_date(
-    engine: Engine, warehouse: Warehouse, config: Config, as_of: date, path: Path
+    engine: Engine, warehouse: Warehouse, config: Config, as_of: date, path: Path | None = None
 ) -> BacktestRun:
-    """`path` holds the key and the target column, with a row for goods as well as bads."""
+    """`path` holds the key and the target column, with a row for goods as well as bads. Snapshots need none."""
     published = warehouse.published(as_of)
     with warehouse.run("backtest", as_of) as run:
         if reason := why_not_joinable(warehouse, published):
             raise UsageError(reason)
         manifest = warehouse.models.load(published.model_version).manifest
-        run.facts.update(model_version=manifest.version, input_path=str(path))
-        outcomes, known = read_outcomes(engine, config, run, path, manifest.inputs.key)
+        run.facts.update(model_version=manifest.version)
+        outcomes = outcomes_of(engine, warehouse, config, run, manifest, as_of, path)
+        known = outcomes.known
         log.info("Joining outcomes to the scores of %s", as_of)
         scores = Dataset(engine, published.files["scores"], run.scratch)
         cells = _count(scores, known)
-        outcomes.files.require_unchanged()
         matched = cells[cells["grade"].notna() & cells["bad"].notna()].astype({"bad": bool})
-        _require_evidence(matched, cells, as_of, path)
+        _require_evidence(matched, cells, as_of, path or outcomes.path)
         segments, scored = [], published.accounts
         if len(outside := matched[matched["outside"]]):
             segments.append(tests_by_label(outside.assign(label=OUT_OF_SCOPE), SCOPE, config.backtest))
@@ -79,9 +81,9 @@ def backtest_date(
         summary = {
             **link,
             "tested_at": datetime.now(UTC),
-            "outcomes_path": str(outcomes.files.path),
+            "outcomes_path": str(outcomes.path),
             "scored": scored,
-            "outcome_rows": outcomes.count,
+            "outcome_rows": outcomes.rows,
             "rejected_outcomes": outcomes.rejected,
             "unknown_accounts": cells["accounts"][cells["grade"].isna()].sum(),
             "undecided": cells["accounts"][
@@ -94,7 +96,7 @@ def backtest_date(
         run.write("backtest_segments", by_segment.assign(as_of_date=as_of))
         run.write("backtest_pds", by_pd(matched))
         run.write("backtests", pd.DataFrame([summary]))
-        return BacktestRun(summary, grades, by_segment)
+        return BacktestRun(summary, grades, by_segment, outcomes.left_out)
 
 
 def _count(scores: Dataset, known: Dataset) -> pd.DataFrame:

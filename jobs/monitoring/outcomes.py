@@ -1,21 +1,27 @@
 """What later happened to a date's accounts."""
 
 import logging
+from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from credit_models.scoring.flags import SCOPE_FLAG
+from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.engines.engine import Engine
-from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.ingest.labels import with_label
-from scorehouse.jobs.ingest.names import KEY, LABEL
-from scorehouse.jobs.ingest.reader import Rows, read_rows
+from scorehouse.jobs.ingest.names import KEY, LABEL, LEFT_OUT
+from scorehouse.jobs.ingest.reader import read_rows
+from scorehouse.jobs.ingest.snapshots.finding import Finder
+from scorehouse.jobs.ingest.snapshots.later import outcomes_after
 from scorehouse.jobs.warehouse.interface import PublishedRun, Run, Warehouse, run_record
+from scorehouse.jobs.warehouse.manifest import Manifest
 
 log = logging.getLogger(__name__)
 # PDs are ranked in steps of log-odds this fine, which bounds what comes to the driver.
@@ -25,19 +31,70 @@ IS_BAD = f"cast({LABEL} > 0 as int)"
 IS_OUT_OF_SCOPE = f"(flags is not null and instr(concat(';', flags, ';'), ';{SCOPE_FLAG};') > 0)"
 
 
-def read_outcomes(
-    engine: Engine, config: Config, run: Run, path: Path, key: str | None
-) -> tuple[Rows, Dataset]:
-    """The file's rows, and KEY and LABEL of those that were accepted."""
+@dataclass(frozen=True)
+class Outcomes:
+    """`known` has KEY and LABEL. Of outcomes from snapshots, `left_out` counts the accounts with no label, by why."""
+
+    known: Dataset
+    path: Path
+    fingerprint: str
+    rows: int
+    rejected: int = 0
+    left_out: dict[str, int] | None = None
+
+
+def target_of(manifest: Manifest) -> Target:
+    return Target.model_validate(manifest.settings["target"])
+
+
+def outcomes_of(
+    engine: Engine,
+    warehouse: Warehouse,
+    config: Config,
+    run: Run,
+    manifest: Manifest,
+    as_of: date,
+    path: Path | None,
+) -> Outcomes:
+    """From the later snapshots if the version learned from such, and else from the file."""
+    if not target_of(manifest).ever:
+        if path is None:
+            raise UsageError(
+                f"Name a file with --outcomes: {manifest.version} learned from a column of outcomes."
+            )
+        return _from_file(engine, config, run, path, manifest)
+    if path:
+        raise UsageError(
+            f"Leave out --outcomes: those of {manifest.version} follow from the later snapshots."
+        )
+    assert manifest.inputs.snapshots
+    trained = manifest.as_trained(config)
+    schema = schema_for(trained, [], trained.target.conditions).dated_by(manifest.inputs.snapshots)
+    log.info("Reading the snapshots after %s", as_of)
+    finder = Finder(engine, warehouse, config, schema, run.scratch, as_of)
+    found = outcomes_after(finder, as_of, schema, trained.target, run.scratch)
+    counts = dict(zip(*found.rows.totals([LEFT_OUT]).to_pydict().values(), strict=True))
+    rows = sum(counts.values())
+    run.facts.update(input_path=str(found.path), input_fingerprint=found.fingerprint, rows_in=rows)
+    left_out = dict(sorted((why, count) for why, count in counts.items() if why))
+    return Outcomes(found.rows, found.path, found.fingerprint, rows, left_out=left_out)
+
+
+def _from_file(engine: Engine, config: Config, run: Run, path: Path, manifest: Manifest) -> Outcomes:
     log.info("Reading %s", path.name)
-    schema = schema_for(config, [config.target.column], {}).model_copy(update={"key": config.key or key})
+    run.facts.update(input_path=str(path))
+    config = config if config.target.column else manifest.as_trained(config)
+    schema = schema_for(config, [config.target.column], {})
+    schema = schema.model_copy(update={"key": config.key or manifest.inputs.key})
     rows = read_rows(engine, path.absolute(), config.backtest.csv, schema, run.scratch)
-    run.facts.update(rows.facts, input_path=str(path))
+    run.facts.update(rows.facts)
+    rows.files.require_unchanged()
     for cause, count in rows.rejected_by_cause.items():
         log.warning("%s rows of %s are left out: %s.", f"{count:,}", path.name, cause)
     # A PD is for a default of any severity, so the file needs no loss rates.
     target = config.target.model_copy(update={"loss_rate": None})
-    return rows, with_label(rows.accepted, rows.schema.types, target).select([KEY, LABEL])
+    known = with_label(rows.accepted, rows.schema.types, target).select([KEY, LABEL])
+    return Outcomes(known, rows.files.path, rows.files.fingerprint, rows.count, rows.rejected)
 
 
 def last_backtest(warehouse: Warehouse, published: PublishedRun) -> dict[str, Any] | None:
@@ -49,16 +106,16 @@ def last_backtest(warehouse: Warehouse, published: PublishedRun) -> dict[str, An
 def tested_outcomes(
     engine: Engine, warehouse: Warehouse, config: Config, run: Run, test: dict[str, Any]
 ) -> Dataset:
-    """KEY and LABEL, from a back-test's file, which must be as it was."""
-    path = Path(test["outcomes_path"])
-    if path.exists():
-        key = warehouse.models.load(test["model_version"]).manifest.inputs.key
-        rows, known = read_outcomes(engine, config, run, path, key)
-        if rows.files.fingerprint == run_record(warehouse, test["run_id"]).get("input_fingerprint"):
-            return known
+    """KEY and LABEL, from a back-test's file or snapshots, which must be as they were."""
+    manifest, path = warehouse.models.load(test["model_version"]).manifest, Path(test["outcomes_path"])
+    file = None if target_of(manifest).ever else path
+    if file is None or file.exists():
+        found = outcomes_of(engine, warehouse, config, run, manifest, test["as_of_date"], file)
+        if found.fingerprint == run_record(warehouse, test["run_id"]).get("input_fingerprint"):
+            return found.known
     raise DataRefused(
-        f"{path} is gone or has changed since the back-test. "
-        f"Run `scorehouse backtest --date {test['as_of_date']} --outcomes FILE` again."
+        f"{file or 'A snapshot'} is gone or has changed since the back-test. "
+        f"Run `{config.backtest_command(test['as_of_date'])}` again."
     )
 
 

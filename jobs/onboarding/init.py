@@ -14,11 +14,14 @@ from credit_models.errors import DataError
 from credit_models.features import Feature
 from scorehouse.expectations.draft import draft_suite
 from scorehouse.jobs.config.data import FEATURE_TYPES, CsvSettings
+from scorehouse.jobs.config.portfolio import parse_config
+from scorehouse.jobs.config.schema import columns_in
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.ingest.answers import with_answers
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.onboarding import roles
+from scorehouse.jobs.onboarding.behaviour import propose_behaviour
 from scorehouse.jobs.onboarding.inspection import Inspection, count_repeats, inspect_history, plain_schema
 from scorehouse.jobs.onboarding.outcomes import outcome_notes, place_outcomes
 from scorehouse.jobs.onboarding.proposal import Proposal, ProposedColumn
@@ -41,7 +44,10 @@ class CsvOptions(CsvSettings):
 
 @dataclass(frozen=True)
 class InitOptions:
-    """What the user said about the file. `outcomes` lists target values as bad, good or undecided."""
+    """What the user said about the file. `outcomes` lists target values as bad, good or undecided.
+
+    Snapshots have no `target` column, but the config's keys for their `behaviour`.
+    """
 
     target: str
     outcomes: Mapping[str, Sequence[str]]
@@ -49,6 +55,7 @@ class InitOptions:
     date: str | None = None
     exclude: Sequence[str] = ()
     csv: CsvSettings = field(default_factory=CsvOptions)
+    behaviour: Mapping[str, str] = field(default_factory=dict)
 
 
 def init_portfolio(
@@ -61,6 +68,8 @@ def init_portfolio(
     files = InputFiles.at(history)
     log.info("Surveying %s", history.name)
     others = [*filter(None, [options.key, options.date]), *options.exclude]
+    conditions = {f"--{name}": each for name, each in options.behaviour.items() if name != "within"}
+    others += [column for option, each in conditions.items() for column in columns_in(each, option)]
     outcomes = [value for values in options.outcomes.values() for value in values]
     found = inspect_history(engine, files, options.csv, options.target, outcomes, others, scratch)
     path_in_config = str(history) if history.is_absolute() else os.path.relpath(history, config_path.parent)
@@ -72,7 +81,9 @@ def init_portfolio(
             if repeats <= (1 - _NEARLY_DISTINCT) * found.rows:
                 proposal = _propose(path_in_config, found, replace(options, key=name))
                 break
-    if proposal.key and (
+    if options.behaviour:
+        propose_behaviour(engine, parse_config(proposal.to_yaml(), config_path), proposal, scratch)
+    elif proposal.key and (
         repeats := count_repeats(engine, history, found.csv, proposal.key, proposal.date, scratch)
     ):
         proposal.notes.append(_repeats_note(proposal, repeats))
@@ -101,7 +112,7 @@ def init_portfolio(
 
 
 def _propose(history: str, found: Inspection, options: InitOptions) -> Proposal:
-    target = found.spelled[options.target]
+    target = found.spelled.get(options.target, "")
     keylike = _key_candidates(found, target)
     distinct = [name for name in keylike if found.columns[name].distinct_share >= _NEARLY_DISTINCT]
     key = found.spelled.get(options.key, options.key) if options.key else next(iter(distinct), None)
@@ -114,7 +125,7 @@ def _propose(history: str, found: Inspection, options: InitOptions) -> Proposal:
         numeric = role == "feature" and name in found.numbers
         codes = suspected_special_codes(found.numbers[name].to_numpy()) if numeric else []
         columns.append(ProposedColumn(name, survey.type, survey.missing_share, role, why, codes))
-    outcomes = place_outcomes(target, found.target_counts, options.outcomes)
+    outcomes = place_outcomes(target, found.target_counts, options.outcomes) if target else {}
     notes = outcome_notes(found.target_counts, outcomes, options.outcomes["bad"])
     used = {each.name: found.columns[each.name] for each in columns if each.role in ("feature", "protected")}
     answers = _answers(used)
@@ -148,6 +159,7 @@ def _propose(history: str, found: Inspection, options: InitOptions) -> Proposal:
         csv=found.csv.model_dump(exclude_none=True),
         found=found.found,
         notes=notes,
+        behaviour=dict(options.behaviour),
     )
 
 

@@ -20,7 +20,7 @@ from scorehouse.jobs.ingest.formats.opening import open_tables
 from scorehouse.jobs.ingest.formats.raw import MALFORMED, MissingColumns, Piece
 from scorehouse.jobs.ingest.labels import target_values
 from scorehouse.jobs.ingest.notation import find_decimal
-from scorehouse.jobs.ingest.reader import read_rows
+from scorehouse.jobs.ingest.reader import open_rows, read_rows
 from scorehouse.jobs.ingest.typed import REPEATED_KEY
 from scorehouse.jobs.ingest.values import Reading, as_text, plain
 from scorehouse.jobs.onboarding.survey import ColumnSurvey, present_values, survey_column
@@ -54,18 +54,22 @@ def inspect_history(
     others: Sequence[str],
     scratch: Path,
 ) -> Inspection:
-    asked = [target, *others]
+    asked = [*filter(None, [target]), *others]
     first = open_tables(engine, files, csv, asked, scratch)[0]
-    if re.fullmatch(r"column\d+", target) and name_key(target) not in map(name_key, first.names):
+    if re.fullmatch(r"column\d+", asked[0]) and name_key(asked[0]) not in map(name_key, first.names):
         csv = csv.model_copy(update={"names": [f"column{place + 1}" for place in range(len(first.names))]})
         first = open_tables(engine, files, csv, asked, scratch)[0]
     try:
         spelled = {name: first.names[place] for name, place in first.positions(asked).items()}
     except MissingColumns as error:
         raise UsageError(str(error)) from error
-    target = spelled[target]
-    schema = plain_schema(None, {target: "category"}).model_copy(update={"meaningful": {target: outcomes}})
-    rows = read_rows(engine, files.path, csv, schema, scratch)
+    if target := spelled.get(target, ""):
+        schema = plain_schema(None, {target: "category"}).model_copy(
+            update={"meaningful": {target: outcomes}}
+        )
+        rows = read_rows(engine, files.path, csv, schema, scratch)
+    else:
+        rows = open_rows(engine, files.path, csv, plain_schema(None, {}), scratch)
 
     places = first.positions(
         [name for name in first.names[first.has_unnamed_first_column :] if name_key(name)]
@@ -87,7 +91,7 @@ def inspect_history(
     read = Reading("numeric", MISSING_VALUES, decimal)
     numbers = pd.DataFrame({name: read(stored[name])[0].to_pandas() for name in numeric})
     unreadable = {name: present_values(written[name][numbers[name].isna()]) for name in numeric}
-    counts = target_values(rows.all, target, blank_counts="" in outcomes)
+    counts = target_values(rows.all, target, blank_counts="" in outcomes) if target else {}
     found = {"delimiter": first.csv.delimiter, "decimal": decimal or "."} if first.csv.delimiter else {}
     return Inspection(rows.count, spelled, columns, numbers, unreadable, counts, csv, found)
 

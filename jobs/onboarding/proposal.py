@@ -22,7 +22,10 @@ class ProposedColumn:
 
 @dataclass
 class Proposal:
-    """`csv` holds the settings given or needed to read the history, and `found` those that were detected."""
+    """`csv` holds the settings given or needed to read the history, and `found` those that were detected.
+
+    Snapshots have no `target` column, but the keys of the config's `behaviour`, and `computed` columns.
+    """
 
     history: str
     rows: int
@@ -36,6 +39,11 @@ class Proposal:
     csv: dict[str, object] = field(default_factory=dict)
     found: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    behaviour: dict[str, str] = field(default_factory=dict)
+    computed: dict[str, dict[str, str]] = field(default_factory=dict)
+    outcome_shares: dict[str, float] = field(default_factory=dict)
+    findings: list[str] = field(default_factory=list)
+    cron: str | None = None
 
     @property
     def open_values(self) -> list[str]:
@@ -47,7 +55,7 @@ class Proposal:
     def to_yaml(self) -> str:
         listed = [each for each in self.columns if each.role not in ("key", "date", "target")]
         for_drops = dict(self.csv)
-        if "names" in for_drops:
+        if "names" in for_drops and self.target:
             for_drops["may_lack"] = self.target
         found = (
             f"  # Found from the file, as it is for every file: {json.dumps(self.found)}. `csv` overrides it."
@@ -63,7 +71,12 @@ class Proposal:
             *self._date_lines(),
             "",
             "portfolio:",
-            '  path: "drops/{date}.csv"   # what `score --date` reads without --input',
+            '  path: "drops/{date}.csv"   # '
+            + (
+                "new snapshots; the others come from the history"
+                if self.behaviour
+                else "what `score --date` reads without --input"
+            ),
             *_csv(for_drops),
             "",
             f"key: {_scalar(self.key)}"
@@ -71,17 +84,14 @@ class Proposal:
             else "# key: account   # needed to follow accounts across dates",
             "",
             "target:",
-            f"  column: {_scalar(self.target)}",
-            *(
-                f"  {name}: [{', '.join(map(_scalar, values))}]"
-                for name, values in self.outcomes.items()
-                if values
-            ),
-            *(f"  # {json.dumps(value)}: list it as bad, good or undecided" for value in self.open_values),
+            *self._target_lines(),
             "",
             "# Types are numeric, category, boolean, date and text. Dates and text are never features.",
             "columns:",
             *(f"  {_scalar(each.name)}: {_column(each)}" for each in listed),
+            *["  # Each figure is over the account's snapshots in the period that ends on the date."]
+            * bool(self.computed),
+            *(f"  {_scalar(name)}: {_mapping(each)}" for name, each in self.computed.items()),
             *_role_list("exclude", "Never features.", [each for each in listed if each.role == "excluded"]),
             *_role_list(
                 "protected",
@@ -94,10 +104,32 @@ class Proposal:
             "decision:",
             "  cost_of_approving_bad: 5",
             "  cost_of_refusing_good: 1",
+            *["", "schedule:", f'  cron: "{self.cron}"   # the night after each snapshot', "  lag_days: 1"]
+            * bool(self.cron),
         ]
         return "\n".join(lines) + "\n"
 
+    def _target_lines(self) -> list[str]:
+        if self.behaviour:
+            return [
+                *(f"  {name}: {_phrase(value)}" for name, value in self.behaviour.items()),
+                *["  # indeterminate: ...   # leaves out accounts that reach this, but no worse"]
+                * ("indeterminate" not in self.behaviour),
+                *(f"  # {each}" for each in self.findings),
+            ]
+        return [
+            f"  column: {_scalar(self.target)}",
+            *(
+                f"  {name}: [{', '.join(map(_scalar, values))}]"
+                for name, values in self.outcomes.items()
+                if values
+            ),
+            *(f"  # {json.dumps(value)}: list it as bad, good or undecided" for value in self.open_values),
+        ]
+
     def _date_lines(self) -> list[str]:
+        if self.behaviour:
+            return [f"  date: {_scalar(str(self.date))}"]
         dates = [each.name for each in self.columns if each.type == "date"]
         date = f"date: {_scalar(self.date)}" if self.date else f"# date: {_scalar([*dates, 'issued'][0])}"
         lines = [f"  {date}   # with a date column, the latest loans are the holdout"]
@@ -125,6 +157,14 @@ def _scalar(text: str) -> str:
         "null",
     )
     return text if plain else json.dumps(text, ensure_ascii=False)
+
+
+def _phrase(text: str) -> str:
+    return text if re.fullmatch(r"\d+ [a-z]+|[A-Za-z_]\w* [\w <>=/]*\w", text, re.ASCII) else _scalar(text)
+
+
+def _mapping(keys: dict[str, str]) -> str:
+    return "{" + ", ".join(f"{name}: {_phrase(value)}" for name, value in keys.items()) + "}"
 
 
 def _csv(settings: dict[str, object]) -> list[str]:

@@ -62,7 +62,7 @@ def backtest_page(warehouse: Warehouse, config: Config, as_of: date) -> Path | N
         grades = withheld(grades, grades["accounts"], [*OUTCOMES, "status"], smallest)
         segments = warehouse.read_runs("backtest_segments", test["run_id"])
         findings = [
-            *backtest_findings(test, grades),
+            *backtest_findings(config, test, grades),
             *segment_findings(segments, smallest),
             *cautions(test, config),
         ]
@@ -80,13 +80,13 @@ def backtest_page(warehouse: Warehouse, config: Config, as_of: date) -> Path | N
     return publish_page(warehouse, f"backtest-{as_of}", "backtest", content)
 
 
-def backtest_findings(test: Mapping[str, Any], grades: pd.DataFrame) -> Iterator[Finding]:
+def backtest_findings(config: Config, test: Mapping[str, Any], grades: pd.DataFrame) -> Iterator[Finding]:
     as_of = test["as_of_date"]
     if test["stale"]:
         yield Finding(
             "stale",
             f"The scores of {as_of} were replaced or withdrawn after their back-test.",
-            f"scorehouse backtest --date {as_of} --outcomes FILE",
+            config.backtest_command(as_of),
         )
         return
     if test["decline_status"] in ("watch", "alert"):
@@ -115,7 +115,9 @@ def calibration_p(test: Mapping[str, Any]) -> float:
 
 def cautions(test: Mapping[str, Any], config: Config) -> Iterator[Finding]:
     """Reasons to doubt the test itself."""
-    if (matched := test["accounts"] / test["scored"]) < config.backtest.min_matched:
+    # Snapshots leave out accounts that are bad already, as training did.
+    expected = test["scored"] - (test["undecided"] if config.target.ever else 0)
+    if (matched := test["accounts"] / expected) < config.backtest.min_matched:
         yield Finding(
             "watch", f"Only {written(matched, 'percent')} of the scores met an outcome; the rest may differ."
         )

@@ -14,6 +14,7 @@ from credit_models.validation.fairness import MISSING, OTHERS
 from credit_models.validation.significance import auc_decline, auc_interval
 from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import window_of
 from scorehouse.jobs.reports.card import CardSheet, score_bands
 from scorehouse.jobs.reports.cells import withheld
 from scorehouse.jobs.reports.findings import (
@@ -81,6 +82,14 @@ def _outcomes(target: Target) -> dict[str, str]:
     def listed(values: list[str]) -> str:
         return "; ".join(value or "(blank)" for value in values)
 
+    if target.ever:
+        closed = "good" if target.closed == "good" else "left out"
+        outcomes = {
+            "Bad": f"{target.ever}, in any snapshot of the next {target.within}",
+            "Indeterminate": target.indeterminate and f"never bad, but {target.indeterminate}; left out",
+            "Closed": f"an account that leaves the snapshots without having been bad is {closed}",
+        }
+        return {name: meaning for name, meaning in outcomes.items() if meaning}
     outcomes = {"Bad": listed(target.bad), "Low loss": listed(target.low), "High loss": listed(target.high)}
     if target.loss_rate:
         outcomes["High loss"] = f"a bad with {target.loss_rate} above {target.loss_cut:g}; other bads are low"
@@ -90,11 +99,13 @@ def _outcomes(target: Target) -> dict[str, str]:
 
 
 def _derived(config: Config, manifest: Manifest) -> pd.DataFrame:
-    rows = [
-        (name, column.expression, name in manifest.inputs.derived)
-        for name, column in config.columns.items()
-        if column.expression
-    ]
+    computed = [name for name, column in config.columns.items() if column.is_computed]
+    defined = {
+        name: each.expression or str(window_of(config, name))
+        for name in computed
+        for each in [config.columns[name]]
+    }
+    rows = [(name, definition, name in manifest.inputs.computed) for name, definition in defined.items()]
     return pd.DataFrame(rows, columns=["feature", "expression", "used"])
 
 

@@ -48,12 +48,13 @@ def monitoring_page(
             findings += [*_drift_findings(page), *breakdown_findings(warehouse, config, as_of, tables)]
         for test in tests[~tests["stale"]].tail(1).to_dict("records"):
             grades = warehouse.read_runs("backtest_grades", test["run_id"])
-            findings += backtest_findings(test, grades[grades["accounts"] >= smallest])
+            findings += backtest_findings(config, test, grades[grades["accounts"] >= smallest])
         for delivery in warehouse.read_dated("deliveries", dates[-1:]).dropna(subset="accepted").itertuples():
             findings.append(
                 Finding("watch", f"{delivery.as_of_date} was published with --accept: {delivery.accepted}")
             )
-        findings += _chores(dates, summaries, links, tests)
+        findings += _chores(config, dates, summaries, links, tests)
+        findings += _stale_snapshots(warehouse, dates) if config.has_snapshots else []
         return page | {"findings": most_urgent_first(findings)}
 
     return publish_page(warehouse, _PAGE, _PAGE, content)
@@ -145,8 +146,20 @@ def _drift_findings(page: dict[str, Any]) -> Iterator[Finding]:
         )
 
 
+def _stale_snapshots(warehouse: Warehouse, dates: list[date]) -> Iterator[Finding]:
+    snapshots = warehouse.read_dated("snapshots", dates)
+    if len(stale := snapshots[snapshots["stale"]]):
+        first, last = stale["as_of_date"].min(), stale["as_of_date"].max()
+        yield Finding(
+            "stale",
+            f"The snapshot of {stale['snapshot_date'].min()} has come or changed since the scores of "
+            f"{first if first == last else f'{first} to {last}'} were published.",
+            f"scorehouse backfill --from {first} --to {last}",
+        )
+
+
 def _chores(
-    dates: list[date], summaries: pd.DataFrame, links: pd.DataFrame, tests: pd.DataFrame
+    config: Config, dates: list[date], summaries: pd.DataFrame, links: pd.DataFrame, tests: pd.DataFrame
 ) -> Iterator[Finding]:
     unmeasured = set(dates[-_TREND_DATES:]) - set(summaries["as_of_date"])
     unlinked = set(dates[-_TREND_DATES:]) - set(dates[:1]) - set(links["as_of_date"]) - unmeasured
@@ -162,7 +175,7 @@ def _chores(
         (
             "The scores have changed, so the back-test is stale for",
             tests["as_of_date"][tests["stale"] & tests["as_of_date"].isin(dates)],
-            "scorehouse backtest --date {} --outcomes FILE",
+            config.backtest_command("{}"),
         ),
     )
     for problem, affected, command in chores:

@@ -3,7 +3,7 @@
 import logging
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.gate import distributions
 from scorehouse.jobs.gate.admission import Arrival, Comparison, judge, read_for_gate
-from scorehouse.jobs.ingest.arrival import missing_marker
+from scorehouse.jobs.ingest.arrival import missing_marker, source_of
 from scorehouse.jobs.ingest.beside import Side
 from scorehouse.jobs.ingest.names import OUT_OF_SCOPE
 from scorehouse.jobs.ingest.reader import Rows
@@ -28,6 +28,7 @@ from scorehouse.jobs.ingest.scope import undecided
 from scorehouse.jobs.scoring import checks
 from scorehouse.jobs.scoring.attributes import live_schema
 from scorehouse.jobs.scoring.delivery import published_deliveries
+from scorehouse.jobs.scoring.past import NightReader, dated_inputs
 from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
 
 log = logging.getLogger(__name__)
@@ -53,7 +54,7 @@ def admit_drop(
     sides: Sequence[Side] = (),
 ) -> tuple[Rows, Verdict]:
     """`scan` reads all the rows once, before the verdict. What later drops are compared with is staged too."""
-    as_of, own_path = drop.as_of, dated(config.portfolio.path, drop.as_of)
+    as_of, own_path = drop.as_of, source_of(config, drop.as_of)
     run.facts.update(model_version=version.manifest.version)
     if drop.path is None and (missing := missing_marker(config, as_of)):
         raise DataRefused(f"{missing} The drop is not complete until the sender has written it.")
@@ -61,16 +62,19 @@ def admit_drop(
     # The path is recorded, and a later backfill must find it from any folder.
     path = (drop.path or own_path).absolute()
     scope, unknown = config.portfolio.filter, Total(undecided)
+    of_snapshots = dated_inputs(config, version.manifest)
+    reader = NightReader(engine, warehouse, config, run, drop.path and path) if of_snapshots else None
     arrival = Arrival(
         path,
         config.portfolio.csv,
-        version.manifest.inputs,
+        of_snapshots or version.manifest.inputs,
         features,
         None,
         as_of,
         live_schema(config),
-        scope and in_any_case(config, scope, "portfolio.filter"),
+        scope and in_any_case(config.types, scope, "portfolio.filter"),
         sides,
+        reader,
     )
     columns, now = distributions.watched_columns(version), distributions.Distributions()
 
@@ -91,6 +95,8 @@ def admit_drop(
     if now:
         run.stage("distributions", distributions.as_table(now))
     comparison, accepted_before = _compare(engine, warehouse, config, run, version, drop, rows, now)
+    if reader:
+        comparison = replace(comparison, checks=[*reader.checks(), *comparison.checks])
     verdict = judge(config, run, arrival, rows, suite, comparison)
     if rows.rejected == rows.count:
         raise DataRefused(

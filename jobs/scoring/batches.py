@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from credit_models.scoring.flags import SCOPE_FLAG, add_flag
+from credit_models.scoring.flags import SCOPE_FLAG, SHORT_PAST_FLAG, add_flag
 from credit_models.scoring.loss import expected_loss, with_lgd_flag
 from credit_models.scoring.rules import Rule, Rulings, actions_with
 from credit_models.scoring.scorer import Scorer
 from credit_models.scoring.wording import Wording
 from scorehouse.jobs.ingest.computed import Formula, rule_formulas
-from scorehouse.jobs.ingest.names import KEY, rule_column
+from scorehouse.jobs.ingest.names import KEY, SHORT_PAST, rule_column
 from scorehouse.jobs.ingest.values import encoded
 from scorehouse.jobs.scoring.loss_terms import loss_terms
 from scorehouse.jobs.warehouse.interface import ModelVersion
@@ -85,6 +85,8 @@ class BatchScorer:
             flags = with_lgd_flag(flags, lgd)
         if out_of_scope is not None:
             add_flag(flags, out_of_scope, SCOPE_FLAG)
+        if SHORT_PAST in batch.column_names:
+            add_flag(flags, batch[SHORT_PAST].to_numpy(), SHORT_PAST_FLAG)
         decision, by_rule = outcomes.decision, np.zeros(0)
         if self.rules:
             truths = [batch[rule_column(at)].cast(pa.float32()).to_numpy() for at in range(len(self.rules))]

@@ -16,7 +16,7 @@ from scorehouse.jobs.scoring.delivery import Delivery, was_read_by
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 
-def _check(name: str, column: str | None, fault: str | None, expected: str) -> Check:
+def check(name: str, column: str | None, fault: str | None, expected: str) -> Check:
     return Check(
         name, column, blocking=True, success=fault is None, unexpected_rows=None, detail=fault or expected
     )
@@ -38,7 +38,7 @@ def file_is_new(warehouse: Warehouse, rows: Rows, as_of: date) -> Check:
         others
         and f"It is, byte for byte, the file of {others[-1]}. Likely cause: an old file was sent again."
     )
-    return _check("file_is_new", None, fault or None, "No other date was scored from this file.")
+    return check("file_is_new", None, fault or None, "No other date was scored from this file.")
 
 
 def file_is_whole(rows: Rows, before: Delivery) -> Check:
@@ -50,7 +50,7 @@ def file_is_whole(rows: Rows, before: Delivery) -> Check:
         f"It has fewer rows than the file of {before.as_of} and, unlike that, no line break at its end. "
         "Likely cause: it was cut off inside its last value."
     )
-    return _check("file_is_whole", None, fault if cut else None, "It does not look cut off.")
+    return check("file_is_whole", None, fault if cut else None, "It does not look cut off.")
 
 
 def scope_is_steady(rows: Rows, earlier: Sequence[Delivery]) -> Check:
@@ -62,7 +62,7 @@ def scope_is_steady(rows: Rows, earlier: Sequence[Delivery]) -> Check:
         f"Only {in_scope:,} accounts are in scope, and {scored[-1]:,} were scored on {earlier[-1].as_of}. Likely "
         "cause: `portfolio.filter` has changed, or a column that it reads is blank or coded anew."
     )
-    return _check(
+    return check(
         "scope_is_steady", None, fault if in_scope < floor else None, "As many are in scope as usual."
     )
 
@@ -92,7 +92,7 @@ def columns_are_intact(
                 f"{found.figure} was {found.before} {when}, and is now {found.now}. "
                 f"Likely cause: {found.likely_cause}.{_sources(name, schema)}"
             )
-        yield _check("column_is_intact", name, fault, f"It is much as it was {when}.")
+        yield check("column_is_intact", name, fault, f"It is much as it was {when}.")
 
 
 def _if_alike(distribution: Distribution | None, column: Feature) -> Distribution | None:
@@ -102,6 +102,6 @@ def _if_alike(distribution: Distribution | None, column: Feature) -> Distributio
 
 
 def _sources(name: str, schema: Schema) -> str:
-    if name not in schema.derived:
+    if name not in schema.computed:
         return ""
-    return f" It is derived from {' and '.join(dict.fromkeys(columns_in(schema.derived[name], name)))}."
+    return f" It is derived from {' and '.join(dict.fromkeys(columns_in(schema.computed[name], name)))}."

@@ -242,7 +242,8 @@ def _points_from_model(before: Assessment, now: Assessment) -> int | None:
         names = [feature.name for feature in scorer.model.features_]
         alike = all(
             name in kept
-            and (own.types[name], own.derived.get(name)) == (needed.types[name], needed.derived.get(name))
+            and (own.types[name], own.definitions.get(name))
+            == (needed.types[name], needed.definitions.get(name))
             for name in names
         )
         if known.inputs is not None and alike and own.missing_values == needed.missing_values:

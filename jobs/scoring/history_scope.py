@@ -8,7 +8,6 @@ import pyarrow as pa
 from sqlglot import exp
 
 from scorehouse.jobs.config.conditions import parts_of
-from scorehouse.jobs.config.data import Column, Target
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema, name_key, schema_for
 from scorehouse.jobs.expressions.terms import Untranslatable
@@ -28,7 +27,7 @@ def scope_sides(config: Config, manifest: Manifest, champion: Manifest) -> list[
     """
     if not (whole := manifest.settings.get("history", {}).get("filter")):
         return []
-    trained, sides = _as_trained(config, manifest), list[Side]()
+    trained, sides = manifest.as_trained(config), list[Side]()
     roles = set(map(name_key, filter(None, [trained.target.column, trained.key, trained.history.weight])))
     for part in parts_of(whole, exp.And):
         schema = manifest.inputs.merged(schema_for(trained, [], {_SETTING: whole}))
@@ -58,17 +57,3 @@ def _is_dated(schema: Schema, names: Sequence[str]) -> bool:
         or (name in schema.derived and _is_dated(schema, schema.sources(schema.derived[name])))
         for name in names
     )
-
-
-def _as_trained(config: Config, manifest: Manifest) -> Config:
-    """With the columns as they were defined then."""
-    settings = manifest.settings
-    roles = {name: settings["history"].get(name) for name in ("date", "weight")}
-    frozen = {
-        "columns": {name: Column.model_validate(each) for name, each in settings["columns"].items()},
-        "target": Target.model_validate(settings["target"]),
-        "history": config.history.model_copy(update=roles),
-        "key": manifest.inputs.key,
-        "missing_values": manifest.inputs.missing_values,
-    }
-    return config.model_copy(update=frozen)

@@ -1,15 +1,27 @@
 """Whether a run that nobody forced should score a date. People were told what is published, so little changes it."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from scorehouse.jobs.config.data import dated
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import ScorehouseError
+from scorehouse.jobs.ingest.arrival import source_of
 from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.snapshots.finding import Finder, NoSnapshot
+from scorehouse.jobs.ingest.snapshots.gathering import as_they_stand, hashed_columns
+from scorehouse.jobs.ingest.snapshots.marks import mark_dependents
+from scorehouse.jobs.scoring.attributes import live_schema
 from scorehouse.jobs.scoring.delivery import Delivery, published_deliveries, was_read_by
+from scorehouse.jobs.scoring.past import dated_inputs
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 
@@ -41,6 +53,7 @@ def config_fingerprint(config: Config, as_of: date) -> str:
 
 
 def need_of(
+    engine: Engine,
     warehouse: Warehouse,
     config: Config,
     as_of: date,
@@ -54,8 +67,13 @@ def need_of(
     if before is None:
         return Need(None, True, "not published", path)
     correction, scored_by = before.named_input, before.run.get("model_version") or "an unknown version"
+    recorded = warehouse.read_dated("snapshots", [as_of])
+    if len(recorded) and not force:
+        return _need_of_snapshots(engine, warehouse, config, before, recorded, version, path)
     if force:
-        if correction and before.came_from(_files(correction)):
+        if correction and (
+            before.came_from(_files(correction)) or (len(recorded) and _holds_several(recorded, correction))
+        ):
             return Need(scored_by, True, f"forced, from {correction}", correction)
         note = f", from its drop, since {correction} is gone or changed" if correction else ""
         return Need(scored_by, True, f"forced{note}")
@@ -65,9 +83,51 @@ def need_of(
         return Need(scored_by, False, _other_differences(config, before, scored_by, version))
     if path is None and correction:
         return Need(scored_by, False, f"it stands on {correction}, which was named with --input")
-    if path is None and files and _was_rolled_back(warehouse, before, files):
+    if path is None and files and _was_rolled_back(warehouse, before, partial(was_read_by, files=files)):
         return Need(scored_by, False, "its drop was published and then rolled back")
     return Need(scored_by, True, "its drop has changed", path)
+
+
+def _need_of_snapshots(
+    engine: Engine,
+    warehouse: Warehouse,
+    config: Config,
+    before: Delivery,
+    recorded: pd.DataFrame,
+    version: str,
+    path: Path | None,
+) -> Need:
+    """By the content of the date's snapshot and its past, since a file of them grows without changing either."""
+    as_of, scored_by = before.as_of, before.run["model_version"]
+    left = Need(scored_by, False, _other_differences(config, before, scored_by, version))
+    schema, live = dated_inputs(config, warehouse.models.load(scored_by).manifest), live_schema(config)
+    if schema is None or not (path or before.named_input or source_of(config, as_of).exists()):
+        return left
+    schema = schema.merged(live.only(hashed_columns(recorded.iloc[-1]).intersection(live.read)))
+    with warehouse.run("snapshots", as_of) as run:
+        finder = Finder(engine, warehouse, config, schema, run.scratch, as_of)
+        try:
+            own = finder.on(as_of, path) if path else finder.as_published(as_of)
+            found, fingerprint = as_they_stand(finder, own, schema)
+        except ScorehouseError as error:
+            is_gone = isinstance(error, NoSnapshot) and not path
+            return left if is_gone else Need(scored_by, True, "its snapshots can no longer be read", path)
+    if before.named_input and not path and own.file.path != before.named_input:
+        return Need(scored_by, False, f"it stands on {before.named_input}, which was named with --input")
+    mark_dependents(warehouse, finder.calendar, found)
+    marked, slot = warehouse.read_dated("snapshots", [as_of]), finder.calendar.slot
+    changed = {*marked["snapshot_date"][marked["stale"]]}
+    changed |= {day for day in found["snapshot_date"] if slot(day) not in slot(list(marked["snapshot_date"]))}
+    if not changed and own.day == recorded["snapshot_date"].iloc[-1]:
+        return left
+    if not path and _was_rolled_back(warehouse, before, lambda run: run["input_fingerprint"] == fingerprint):
+        return Need(scored_by, False, "its snapshot was published and then rolled back")
+    why = f"the snapshot for {finder.calendar.listed(sorted(changed or [own.day]))} has come or changed"
+    return Need(scored_by, True, why, path or before.named_input)
+
+
+def _holds_several(recorded: pd.DataFrame, path: Path) -> bool:
+    return path.exists() and (recorded["source_file"] == str(path)).sum() > 1
 
 
 def _files(path: Path) -> InputFiles | None:
@@ -86,11 +146,13 @@ def _other_differences(config: Config, before: Delivery, scored_by: str, version
     return ""
 
 
-def _was_rolled_back(warehouse: Warehouse, before: Delivery, files: InputFiles) -> bool:
+def _was_rolled_back(
+    warehouse: Warehouse, before: Delivery, is_of_the_drop: Callable[[dict[str, Any]], bool]
+) -> bool:
     """Only a rollback leaves a run in place after a later one has published."""
     return any(
         (run["job"], run["as_of_date"], run["outcome"]) == ("score", before.as_of, "succeeded")
-        and was_read_by(run, files)
+        and is_of_the_drop(run)
         and run["started_at"] > before.run.get("started_at", run["started_at"])
         for run in warehouse.run_records()
     )

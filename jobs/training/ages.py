@@ -39,6 +39,6 @@ def require_age_rule_holds(config: Config) -> None:
 
 
 def _sources(config: Config, name: str) -> set[str]:
-    if not config.columns[name].expression:
+    if not config.columns[name].is_computed:
         return set()
     return set(schema_for(config, [name], {}).types) - {name}

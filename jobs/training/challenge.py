@@ -19,6 +19,7 @@ from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.hashing import draw, xxhash64
 from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
 from scorehouse.jobs.ingest.reader import read_rows
+from scorehouse.jobs.ingest.snapshots.history import read_snapshots
 from scorehouse.jobs.training.history import History
 from scorehouse.jobs.training.sampling import row_limit
 from scorehouse.jobs.training.unseen import unseen_by
@@ -84,12 +85,12 @@ def _as_champion_reads(engine: Engine, config: Config, run: Run, champion: Model
     """The history under the types and derived columns that the champion froze, which today's config may not share."""
     source = config.history
     frozen, dating = champion.manifest.inputs, schema_for(config, filter(None, [source.date]), {})
-    derived = {name: sql for name, sql in dating.derived.items() if name not in frozen.types}
-    schema = frozen.including(dating.types).model_copy(
-        update={"key": config.key, "derived": {**frozen.derived, **derived}}
-    )
+    schema = frozen.merged(dating).model_copy(update={"key": config.key})
     try:
-        rows = read_rows(engine, source.path, source.csv, schema, run.scratch, date=source.date).accepted
+        if frozen.windows:
+            rows = read_snapshots(engine, source.path, source.csv, schema, run.scratch)[0].accepted
+        else:
+            rows = read_rows(engine, source.path, source.csv, schema, run.scratch, date=source.date).accepted
     except DataRefused as error:
         raise NotComparable(f"{champion.manifest.version} cannot read today's history: {error}") from error
     names = {each.name: f"old {each.name}" for each in champion.scorer.model.features_}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from credit_models.leakage import outcome_suspects
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.training.history import History, Known, load_history
@@ -48,10 +49,16 @@ def load_training_data(engine: Engine, config: Config, run: Run, known: Known | 
     counts = {name: index.train for name, index in profile.indices.items()}
     train = replace(train, data=replace(train.data, counts=counts))
     log.info("Looking for columns that record the outcome")
-    if suspects := outcome_suspects(train.data, config.allow_outcome):
+    if suspects := outcome_suspects(train.data, [*config.allow_outcome, *_earlier_states(config)]):
         raise DataRefused(
             "These columns look as if they record the outcome, which is not known when a loan is scored:\n"
             + "".join(f"  - {name}: {evidence}\n" for name, evidence in suspects.items())
             + "Add each to `exclude` in the config or, if it really is known beforehand, to `allow_outcome`."
         )
     return TrainingData(history, profile, train, holdout)
+
+
+def _earlier_states(config: Config) -> list[str]:
+    """Features of the columns that `target.ever` reads. Arrears rightly foretell worse arrears."""
+    read = set(schema_for(config, [], config.target.conditions).read)
+    return [name for name in config.feature_names if read and read & set(schema_for(config, [name], {}).read)]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
@@ -10,10 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from credit_models.behaviour.calendar import Calendar
 from credit_models.features import Feature
 from scorehouse.expectations.verdict import Verdict
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import schema_for
+from scorehouse.jobs.config.schema import Schema, schema_for
+from scorehouse.jobs.config.snapshots import Snapshots
 from scorehouse.jobs.engines.dataset import Dataset, assigned
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
@@ -21,11 +23,13 @@ from scorehouse.jobs.gate.admission import Arrival, Comparison, judge, read_for_
 from scorehouse.jobs.ingest.computed import with_condition
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.hashing import xxhash64
-from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, WEIGHT
+from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, LEFT_OUT, SHORT_PAST, WEIGHT
 from scorehouse.jobs.ingest.reader import KeyKind, Rows
+from scorehouse.jobs.ingest.snapshots.history import BEFORE_HISTORY, read_snapshots
+from scorehouse.jobs.ingest.snapshots.outcomes import CLOSED, NOT_RUN_OUT
 from scorehouse.jobs.training.ages import age_features
-from scorehouse.jobs.training.holdout import split_history
-from scorehouse.jobs.training.loans import LEFT_OUT, TOO_YOUNG, in_use, labelled_loans
+from scorehouse.jobs.training.holdout import split_history, split_snapshots
+from scorehouse.jobs.training.loans import TOO_YOUNG, in_use, labelled_loans
 from scorehouse.jobs.training.maturity import bad_rate_by_date, require_mature, require_mature_by_other_dates
 from scorehouse.jobs.warehouse.interface import Run
 
@@ -57,6 +61,9 @@ class History:
     answers: dict[str, list[str]]
     weight_is_count: bool = False
     accounts_repeat: bool = False
+    snapshots: Snapshots | None = None
+    # Rows in use that a reader should know of, by why.
+    noted: dict[str, int] = field(default_factory=dict)
 
 
 def fingerprint_of(rows: Dataset, features: Sequence[str]) -> str:
@@ -87,6 +94,7 @@ def admit_history(
         "history.filter": source.filter,
         "holdout.expression": config.holdout.expression,
         "target.loss_rate": config.target.loss_rate,
+        **config.target.conditions,
     }
     schema = schema_for(config, [*features, *config.protected, *roles], expressions)
     for setting, role, wanted in (("date", source.date, "date"), ("weight", source.weight, "numeric")):
@@ -96,7 +104,22 @@ def admit_history(
     for name, categories in (known or {}).items():
         if answers := sorted({each.strip().lower() for each in categories} & blanks):
             schema = schema.model_copy(update={"meaningful": schema.meaningful | {name: answers}})
-    arrival = Arrival(source.path, source.csv, schema, features, source.date)
+
+    def snapshots(_: Arrival, whole: Schema, find_answers: bool) -> Rows:
+        target = config.target if config.target.ever else None
+        return read_snapshots(
+            engine,
+            source.path,
+            source.csv,
+            whole,
+            run.scratch,
+            target=target,
+            until=source.observed_until,
+            find_answers=find_answers,
+        )[0]
+
+    reader = snapshots if config.has_snapshots else None
+    arrival = Arrival(source.path, source.csv, schema, features, source.date, reader=reader)
     rows, suite = read_for_gate(engine, config, run, arrival)
     return rows, judge(config, run, arrival, rows, suite, Comparison())
 
@@ -108,7 +131,11 @@ def load_history(engine: Engine, config: Config, run: Run, known: Known | None =
     loans, latest = labelled_loans(source, config, config.target, settings.date)
     if expression := config.holdout.expression:
         loans = with_condition(loans, source.schema.types, HOLDOUT, expression, "holdout.expression")
-    split = split_history(loans, config)
+    snapshots = source.schema.snapshots
+    if snapshots and config.target.ever and not expression:
+        split = split_snapshots(loans, config, Calendar.of(snapshots.every))
+    else:
+        split = split_history(loans, config)
     stored = split.rows.stored()
 
     summary = _summarise(stored)
@@ -122,7 +149,7 @@ def load_history(engine: Engine, config: Config, run: Run, known: Known | None =
     _require_sound_weights(used, config)
     if not settings.date:
         require_mature_by_other_dates(engine, config, run)
-    elif latest and not settings.outcomes_complete:
+    elif latest and not (settings.outcomes_complete or config.target.ever):
         decided = loans.where(lambda batch: pc.equal(batch[LEFT_OUT].fill_null(TOO_YOUNG), TOO_YOUNG))
         require_mature(config, settings.date, bad_rate_by_date(decided, settings.weight_is_count), latest)
     sizes = np.zeros((len(PARTS), len(config.target.states)), dtype=np.int64)
@@ -148,7 +175,15 @@ def load_history(engine: Engine, config: Config, run: Run, known: Known | None =
         answers=source.schema.meaningful,
         weight_is_count=settings.weight_is_count,
         accounts_repeat=split.repeats,
+        snapshots=snapshots,
+        noted=_noted(rows, source.added),
     )
+
+
+def _noted(rows: Dataset, columns: Sequence[str]) -> dict[str, int]:
+    names = {CLOSED: "closed within the period, and counted good", SHORT_PAST: "with a short past"}
+    figures = {names[name]: (name, "sum") for name in names if name in columns}
+    return rows.totals([], **figures).select(list(figures)).to_pylist()[0] if figures else {}
 
 
 def _feature(config: Config, name: str) -> Feature:
@@ -203,7 +238,11 @@ def _require_every_state(sizes: np.ndarray, config: Config, left_out: dict[str, 
         if np.count_nonzero(sizes.sum(axis=0)) == 1
         else "lacks a class among the training rows"
     )
+    advice = "Check the values under `target`, the filter and the holdout."
+    if target.ever:
+        advice = "Check `target.ever`, the filter and the holdout."
+    if not sizes.any() and {BEFORE_HISTORY, NOT_RUN_OUT} & set(left_out):
+        advice = "A date needs its longest `over` behind it and `target.within` ahead. Shorten one, or add snapshots."
     raise DataRefused(
-        f"The target {target.column!r} in {config.history.path} {problem}: {found}{absent}. "
-        "Check the values under `target`, the filter and the holdout."
+        f"The target {target.name!r} in {config.history.path} {problem}: {found}{absent}. {advice}"
     )

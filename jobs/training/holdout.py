@@ -9,16 +9,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from credit_models.behaviour.calendar import Calendar, Period
+from credit_models.behaviour.observation import out_of_time_start
 from credit_models.validation.out_of_time import out_of_time_cut
 from scorehouse.jobs.config.modelling import Holdout
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.dataset import Dataset, assigned
 from scorehouse.jobs.ingest.hashing import draw
-from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY
-from scorehouse.jobs.training.loans import LEFT_OUT, in_use, leave_out
+from scorehouse.jobs.ingest.names import DATE, FIRST_DATE, HOLDOUT, KEY, LEFT_OUT
+from scorehouse.jobs.training.loans import in_use, leave_out
 
-# The date of the account's first row in use.
-FIRST_DATE = "__first_date"
 BY_HASH = "by hash of the key"
 _NEW_ACCOUNTS = "accounts first seen {} or later"
 _SHARED = "__shared"
@@ -26,7 +26,7 @@ _SHARED = "__shared"
 
 @dataclass(frozen=True)
 class Split:
-    """`rows` has HOLDOUT and FIRST_DATE. `repeats` says whether some account has several rows in use."""
+    """`rows` has HOLDOUT and each account's FIRST_DATE. `repeats` says whether one has several rows in use."""
 
     rows: Dataset
     rule: str
@@ -43,8 +43,31 @@ def new_accounts_start(rule: str) -> date | None:
     return date.fromisoformat(found[1]) if found else None
 
 
+def split_snapshots(rows: Dataset, config: Config, calendar: Calendar) -> Split:
+    """The holdout shares no account with the training rows, and no part of an outcome period where dates allow."""
+    holdout, within = config.holdout, Period.of(str(config.target.within))
+    days = _by_date(rows.where(in_use).select([DATE]).totals([DATE])).index.tolist()
+    start = out_of_time_start(days, calendar, within, holdout.share)
+    rows = rows.then(lambda batch: assigned(batch, {HOLDOUT: drawn_for(holdout, batch)}))
+    rule = f"{holdout.share:.0%} of the accounts, {BY_HASH}, seed {holdout.seed}"
+    if start is None:
+        return Split(
+            rows, f"{rule}; not out of time, as the history is too short to keep outcome periods apart", True
+        )
+    first = calendar.slot(start)
+    held = pa.array([day for day in days if calendar.slot(day) >= first])
+    trained = pa.array([day for day in days if calendar.slot(calendar.moved(day, within)) <= first])
+
+    def apart(batch: pa.Table) -> pa.Table:
+        kept = pc.if_else(batch[HOLDOUT], pc.is_in(batch[DATE], held), pc.is_in(batch[DATE], trained))
+        return leave_out(batch, {"keeps the holdout's accounts and periods apart": pc.invert(kept)})
+
+    return Split(rows.then(apart), f"{rule}, from {start}; the others' outcome periods end by then", True)
+
+
 def split_history(rows: Dataset, config: Config) -> Split:
     """With a holdout by expression, `rows` already has HOLDOUT."""
+    rows = rows.then(lambda batch: batch.drop_columns([FIRST_DATE] * (FIRST_DATE in batch.column_names)))
     holdout, used = config.holdout, rows.where(in_use).select([KEY, DATE])
     by_date = by_first = pd.Series()
     if config.history.date:

@@ -9,16 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from credit_models.behaviour.calendar import Period
 from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.dataset import Dataset, assigned
 from scorehouse.jobs.ingest.computed import with_condition
 from scorehouse.jobs.ingest.labels import with_label
-from scorehouse.jobs.ingest.names import DATE, KEPT, LABEL, WEIGHT
+from scorehouse.jobs.ingest.names import DATE, KEPT, LABEL, LEFT_OUT, WEIGHT
 from scorehouse.jobs.ingest.reader import Rows
 
-# Why a row is not in use, or null.
-LEFT_OUT = "__left_out"
 TOO_YOUNG = "too young to judge"
 
 
@@ -42,7 +41,7 @@ def labelled_loans(
         )
     window = settings.outcome_window if latest else None
     leave = partial(_with_left_out, bool(date_column), window, settings.observed_until or latest)
-    return with_label(rows, types, target).then(leave), latest
+    return (rows if target.ever else with_label(rows, types, target)).then(leave), latest
 
 
 def in_use(batch: pa.Table) -> pa.ChunkedArray:
@@ -61,15 +60,5 @@ def _with_left_out(dated: bool, window: str | None, until: date | None, batch: p
     if dated:
         reasons["no date"] = batch[DATE].is_null()
     if window:
-        reasons[TOO_YOUNG] = pa.array(_after(batch[DATE].to_numpy(), window) > np.datetime64(until))
+        reasons[TOO_YOUNG] = pa.array(Period.of(window).after(batch[DATE].to_numpy()) > np.datetime64(until))
     return leave_out(batch, reasons)
-
-
-def _after(days: np.ndarray, window: str) -> np.ndarray:
-    """A month after the 31st is the next month's last day."""
-    count, unit = window.split()
-    if unit.startswith("day"):
-        return days + int(count)
-    months = days.astype("datetime64[M]")
-    later = months + int(count) * (12 if unit.startswith("year") else 1)
-    return np.minimum(later + (days - months), later + 1 - np.timedelta64(1, "D"))

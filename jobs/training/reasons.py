@@ -27,7 +27,7 @@ def phrases_for(
         )
     phrases = {}
     for feature, harm in zip(features, harms, strict=True):
-        given, derived = reasons[feature.name], bool(config.columns[feature.name].expression)
+        given, derived = reasons[feature.name], config.columns[feature.name].is_computed
         worded = Phrases.of(
             feature, harm, given.text, given.missing, derived=derived, may_name=not rare.get(feature.name)
         )

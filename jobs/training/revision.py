@@ -73,7 +73,7 @@ def _wording(config: Config, parent: ModelVersion) -> dict[str, Any]:
         return {}
     phrases, columns = {}, dict(manifest.settings.get("columns", {}))
     for feature in parent.scorer.model.features_:
-        name, derived = feature.name, feature.name in manifest.inputs.derived
+        name, derived = feature.name, feature.name in manifest.inputs.computed
         phrases[name] = old = manifest.phrases.get(name) or Phrases.around(
             feature, readable_name(name), manifest.reasons[name], manifest.missing_reasons.get(name), derived
         )

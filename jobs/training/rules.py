@@ -24,8 +24,8 @@ _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?")
 def rules_of(config: Config) -> list[Rule]:
     return [
         Rule(each.name, when, each.then, each.reason.text or each.name, each.reason.code)
-        for each in config.decision.rules
-        for when in [in_any_case(config, each.when, f"decision.rules.{each.name}")]
+        for each in config.rules
+        for when in [in_any_case(config.types, each.when, f"decision.rules.{each.name}")]
     ]
 
 
@@ -42,7 +42,7 @@ def with_rules(manifest: Manifest, config: Config) -> Manifest:
 
 
 def _read_by_rules(config: Config) -> Schema:
-    conditions = {f"decision.rules.{each.name}": each.when for each in config.decision.rules}
+    conditions = {f"decision.rules.{each.name}": each.when for each in config.rules}
     for setting, condition in conditions.items():
         read = map(name_key, schema_for(config, [], {setting: condition}).types)
         if barred := set(map(name_key, config.barred)).intersection(read):
@@ -54,7 +54,7 @@ def try_rules(engine: Engine, config: Config, scratch: Path) -> None:
     """On a row of blanks and one for each special code, so that a mistake is found now and not in the night."""
     if not (rules := rules_of(config)):
         return
-    schema = _read_by_rules(config)
+    schema = _read_by_rules(config).model_copy(update={"windows": {}})
     codes = [
         (name, code)
         for name in schema.read
@@ -84,8 +84,9 @@ def try_rules(engine: Engine, config: Config, scratch: Path) -> None:
         if unmeant:
             name = unmeant[0][0]
             listed = ", ".join(f"{code:.15g}" for each, code in unmeant if each == name)
+            is_own = any(each.name == rule.name for each in config.decision.rules)
             raise UsageError(
-                f"decision.rules.{rule.name} would take a special code of {name} for an amount. Say what is meant "
-                f"under `when`: `and {name} not in ({listed})` leaves them out, and `or {name} in ({listed})` takes "
-                "them in."
+                f"{f'decision.rules.{rule.name}' if is_own else 'target.ever'} would take a special code of {name} "
+                f"for an amount. Say what is meant: `and {name} not in ({listed})` leaves them out, "
+                f"and `or {name} in ({listed})` takes them in."
             )

@@ -23,7 +23,7 @@ _PARTS = ("train", "holdout")
 _TABLES = ("weight", "rows", "squares")
 # Which rows are in use, and what values they hold, turns on these. Every column counts, as any can reject a row.
 _SETTINGS = {"history", "key", "target", "holdout", "missing_values", "protected", "age_column", "age_rule"}
-_OF_COLUMNS = {"type", "expression", "special_codes", "strip", "unreadable"}
+_OF_COLUMNS = {"type", "expression", "of", "over", "take", "special_codes", "strip", "unreadable"}
 
 
 class NotCounted(Exception):

@@ -17,10 +17,9 @@ from credit_models.scoring.scorer import Outcomes, Scorer
 from credit_models.validation.disclosure import rare_codes
 from scorehouse.jobs.config.modelling import ExpectedLoss
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import Schema, schema_for
+from scorehouse.jobs.config.schema import Schema, quoted, schema_for
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
-from scorehouse.jobs.ingest.names import quoted
 from scorehouse.jobs.training.data import TrainingData, load_training_data
 from scorehouse.jobs.training.estimators import build_estimator, build_policy
 from scorehouse.jobs.training.evaluation import measure, outcomes_on, score_baseline
@@ -156,13 +155,14 @@ def _manifest(
         created_at=datetime.now(UTC),
         run_id=run.id,
         states=history.states,
-        inputs=inputs.model_copy(update={"meaningful": answers}),
+        inputs=inputs.model_copy(update={"meaningful": answers, "snapshots": history.snapshots}),
         reasons={name: each.text for name, each in phrases.items()},
         phrases=phrases,
         loss_if_default=loss_if_default,
         allow_protected=config.allow_protected,
         data_fingerprint=history.fingerprint,
         rows={"train": history.sizes[0].sum(), "holdout": history.sizes[1].sum(), **history.left_out},
+        rows_noted=history.noted,
         training_dates=history.training_dates,
         holdout_rule=history.holdout_rule,
         metrics={name: measure(scorer, rows, outcomes[name]) for name, rows in parts.items()},

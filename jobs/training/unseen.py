@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from scorehouse.jobs.config.modelling import Holdout
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import columns_in, name_key
-from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY
+from scorehouse.jobs.ingest.names import DATE, FIRST_DATE, HOLDOUT, KEY
 from scorehouse.jobs.ingest.values import Reading
 from scorehouse.jobs.training.history import History, fingerprint_of
-from scorehouse.jobs.training.holdout import BY_HASH, FIRST_DATE, drawn_for, new_accounts_start
+from scorehouse.jobs.training.holdout import BY_HASH, drawn_for, new_accounts_start
 from scorehouse.jobs.warehouse.manifest import Manifest
 
 Condition = Callable[[pa.Table], Any]

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 from credit_models.scoring.phrases import Phrases
 from credit_models.scoring.rules import Rule
+from scorehouse.jobs.config.data import Column, Target
+from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema
 
 
@@ -34,6 +36,7 @@ class ScoreBaseline(BaseModel, frozen=True):
 class Manifest(BaseModel, frozen=True):
     """`metrics` are by part, `train` or `holdout`. `settings` are the config's, as they stood in training.
 
+    `rows` are by part or by why they were left out, and `rows_noted` counts some kinds of those in use.
     `rare_categories` holds, by feature, the codes of the categories that pages must not name.
     `reasons` has each feature's main text and `phrases` all its wording. A version with no `phrases` is worded from
     `reasons` and `missing_reasons`. `loss_if_default` is `(lgd) * (exposure)`.
@@ -56,6 +59,7 @@ class Manifest(BaseModel, frozen=True):
     allow_protected: list[str]
     data_fingerprint: str
     rows: dict[str, int]
+    rows_noted: dict[str, int] = {}
     training_dates: tuple[date, date] | None
     holdout_rule: str
     metrics: dict[str, dict[str, float | None]]
@@ -71,3 +75,15 @@ class Manifest(BaseModel, frozen=True):
     def reference_part(self) -> str:
         """What back-tests compare with. The training rows' AUC is flattering, so it serves only for want of another."""
         return "holdout" if self.metrics.get("holdout", {}).get("auc") else "train"
+
+    def as_trained(self, config: Config) -> Config:
+        """With the columns and the target as they were defined then."""
+        roles = {name: self.settings["history"].get(name) for name in ("date", "weight")}
+        frozen = {
+            "columns": {name: Column.model_validate(each) for name, each in self.settings["columns"].items()},
+            "target": Target.model_validate(self.settings["target"]),
+            "history": config.history.model_copy(update=roles),
+            "key": self.inputs.key,
+            "missing_values": self.inputs.missing_values,
+        }
+        return config.model_copy(update=frozen)

@@ -39,6 +39,9 @@ DATED_TABLES = {
     "inputs": schema_of(account_id=TEXT),
     # One row. `named_input` is true for a file named with --input, and `accepted` is the reason given with --accept.
     "deliveries": schema_of(named_input=FLAG, accepted=TEXT, ends_in_line_break=FLAG),
+    # A row per snapshot that the date's scores rest on. One that was missing has no `rows`. `hashes` tell its
+    # content, and `stale` says that it has since come or changed.
+    "snapshots": schema_of(snapshot_date=DATE, source_file=TEXT, rows=COUNT, hashes=TEXT, stale=FLAG),
     "distributions": schema_of(**DISTRIBUTION),
     # A row for the score and for each model feature. A feature that is itself named `score` is `score_input`.
     # `noise` is the PSI that chance alone could give with so few rows; below it the status is `ok`.

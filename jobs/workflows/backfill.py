@@ -1,23 +1,31 @@
 """Score a range of dates, carrying on past those that fail."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 from typing import Literal
 
 from credit_models.errors import DataError
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
-from scorehouse.jobs.errors import DataRefused, UsageError
-from scorehouse.jobs.ingest.arrival import missing_part
+from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.scoring.admission import Drop
 from scorehouse.jobs.scoring.restating import need_of
 from scorehouse.jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.workflows.backfill_dates import Hindrance
 from scorehouse.jobs.workflows.scoring import measure_drift, record_skip, redraw, score_and_monitor
 
 Outcome = Literal[
-    "to score", "to restate", "published", "restated", "unchanged", "missing", "refused", "failed"
+    "to score",
+    "to restate",
+    "published",
+    "restated",
+    "unchanged",
+    "too early",
+    "missing",
+    "refused",
+    "failed",
 ]
 
 
@@ -33,38 +41,28 @@ class Day:
 
 
 def plan_backfill(
+    engine: Engine,
     warehouse: Warehouse,
     config: Config,
-    first: date,
-    last: date,
+    dates: Mapping[date, Hindrance | None],
     model_version: str | None = None,
     *,
     force: bool = False,
 ) -> Iterator[Day]:
-    """What each date needs, worked out when its turn comes. It changes nothing."""
-    if last < first:
-        raise UsageError(f"--to {last} is before --from {first}.")
-    if first < last and "{date}" not in str(config.portfolio.path):
-        raise UsageError(
-            "portfolio.path has no {date} in it, so every date would get the same file's scores."
-        )
-    for offset in range((last - first).days + 1):
-        as_of = first + timedelta(offset)
-        yield _plan(
-            warehouse, config, as_of, warehouse.models.choose(as_of, model_version).manifest.version, force
-        )
-
-
-def _plan(warehouse: Warehouse, config: Config, as_of: date, version: str, force: bool) -> Day:
-    try:
-        need = need_of(warehouse, config, as_of, version, force=force)
+    """What each date needs, worked out when its turn comes. It changes no score."""
+    for as_of, hindrance in dates.items():
+        version = warehouse.models.choose(as_of, model_version).manifest.version
+        try:
+            need = need_of(engine, warehouse, config, as_of, version, force=force)
+        except OSError as error:
+            yield Day(as_of, version, "failed", str(error))
+            continue
         if not need.to_score:
-            return Day(as_of, need.scored_by or version, "unchanged", need.why)
-        if need.path is None and (missing := missing_part(config, as_of)):
-            return Day(as_of, version, "missing", missing)
-    except OSError as error:
-        return Day(as_of, version, "failed", str(error))
-    return Day(as_of, version, "to restate" if need.scored_by else "to score", need.why, need.path)
+            yield Day(as_of, need.scored_by or version, "unchanged", need.why)
+        elif hindrance and need.path is None and not (need.scored_by and hindrance[0] == "too early"):
+            yield Day(as_of, version, *hindrance)
+        else:
+            yield Day(as_of, version, "to restate" if need.scored_by else "to score", need.why, need.path)
 
 
 def carry_out(
@@ -80,6 +78,8 @@ def carry_out(
 
 
 def _backfill_day(engine: Engine, warehouse: Warehouse, config: Config, day: Day, accept: str | None) -> Day:
+    if day.outcome == "too early":
+        return day
     if day.outcome in ("missing", "failed"):
         with warehouse.run("score", day.as_of) as run:
             run.facts.update(outcome=day.outcome, message=day.detail)

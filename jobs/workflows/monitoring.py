@@ -38,7 +38,7 @@ def monitor_and_draw(
 
 
 def backtest_and_draw(
-    engine: Engine, warehouse: Warehouse, config: Config, as_of: date, outcomes: Path
+    engine: Engine, warehouse: Warehouse, config: Config, as_of: date, outcomes: Path | None = None
 ) -> tuple[BacktestRun, Path | None]:
     test = backtest_date(engine, warehouse, config, as_of, outcomes)
     refresh_monitoring(warehouse, config)

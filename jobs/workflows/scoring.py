@@ -7,10 +7,13 @@ from datetime import date
 
 import pandas as pd
 
+from credit_models.behaviour.calendar import Calendar
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import first_line
+from scorehouse.jobs.ingest.snapshots.marks import mark_dependents
 from scorehouse.jobs.scoring.admission import Drop
+from scorehouse.jobs.scoring.past import dated_inputs
 from scorehouse.jobs.scoring.restating import need_of
 from scorehouse.jobs.scoring.score import ScoringRun, score_portfolio
 from scorehouse.jobs.warehouse.interface import Warehouse
@@ -33,6 +36,10 @@ def score_and_monitor(
     scoring = score_portfolio(engine, warehouse, config, drop, model_version)
     with despite_failure(f"{drop.as_of} is published, but tidying up failed"):
         warehouse.apply_retention(config.retention)
+    with despite_failure(
+        f"{drop.as_of} is published, but the dates that share its snapshots were not checked"
+    ):
+        _mark_other_dates(warehouse, config, scoring, warn=draw)
     if monitor:
         measure_drift(engine, warehouse, config, drop.as_of, scoring, draw=draw)
     else:
@@ -40,12 +47,26 @@ def score_and_monitor(
     return scoring, warehouse.read_dated("drift", [drop.as_of])
 
 
+def _mark_other_dates(warehouse: Warehouse, config: Config, scoring: ScoringRun, *, warn: bool) -> None:
+    if not ((schema := dated_inputs(config, scoring.version.manifest)) and schema.snapshots):
+        return
+    found = warehouse.read_dated("snapshots", [scoring.as_of])
+    if (stale := mark_dependents(warehouse, Calendar.of(schema.snapshots.every), found)) and warn:
+        log.warning(
+            "The scores of %s rest on a snapshot that has since come or changed. "
+            "Restate them with `scorehouse backfill --from %s --to %s`.",
+            stale[0] if len(stale) == 1 else f"{len(stale)} dates",
+            stale[0],
+            stale[-1],
+        )
+
+
 def leave_if_unchanged(
-    warehouse: Warehouse, config: Config, drop: Drop, model_version: str | None
+    engine: Engine, warehouse: Warehouse, config: Config, drop: Drop, model_version: str | None
 ) -> str | None:
     """Why the date is left as it is published, or None if it is to be scored."""
     version = warehouse.models.choose(drop.as_of, model_version).manifest.version
-    need = need_of(warehouse, config, drop.as_of, version, drop.path)
+    need = need_of(engine, warehouse, config, drop.as_of, version, drop.path)
     return record_skip(warehouse, drop.as_of, need.scored_by, need.why) if not need.to_score else None
 
 

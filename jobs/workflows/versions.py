@@ -73,7 +73,7 @@ def recalibrate(engine: Engine, warehouse: Warehouse, config: Config, name: str,
     if not (test := last_backtest(warehouse, published)):
         raise UsageError(
             f"The scores now published for {as_of} have no back-test. "
-            f"Run `scorehouse backtest --date {as_of} --outcomes FILE` first."
+            f"Run `{config.backtest_command(as_of)}` first."
         )
     with warehouse.run("recalibrate", as_of) as run:
         outcomes = warehouse.read_runs("backtest_pds", test["run_id"])

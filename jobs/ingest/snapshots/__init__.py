@@ -1,0 +1,1 @@
+"""Read a portfolio that has one row per account and date."""

@@ -1,0 +1,58 @@
+"""Bring each account's snapshots together, in order of date."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from credit_models.behaviour.calendar import Calendar
+from credit_models.behaviour.panel import Panel, sort_keys
+from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.ingest.arrays import one_array
+from scorehouse.jobs.ingest.computed import Formula, with_formulas
+from scorehouse.jobs.ingest.names import ACCOUNT, CAUSE, KEY
+from scorehouse.jobs.ingest.typed import REPEATED_KEY, with_cause
+
+NO_DATE = "no date"
+_BATCH_ROWS = 65_536
+# Where rows with no date stand, before any period.
+_NEVER = np.datetime64("-9999-01-01")
+
+
+def by_account(rows: Dataset, date: str) -> Dataset:
+    """Each batch has whole accounts, numbered in ACCOUNT, and a CAUSE for rows that repeat a date or have none."""
+    return rows.grouped(KEY, partial(_sorted, date))
+
+
+def with_conditions(rows: Dataset, date: str, formulas: Sequence[Formula]) -> Dataset:
+    """Of rows that are `by_account`. A formula that only Spark computes scatters them, so they are gathered again."""
+    computed = with_formulas(rows, formulas)
+    return computed if computed.parts is rows.parts else by_account(computed, date)
+
+
+def panel_of(batch: pa.Table, date: str, calendar: Calendar) -> Panel:
+    return Panel(batch[ACCOUNT].to_numpy(), days_of(batch[date]), calendar)
+
+
+def days_of(dates: pa.ChunkedArray) -> np.ndarray:
+    return dates.cast(pa.int32()).fill_null(_NEVER.astype(int)).to_numpy().astype("datetime64[D]")
+
+
+def _sorted(date: str, group: pa.Table) -> Iterator[pa.Table]:
+    accounts = one_array(group[KEY]).dictionary_encode().indices.fill_null(0).to_numpy().astype(np.int64)
+    # A row with no key is nobody's past.
+    keyless = np.flatnonzero(group[KEY].is_null())
+    accounts[keyless] = len(group) + np.arange(len(keyless))
+    keys = sort_keys(accounts, days_of(group[date]))
+    order = keys.argsort()
+    accounts, keys = accounts[order], keys[order]
+    cuts = np.unique(accounts.searchsorted(accounts[::_BATCH_ROWS]))
+    for start, end in pairwise([0, *cuts[1:], len(group)]):
+        batch, own = group.take(order[start:end]), keys[start:end]
+        repeated = np.isin(own, own[1:][own[1:] == own[:-1]]) & batch[date].is_valid().to_numpy()
+        causes = with_cause(batch[CAUSE], REPEATED_KEY, repeated)
+        undated = pc.and_(batch[date].is_null(), causes.is_null()).to_numpy()
+        yield assigned(batch, {ACCOUNT: accounts[start:end], CAUSE: with_cause(causes, NO_DATE, undated)})

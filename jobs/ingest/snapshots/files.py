@@ -1,0 +1,135 @@
+"""A file or folder of snapshots: which dates it holds, and the rows of those that are wanted."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from scorehouse.jobs.config.data import CsvSettings
+from scorehouse.jobs.config.schema import Schema, name_key
+from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.ingest.beside import Side, typings_with
+from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.names import PIECE_STEP, PLACE
+from scorehouse.jobs.ingest.source import Source
+from scorehouse.jobs.ingest.typed import Typing
+
+_DATE_IN_NAME = re.compile(r"(?<![\da-f])((?:19|20)\d\d)[-_]?([01]\d)(?:[-_]?([0-3]\d))?(?![\da-f])")
+_DAY = timedelta(1)
+
+
+@dataclass(frozen=True, eq=False)
+class SnapshotFile:
+    """`counts` has the `rows` of each `piece` and `day`, which is None for rows with no date.
+
+    A drop that has no date column is `dated` by its name.
+    """
+
+    source: Source
+    dating: str
+    dated: date | None
+    counts: pd.DataFrame
+
+    @classmethod
+    def open(
+        cls,
+        engine: Engine,
+        files: InputFiles,
+        csv: CsvSettings,
+        schema: Schema,
+        scratch: Path,
+        named: date | None,
+    ) -> Self:
+        """Only the dates are read here. `named` is the date that the path is for, if it is for one."""
+        assert schema.snapshots
+        source, dating = Source.of(engine, files, csv, schema, scratch), schema.snapshots.date
+        has_dates = any(name_key(dating) in map(name_key, table.names) for table in source.tables)
+        unread = cls(source, dating, None if has_dates else named, pd.DataFrame())
+        typings = [each.without_key() for each in source.typings(unread._in_file(schema.only([dating])))]
+        counts = unread._dated(source.rows(typings)).then(partial(_places, dating)).totals(["piece", "day"])
+        return replace(unread, counts=counts.to_pandas())
+
+    @property
+    def path(self) -> Path:
+        return self.source.files.path
+
+    @property
+    def rows_by_day(self) -> pd.Series:
+        return self.counts.groupby("day")["rows"].sum()
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The rows of each piece."""
+        return np.bincount(self.counts["piece"], self.counts["rows"], len(self.source.pieces)).astype(
+            np.int64
+        )
+
+    def rows(
+        self, days: Collection[date | None], schema: Schema, sides: Sequence[Side] = ()
+    ) -> tuple[Dataset, dict[str, str]]:
+        """Those of these dates, and why a side cannot be read. Pieces that hold no dated one are not opened."""
+        counts = self.counts
+        wanted = counts["day"].isin(days) | (counts["day"].isna() & (None in days))
+        pieces = set(counts["piece"][wanted & counts["day"].notna()])
+        is_mixed = (counts["piece"].isin(pieces) & ~wanted).any()
+        typings, unread = typings_with(self.source, self.source.typings(self._in_file(schema)), sides)
+        keep = partial(_of_days, self.dating, pa.array(days, pa.date32())) if is_mixed else None
+        return self._dated(self.source.rows(typings, pieces=pieces, keep=keep)), unread
+
+    def _in_file(self, schema: Schema) -> Schema:
+        types = {
+            name: kind for name, kind in schema.types.items() if not (self.dated and name == self.dating)
+        }
+        return schema.model_copy(update={"types": types})
+
+    def _dated(self, rows: Dataset) -> Dataset:
+        return rows.then(partial(_all_dated, self.dating, self.dated)) if self.dated else rows
+
+
+def _all_dated(dating: str, day: date, batch: pa.Table) -> pa.Table:
+    return assigned(batch, {dating: pa.repeat(pa.scalar(day, pa.date32()), len(batch))})
+
+
+def _places(dating: str, batch: pa.Table) -> pa.Table:
+    return pa.table({"piece": batch[PLACE].to_numpy() // PIECE_STEP, "day": batch[dating]})
+
+
+def _of_days(dating: str, days: pa.Array, typing: Typing, raw: pa.Table) -> pa.Table:
+    return raw.filter(pc.is_in(typing.values(dating, raw), days))
+
+
+def without_older(files: InputFiles, after: date) -> InputFiles:
+    """Less the files of a folder whose names show that they hold nothing dated after a day."""
+    series: dict[str, dict[date, list[Path]]] = defaultdict(lambda: defaultdict(list))
+    for file in files.stamps:
+        for pattern, day in _named(file.relative_to(files.path).parts):
+            series[pattern][day].append(file)
+    older = set()
+    for by_day in series.values():
+        # A name may give the date on which its rows begin, unless that is a month's end.
+        for day, following in zip(days := sorted(by_day), [*days[1:], date.max], strict=True):
+            if following <= after + _DAY or (day <= after and (day + _DAY).day == 1):
+                older.update(by_day[day])
+    kept = {file: stamp for file, stamp in files.stamps.items() if file not in older}
+    return replace(files, stamps=kept) if kept else files
+
+
+def _named(parts: Sequence[str]) -> Iterator[tuple[str, date]]:
+    """The first date in a path, if it has one, and the path as far as that with the date taken out."""
+    for place, part in enumerate(parts):
+        if found := _DATE_IN_NAME.search(part):
+            with suppress(ValueError):
+                day = date(*(int(each or 1) for each in found.groups()))
+                yield "/".join([*parts[:place], part.replace(found[0], "", 1)]), day
+            return

@@ -1,0 +1,119 @@
+"""Read some snapshots as one set of rows, and tell by their content whether they have changed."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import date
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from credit_models.behaviour.calendar import Calendar
+from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.engines.dataset import Dataset, Part, Total
+from scorehouse.jobs.ingest.beside import Side
+from scorehouse.jobs.ingest.hashing import xxhash64
+from scorehouse.jobs.ingest.names import KEY
+from scorehouse.jobs.ingest.snapshots.accounts import days_of
+from scorehouse.jobs.ingest.snapshots.files import SnapshotFile
+from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
+from scorehouse.jobs.ingest.snapshots.windows import LookBack
+
+# By slot, a sum of hashes for each column that is read.
+Hashes = dict[int, np.ndarray]
+
+
+def past_schema(schema: Schema) -> Schema:
+    """What is read of earlier snapshots."""
+    assert schema.snapshots
+    return schema.only([schema.snapshots.date, *schema.windows])
+
+
+def gathered(
+    snapshots: Sequence[Snapshot], schema: Schema, sides: Sequence[Side] = ()
+) -> tuple[list[Part], dict[str, str]]:
+    """The parts of a dataset of their rows, and why a side cannot be read."""
+    days: dict[SnapshotFile, list[date | None]] = defaultdict(list)
+    for each in snapshots:
+        days[each.file] += each.days
+    parts, unread = list[Part](), dict[str, str]()
+    for file, own in days.items():
+        rows, lacking = file.rows(own, schema, sides)
+        parts, unread = parts + rows.as_parts(), unread | lacking
+    return parts, unread
+
+
+def hashes_of(schema: Schema) -> Total[Hashes]:
+    assert schema.snapshots
+    calendar = Calendar.of(schema.snapshots.every)
+    return Total(partial(_hashes, list(schema.read), schema.snapshots.date, calendar), _added)
+
+
+def _hashes(names: Sequence[str], dating: str, calendar: Calendar, batch: pa.Table) -> Hashes:
+    """They do not depend on the order of the rows, or on the file's format."""
+    days, distinct = pd.factorize(days_of(batch[dating]).view(np.int64))
+    slots, places = np.unique(calendar.slot(distinct.view("datetime64[D]")), return_inverse=True)
+    # An odd factor loses nothing, so no change to one value can go unseen.
+    accounts, sums = xxhash64(batch[KEY]) | np.uint64(1), np.zeros((len(names), len(slots)), np.uint64)
+    for own, name in zip(sums, names, strict=True):
+        column = batch[name]
+        bits = (
+            column.fill_null(np.nan).to_numpy().view(np.uint64)
+            if column.type == pa.float64()
+            else xxhash64(column)
+        )
+        np.add.at(own, places[days], accounts * (bits ^ bits >> np.uint64(32)))
+    return dict(zip(slots.tolist(), sums.T, strict=True))
+
+
+def _added(first: Hashes, second: Hashes) -> Hashes:
+    return first | second | {slot: first[slot] + second[slot] for slot in first.keys() & second}
+
+
+def snapshot_table(snapshots: Sequence[Snapshot], schema: Schema, hashes: Total[Hashes]) -> pd.DataFrame:
+    """Their rows of `snapshots`, once a scan has passed the hashes."""
+    assert schema.snapshots
+    slot = Calendar.of(schema.snapshots.every).slot
+    # Versions may read one column in different ways.
+    names = [
+        f"{name} {hashlib.sha256(repr(schema.defines(name)).encode()).hexdigest()[:6]}"
+        for name in schema.read
+    ]
+    rows = [
+        (
+            each.day,
+            str(each.file.path),
+            each.rows,
+            json.dumps(dict(zip(names, map("{:016x}".format, own), strict=True))),
+        )
+        for each in snapshots
+        for own in [hashes.value[int(slot(each.day))]]
+    ]
+    return pd.DataFrame(rows, columns=["snapshot_date", "source_file", "rows", "hashes"])
+
+
+def as_they_stand(finder: Finder, own: Snapshot, schema: Schema) -> tuple[pd.DataFrame, str]:
+    """The same for a snapshot and its past, by a scan of their own; and the fingerprint that a night would record."""
+    past, last = (
+        finder.before(own, LookBack.of(finder.calendar, schema)(own.days[0]).item()),
+        _hashed([own], schema),
+    )
+    table = pd.concat([_hashed(past, past_schema(schema)), last]) if past else last
+    return table, own.file.source.files.fingerprint if own.is_alone else fingerprint_of(last)
+
+
+def hashed_columns(row: Mapping[str, str]) -> set[str]:
+    return {name.rpartition(" ")[0] for name in json.loads(row["hashes"])}
+
+
+def _hashed(snapshots: Sequence[Snapshot], schema: Schema) -> pd.DataFrame:
+    hashes, source = hashes_of(schema), snapshots[0].file.source
+    Dataset(source.engine, gathered(snapshots, schema)[0], source.scratch).measuring(hashes).count()
+    return snapshot_table(snapshots, schema, hashes)
+
+
+def fingerprint_of(table: pd.DataFrame) -> str:
+    return hashlib.sha256("".join(table["hashes"]).encode()).hexdigest()

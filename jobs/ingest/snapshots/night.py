@@ -1,0 +1,201 @@
+"""One snapshot's accounts, with the figures from their past."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from credit_models.behaviour.calendar import Calendar
+from credit_models.behaviour.panel import Panel
+from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.ingest.beside import Side, side_column
+from scorehouse.jobs.ingest.computed import derived_formulas, with_formulas
+from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.names import CAUSE, KEY, PLACE, SHORT_PAST
+from scorehouse.jobs.ingest.reader import Rows, rows_from
+from scorehouse.jobs.ingest.snapshots.accounts import by_account, panel_of
+from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
+from scorehouse.jobs.ingest.snapshots.gathering import (
+    fingerprint_of,
+    gathered,
+    hashes_of,
+    past_schema,
+    snapshot_table,
+)
+from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows
+from scorehouse.jobs.ingest.typed import with_cause
+
+MISDATED, REJECTED_PAST = "dated outside the snapshot", "an earlier snapshot of the account was rejected"
+_FOUND = "__found"
+
+
+@dataclass(frozen=True)
+class Night:
+    """`table` has its rows of `snapshots`: the past, with those that are missing, and last the date's own."""
+
+    rows: Rows
+    own: Snapshot
+    past: Sequence[Snapshot]
+    calendar: Calendar
+    table: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class _Files(InputFiles):
+    """A file of several snapshots is known by the `content` of the one that is read."""
+
+    finder: Finder | None = None
+    content: str | None = field(default=None)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.content or super().fingerprint
+
+    def require_unchanged(self) -> None:
+        assert self.finder
+        self.finder.require_unchanged()
+
+
+def missing_from(calendar: Calendar, own: Snapshot, past: Sequence[Snapshot], start: date) -> list[date]:
+    return calendar.missing([each.day for each in (*past, own)], start, own.day)
+
+
+def read_night(
+    finder: Finder,
+    own: Snapshot,
+    schema: Schema,
+    model: Schema,
+    scratch: Path,
+    scope: str | None = None,
+    sides: Sequence[Side] = (),
+) -> Night:
+    """`model` is the part of the schema whose windows say whether an account's past is short."""
+    calendar, file, narrow = finder.calendar, own.file, past_schema(schema)
+    looking_back = [each.of_past() for each in sides if each.schema.windows]
+    back = LookBack.of(calendar, schema, *(each.schema for each in looking_back))
+    start = back(own.days[0]).item()
+    past = finder.before(own, start)
+
+    own_hashes, past_hashes = hashes_of(schema), hashes_of(narrow)
+    days = [*(file.rows_by_day.index if own.is_alone else own.days), None]
+    tonight, unread = file.rows(days, schema, sides)
+    tonight = tonight.measuring(own_hashes).then(partial(_with_misdated, file.dating, own.days)).stored()
+    parts, unread_before = gathered(past, narrow, looking_back)
+    unread = unread_before | unread
+    looking_back = [each for each in looking_back if each.name not in unread]
+
+    names = [KEY, CAUSE, *narrow.read, *(name for each in looking_back for name in each.copied.values())]
+    windows = Windows.of(schema)
+    earlier = Dataset(tonight.engine, parts, scratch).measuring(past_hashes).then(partial(_unplaced, names))
+    both = [*earlier.files(), *tonight.select([*names, PLACE]).files()]
+    figures = _Figures(
+        file.dating,
+        np.datetime64(own.day),
+        LookBack.of(calendar, model),
+        windows,
+        [_prepared(each) for each in looking_back],
+    )
+    found = (
+        by_account(windows.prepared(Dataset(tonight.engine, both, scratch)), file.dating)
+        .then(figures)
+        .stored()
+    )
+    rows = tonight.derive(f"select * from t join found using ({PLACE})", found=found).then(_with_found_causes)
+
+    missing = missing_from(calendar, own, past, start)
+    table = pd.concat(
+        [
+            *([snapshot_table(past, narrow, past_hashes)] if past else []),
+            *([pd.DataFrame({"snapshot_date": missing, "rows": 0})] if missing else []),
+            last := snapshot_table([own], schema, own_hashes),
+        ]
+    ).sort_values("snapshot_date", ignore_index=True)
+    whole = rows_from(
+        file.source,
+        schema,
+        with_formulas(rows, derived_formulas(schema)),
+        "named",
+        found.count(),
+        file.sizes,
+        scope,
+    )
+    files = _Files(
+        **_fields(file.source.files), finder=finder, content=None if own.is_alone else fingerprint_of(last)
+    )
+    return Night(replace(whole, files=files, unread=unread), own, past, calendar, table)
+
+
+def _prepared(side: Side) -> tuple[Side, Windows]:
+    windows = Windows.of(side.schema)
+    return replace(side, steps=[each.step() for each in windows.early]), windows
+
+
+def _fields(files: InputFiles) -> dict:
+    return {name: getattr(files, name) for name in files.__dataclass_fields__}
+
+
+def _with_misdated(dating: str, days: Sequence[date], batch: pa.Table) -> pa.Table:
+    dates = batch[dating]
+    misdated = pc.and_not(dates.is_valid(), pc.is_in(dates, pa.array(days, pa.date32())))
+    causes = with_cause(batch[CAUSE], MISDATED, misdated.to_numpy())
+    return assigned(batch, {CAUSE: causes, dating: pc.if_else(misdated, None, dates)})
+
+
+def _unplaced(names: Sequence[str], batch: pa.Table) -> pa.Table:
+    return batch.select(names).append_column(PLACE, pa.nulls(len(batch), pa.int64()))
+
+
+@dataclass(frozen=True)
+class _Figures:
+    """For the rows to score or reject: PLACE, the windows, SHORT_PAST and each reading's causes."""
+
+    dating: str
+    day: np.datetime64
+    back: LookBack
+    windows: Windows
+    sides: Sequence[tuple[Side, Windows]]
+
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        panel = panel_of(batch, self.dating, self.back.calendar)
+        # An account's earlier rows in the month are part of its past.
+        chosen = panel.is_last_up_to(self.day) | batch[self.dating].is_null().to_numpy()
+        at = np.flatnonzero(chosen & batch[PLACE].is_valid().to_numpy())
+        columns = {
+            PLACE: batch[PLACE].take(at),
+            **_read(self.windows, self.back, batch, batch[CAUSE], panel, at),
+        }
+        for side, windows in self.sides:
+            own = side(batch)
+            causes = pc.coalesce(own[CAUSE], batch[CAUSE])
+            figures = _read(windows, LookBack.of(panel.calendar, side.schema), own, causes, panel, at)
+            columns |= {side_column(side.name, name): values for name, values in figures.items()}
+        return pa.table(columns)
+
+
+def _read(
+    windows: Windows, back: LookBack, batch: pa.Table, causes: pa.ChunkedArray, panel: Panel, at: np.ndarray
+) -> dict[str, pa.Array]:
+    own = batch[CAUSE].take(at)
+    spoilt = windows.rest_on_a_reject(causes, panel, at) & own.is_null().to_numpy()
+    return {
+        **windows(batch, panel, at),
+        SHORT_PAST: pa.array(panel.lacks_a_snapshot(back, at)),
+        _FOUND: with_cause(own, REJECTED_PAST, spoilt),
+    }
+
+
+def _with_found_causes(batch: pa.Table) -> pa.Table:
+    found = [name for name in batch.column_names if name.endswith(_FOUND)]
+    causes = {
+        own: batch[name] if own == CAUSE else pc.coalesce(batch[own], batch[name])
+        for name in found
+        for own in [name.removesuffix(_FOUND) + CAUSE]
+    }
+    return assigned(batch.drop_columns(found), causes)

@@ -1,0 +1,70 @@
+"""What became of each account in the period after a snapshot."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from credit_models.behaviour.calendar import Period
+from credit_models.behaviour.panel import Panel
+from scorehouse.jobs.config.conditions import in_any_case
+from scorehouse.jobs.config.data import Target
+from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.ingest.computed import Formula
+from scorehouse.jobs.ingest.names import CAUSE, LABEL, LEFT_OUT
+from scorehouse.jobs.ingest.typed import is_unsound
+
+ALREADY_BAD, NOT_RUN_OUT = "already bad", "outcome period has not run out"
+# Whether the account has left the snapshots within the period, without having been bad.
+CLOSED = "__closed"
+_CONDITIONS = {"target.ever": "__ever", "target.indeterminate": "__indeterminate"}
+
+
+def target_formulas(schema: Schema, target: Target) -> list[Formula]:
+    return [
+        Formula.condition(
+            schema.types,
+            _CONDITIONS[setting],
+            in_any_case(schema.types, condition, setting),
+            setting,
+            null=False,
+        )
+        for setting, condition in target.conditions.items()
+        if condition
+    ]
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """`schema` has what the target reads, and `latest` is the date of the last snapshot."""
+
+    target: Target
+    schema: Schema
+    latest: date
+
+    def __call__(self, batch: pa.Table, panel: Panel, at: np.ndarray) -> dict[str, pa.Array]:
+        """LABEL, LEFT_OUT and CLOSED for these rows of a batch that has the `target_formulas`."""
+        calendar, within = panel.calendar, Period.of(str(self.target.within))
+        ever, between = (
+            batch[name].to_numpy() if name in batch.column_names else np.zeros(len(batch), bool)
+            for name in _CONDITIONS.values()
+        )
+        later, unsound = panel.ahead(within, at), is_unsound(batch[CAUSE], self.schema.read)
+        bad = later.count(ever) > 0
+        due, end = (panel.by_day(partial(calendar.moved, period=each)) for each in (calendar.every, within))
+        closed = (due[later.ends - 1] <= end[at]) & ~bad
+        # Accounts that are bad early are left out of a period that is under way too, or it would hold only them.
+        reasons = {
+            NOT_RUN_OUT: ~panel.by_day(lambda days: calendar.has_run_out(days, within, self.latest))[at],
+            ALREADY_BAD: ever[at],
+            "a later snapshot was rejected": (later.count(unsound) > 0) & ~bad,
+            "indeterminate": (later.count(between) > 0) & ~bad,
+            "closed within the period": closed & (self.target.closed == "undecided"),
+        }
+        first = np.select(list(reasons.values()), range(len(reasons)), -1)
+        left_out = pa.array(list(reasons)).take(pa.array(first, mask=first < 0))
+        label = pc.if_else(left_out.is_null(), bad.astype(np.int32), None)
+        return {LABEL: label, LEFT_OUT: left_out, CLOSED: pa.array(closed)}

@@ -1,0 +1,159 @@
+"""A schema's figures over accounts' snapshots. Training, nights and back-tests all get them here."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import reduce
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from credit_models.behaviour.calendar import Calendar, Days, Period, as_days
+from credit_models.behaviour.figures import figure
+from credit_models.behaviour.panel import Panel, Spans
+from scorehouse.jobs.config.conditions import in_any_case
+from scorehouse.jobs.config.schema import Schema, quoted
+from scorehouse.jobs.config.snapshots import OF_CONDITIONS, Window
+from scorehouse.jobs.engines.dataset import Dataset, Step, assigned
+from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.expressions.terms import Untranslatable
+from scorehouse.jobs.ingest.computed import Formula, derived_formulas, with_formulas
+from scorehouse.jobs.ingest.typed import is_unsound
+
+
+@dataclass(frozen=True)
+class LookBack:
+    """How far back a row's figures reach. A window over another window adds its period to that one's."""
+
+    calendar: Calendar
+    chains: frozenset[tuple[Period, ...]]
+
+    @classmethod
+    def of(cls, calendar: Calendar, *schemas: Schema) -> Self:
+        def chains(schema: Schema, name: str) -> list[tuple[Period, ...]]:
+            sources = schema.sources(schema.computed[name]) if name in schema.computed else []
+            own = (Period.of(schema.windows[name].over),) if name in schema.windows else ()
+            return [own + rest for each in sources for rest in chains(schema, each)] or [own]
+
+        found = (chain for schema in schemas for name in schema.windows for chain in chains(schema, name))
+        return cls(calendar, frozenset(found))
+
+    def __call__(self, days: Days) -> np.ndarray:
+        """The figures use what is dated after this."""
+        starts = [
+            reduce(lambda day, period: self.calendar.moved(day, period, -1), chain, as_days(days))
+            for chain in self.chains
+        ]
+        return reduce(np.minimum, starts, as_days(days) - 1)
+
+    def precedes(self, first: date, days: Days) -> np.ndarray:
+        """Whether the figures need a snapshot from before the first. Old accounts would then seem to be new."""
+        return self.calendar.slot(first) - self.calendar.slot(self(days)) > self.calendar.longest_step
+
+
+@dataclass(frozen=True)
+class _Figure:
+    """`source` is the column that it is taken of."""
+
+    name: str
+    source: str
+    window: Window
+
+
+@dataclass(frozen=True)
+class Windows:
+    """`schema` has the windows and all that they are made from. `early` formulas need no other row.
+
+    `nested` are the windows that others rest on, and so are needed for every row.
+    """
+
+    schema: Schema
+    early: Sequence[Formula]
+    work: Sequence[Step | _Figure]
+    nested: Collection[str]
+
+    @classmethod
+    def of(cls, schema: Schema) -> Self:
+        schema = schema.only(schema.windows)
+        formulas = {each.name: each for each in derived_formulas(schema)}
+        early, work, made = list[Formula](), list[Step | _Figure](), set[str]()
+        for name, expression in schema.computed.items():
+            formula = formulas.get(name) or _values_for(schema, name)
+            if formula and formula.name not in made:
+                made.add(formula.name)
+                if schema.only(schema.sources(expression)).windows:
+                    work.append(_between_windows(formula))
+                else:
+                    early.append(formula)
+            if window := schema.windows.get(name):
+                work.append(_Figure(name, formula.name if formula else schema.sources(expression)[0], window))
+        below = (schema.only(schema.sources(each.of)).windows for each in schema.windows.values())
+        return cls(schema, early, work, {name for each in below for name in each})
+
+    def prepared(self, rows: Dataset) -> Dataset:
+        """With the `early` columns, which only Spark may be able to compute."""
+        return with_formulas(rows, self.early)
+
+    def __call__(self, batch: pa.Table, panel: Panel, at: np.ndarray) -> dict[str, pa.Array]:
+        """Each window's figures for these rows of a batch that was `prepared`."""
+        figures, spans, everywhere = {}, dict[tuple[str, bool], Spans](), np.arange(len(batch))
+        for each in self.work:
+            if not isinstance(each, _Figure):
+                batch = each(batch)
+                continue
+            period, is_nested = Period.of(each.window.over), each.name in self.nested
+            if (which := (each.window.over, is_nested)) not in spans:
+                spans[which] = panel.behind(period, everywhere if is_nested else at)
+            values = self._taken(each, batch[each.source], panel, spans[which], period)
+            if is_nested:
+                batch, values = assigned(batch, {each.name: values}), values.take(at)
+            figures[each.name] = values
+        return figures
+
+    def _taken(
+        self, each: _Figure, column: pa.ChunkedArray, panel: Panel, spans: Spans, period: Period
+    ) -> pa.Array:
+        if self.schema.types[each.name] != "numeric":
+            rows = spans.last(column.is_valid().to_numpy())
+            return column.take(pa.array(rows, mask=rows < 0)).combine_chunks()
+        values = column.cast(pa.float64()).to_numpy()
+        return pa.array(
+            figure(each.window.take, values, panel, spans, period, each.window.codes), from_pandas=True
+        )
+
+    def rest_on_a_reject(self, causes: pa.ChunkedArray, panel: Panel, at: np.ndarray) -> np.ndarray:
+        """Whether an earlier row that the figures need was rejected, other than for a column that they do not read."""
+        spans = panel.since(LookBack.of(panel.calendar, self.schema), at)
+        return Spans(spans.starts, at).count(is_unsound(causes, self.schema.read)) > 0
+
+
+def _values_for(schema: Schema, name: str) -> Formula | None:
+    """What gives a window its values, unless a column holds them as they are."""
+    window, setting = schema.windows[name], f"columns.{name}.of"
+    column = next((each for each in schema.sources(window.of) if quoted(each) == window.of), None)
+    if column and (schema.types[column] == "numeric" or window.take == "last"):
+        return None
+    if column or window.take in OF_CONDITIONS:
+        condition = in_any_case(schema.types, window.of, setting)
+        return Formula.condition(schema.types, _column("if", window, schema), condition, setting, null=None)
+    kind = schema.types[name]
+    return Formula.value(schema.types, _column(kind, window, schema), window.of, setting, kind)
+
+
+def _column(kind: str, window: Window, schema: Schema) -> str:
+    """Windows of the same expression share it."""
+    return f"__of {kind} {[each.of for each in schema.windows.values()].index(window.of)}"
+
+
+def _between_windows(formula: Formula) -> Step:
+    try:
+        return formula.step()
+    except Untranslatable as error:
+        raise UsageError(
+            f"{error}, so it cannot stand between one figure over snapshots and another."
+        ) from error
+
+
+def remaining_formulas(schema: Schema, done: Mapping[str, object]) -> list[Formula]:
+    return [each for each in derived_formulas(schema) if each.name not in done]

@@ -1,0 +1,36 @@
+"""Which published dates are due a back-test from the snapshots that followed them."""
+
+from datetime import date
+
+from credit_models.behaviour.calendar import Calendar, Period
+from scorehouse.jobs.monitoring.outcomes import target_of
+from scorehouse.jobs.warehouse.interface import Warehouse
+
+_DAILY = Calendar(Period(1, in_months=False))
+
+
+def dates_due(warehouse: Warehouse) -> list[date]:
+    """Those whose outcome period has run out by the last published date, and that have no test of what now stands."""
+    published = warehouse.published_runs(warehouse.dates())
+    runs = {run["run_id"]: run for run in warehouse.run_records()}
+    scored = {day: runs[run_id] for day, run_id in published.items() if run_id in runs}
+    tested_at = warehouse.read_runs("backtests").groupby("scores_run_id")["tested_at"].max()
+    manifests = {
+        name: warehouse.models.load(name).manifest
+        for name in {run["model_version"] for run in scored.values()}
+    }
+
+    def is_due(as_of: date) -> bool:
+        manifest = manifests[scored[as_of]["model_version"]]
+        if not (manifest.inputs.snapshots and (within := target_of(manifest).within)):
+            return False
+        if not Calendar.of(manifest.inputs.snapshots.every).has_run_out(
+            as_of, Period.of(within), max(published)
+        ):
+            return False
+        end, last_test = _DAILY.moved(as_of, Period.of(within)).item(), tested_at.get(published[as_of])
+        return last_test is None or any(
+            as_of < day <= end and run["started_at"] > last_test for day, run in scored.items()
+        )
+
+    return list(filter(is_due, scored))
