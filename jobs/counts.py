@@ -1,21 +1,25 @@
 """All that monitoring needs of a date's scores and inputs, counted as they are written or from their files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from credit_models.binning.bins import Bins
-from scorehouse.jobs.engines.dataset import Dataset, Total, add_each, group_totals
+from scorehouse.jobs.config.portfolio import ALREADY_BAD
+from scorehouse.jobs.engines.dataset import Dataset, Total, add_each, assigned, group_totals
 from scorehouse.jobs.ingest.values import encoded
 from scorehouse.jobs.warehouse.tables import drift_name, input_column
 
-_CELL = ["score", "grade", "decision"]
+# Drift is measured without the accounts that are bad already, since training had none.
+_CELL = ["score", "grade", "decision", "already_bad"]
 _BY_CELL = group_totals(_CELL, pd=("pd", "sum"), loss=("expected_loss", "sum"))
-COUNTED_COLUMNS = [*_CELL, "pd", "expected_loss"]
+_COLUMNS = ["score", "grade", "decision", "pd", "expected_loss"]
+_ALREADY_BAD = f"(^|;)rule:{ALREADY_BAD}(;|$)"
 
 
 @dataclass(frozen=True)
@@ -26,13 +30,21 @@ class DateCounts:
     by_bin: list[np.ndarray]
 
     @classmethod
-    def of_batch(cls, scores: pa.Table, bins: Sequence[Bins], values: np.ndarray) -> Self:
-        return cls(_BY_CELL.measure(scores), _by_bin(bins, values))
+    def of_batch(
+        cls, scores: Mapping[str, Any], bins: Sequence[Bins], values: np.ndarray, ruled: bool
+    ) -> Self:
+        """`scores` are that table's columns. Their flags matter only if they are `ruled` by ALREADY_BAD."""
+        counted = _marked(pa.table({name: scores[name] for name in [*_COLUMNS, *["flags"] * ruled]}))
+        values = values[~counted["already_bad"].to_numpy()] if ruled else values
+        return cls(_BY_CELL.measure(counted), _by_bin(bins, values))
 
     @classmethod
     def of_tables(cls, scores: Dataset, inputs: Dataset, bins: Sequence[Bins]) -> Self:
         """Inputs that have expired have no files, and give no counts."""
-        cells = scores.select(COUNTED_COLUMNS).total(Total(_BY_CELL.measure, _BY_CELL.add))
+        cells = scores.select([*_COLUMNS, "flags"]).then(_marked).total(Total(_BY_CELL.measure, _BY_CELL.add))
+        if inputs.parts and pc.any(cells["already_bad"]).as_py():
+            bad = f"select account_id from scores where flags rlike '{_ALREADY_BAD}'"
+            inputs = inputs.derive(f"select * from t where account_id not in ({bad})", scores=scores)
         features = [each.feature for each in bins]
         by_bin = Total(lambda batch: _by_bin(bins, encoded(features, batch)), add_each)
         named = inputs.renamed({input_column(each.name): each.name for each in features})
@@ -51,6 +63,13 @@ class DateCounts:
         return {
             drift_name(each.feature.name): counts for each, counts in zip(bins, self.by_bin, strict=False)
         }
+
+
+def _marked(scores: pa.Table) -> pa.Table:
+    bad = np.zeros(len(scores), bool)
+    if "flags" in scores.column_names:
+        bad = pc.match_substring_regex(scores["flags"].cast(pa.string()), _ALREADY_BAD).fill_null(False)
+    return assigned(scores, {"already_bad": bad})
 
 
 def _by_bin(bins: Sequence[Bins], values: np.ndarray) -> list[np.ndarray]:

@@ -23,3 +23,24 @@ def german():
 def give_me_some_credit():
     frame = pd.read_csv(data_file("gmsc/cs-training.csv.gz"), index_col=0).reset_index(drop=True)
     return frame.drop(columns="SeriousDlqin2yrs"), frame["SeriousDlqin2yrs"]
+
+
+def taiwan_snapshots():
+    """One row for each account and month's end, from April to September 2005."""
+    wide, days = (
+        pd.read_csv(data_file("taiwan/UCI_Credit_Card.csv.gz")),
+        pd.date_range("2005-04", periods=6, freq="ME"),
+    )
+    return pd.concat(
+        pd.DataFrame(
+            {
+                "account": wide["ID"],
+                "month": day.date(),
+                "credit_limit": wide["LIMIT_BAL"],
+                "months_late": wide[f"PAY_{back if back > 1 else 0}"],
+                "balance": wide[f"BILL_AMT{back}"],
+                "payment": wide[f"PAY_AMT{back}"],
+            }
+        )
+        for day, back in zip(days, range(6, 0, -1), strict=True)
+    )

@@ -96,13 +96,13 @@ class Config(Operations, Oversight):
 
     @property
     def rules(self) -> list[DecisionRule]:
-        """No model has learned from accounts that are bad already, so a last rule decides those."""
+        """No model has learned from accounts that are bad already, so a first rule decides those."""
         if not self.target.ever or any(each.name == ALREADY_BAD for each in self.decision.rules):
             return self.decision.rules
         rule = {"when": f"if({self.target.ever}, true, false)", "reason": "The account is already in default"}
         return [
-            *self.decision.rules,
             DecisionRule.model_validate({"name": ALREADY_BAD, "then": "refuse", **rule}),
+            *self.decision.rules,
         ]
 
     def backtest_command(self, as_of: object) -> str:

@@ -15,9 +15,7 @@ _LONGEST = {"day": 36_500, "week": 5_200, "month": 1_200, "year": 100}
 def checked_period(given: Any) -> str:
     found = re.fullmatch(r"(\d{1,6}) *(day|week|month|year)s?", str(given).strip().lower())
     if not found or not 0 < int(found[1]) <= _LONGEST[found[2]]:
-        raise ValueError(
-            f"{given!r} is not a period such as `3 months`, `90 days` or `2 years`, of up to 100 years."
-        )
+        raise ValueError("give a period such as `3 months`, `90 days` or `2 years`, of at most 100 years.")
     return f"{int(found[1])} {found[2]}{'s' * (int(found[1]) > 1)}"
 
 

@@ -23,17 +23,18 @@ def drift_tables(
 ) -> dict[str, pd.DataFrame]:
     """The rows of `drift_bins`, `drift`, `drift_points`, `grade_mix` and `date_summary`."""
     cuts = version.manifest.score_baseline.cuts
-    ranges = np.bincount(np.searchsorted(cuts, by_score["score"]), by_score["accounts"], len(cuts) + 1)
+    compared = by_score if by_score["already_bad"].all() else by_score[~by_score["already_bad"]]
+    ranges = np.bincount(np.searchsorted(cuts, compared["score"]), compared["accounts"], len(cuts) + 1)
     actuals = {SCORE: ranges, **by_feature}
     indices, by_bin = [], []
     points, trained = _points_by_bin(version), version.manifest.score_baseline.mean
     shifts = (
         {}
         if trained is None
-        else {SCORE: np.average(by_score["score"], weights=by_score["accounts"]) - trained}
+        else {SCORE: np.average(compared["score"], weights=compared["accounts"]) - trained}
     )
     for name, (labels, expected) in _baselines(version).items():
-        if name not in actuals:
+        if name not in actuals or not actuals[name].any():
             continue
         actual = actuals[name]
         terms, noise = stability_terms(expected, actual), stability_noise(expected, actual, marks.chance)

@@ -1,11 +1,10 @@
 """How the config's decision, rules, grades and wording differ from those that a version froze."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
 from credit_models.scoring.policy import Policy
-from scorehouse.jobs.config.modelling import ScoreScale
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.reasons import Reason, reason_of
 from scorehouse.jobs.training.estimators import build_policy
@@ -17,8 +16,7 @@ from scorehouse.jobs.warehouse.manifest import Manifest
 def policy_under(config: Config, version: ModelVersion) -> Policy:
     """The version's scale and PDs, with the config's decision and grades."""
     frozen = version.scorer.policy
-    on_its_scale = {"scaling": ScoreScale(**asdict(frozen.scaling)), "population_bad_rate": None}
-    policy = build_policy(config.model_copy(update=on_its_scale), np.ones(len(version.manifest.states)))
+    policy = build_policy(config, np.ones(len(version.manifest.states)), frozen.scaling)
     return replace(policy, log_odds_shift=frozen.log_odds_shift, by_score=frozen.by_score)
 
 

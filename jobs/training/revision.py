@@ -1,7 +1,7 @@
 """New versions that keep their parent's fitted model."""
 
 import logging
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Any
 
@@ -59,7 +59,7 @@ def _require_fit(config: Config, parent: ModelVersion, policy: Policy, changed: 
     by_score = policy.cutoff not in (None, frozen.cutoff) or (
         "grades" in changed and 0 in (config.grades or {}).values()
     )
-    if by_score and config.scaling.model_dump() != (scale := asdict(frozen.scaling)):
+    if by_score and config.scaling.model_dump() != (scale := frozen.scaling.settings):
         raise UsageError(
             f"The config's cut-off or grades are scores on another scale than that of {name}, which a revision "
             f"keeps. Set `scaling` to {scale} and give them on that, or train again."

@@ -5,16 +5,22 @@ import pandas as pd
 import pytest
 
 from scorehouse.jobs.workflows.backfill import plan_backfill
+from scorehouse.jobs.workflows.backfill_dates import backfill_dates
 from tests.jobs.warehouse.crashes import register
-from tests.portfolio import accounts
+from tests.portfolio import ENGINE, accounts
 
 DAY = date(2026, 1, 31)
 BACKFILL = ("backfill", "--from", DAY, "--to", DAY)
 SCORES = "select * exclude (run_id) from scores order by as_of_date, account_id"
 
 
+def planned(portfolio, first, last, **options):
+    opened = ENGINE, portfolio.warehouse, portfolio.config
+    return plan_backfill(*opened, backfill_dates(*opened, first, last, None, None), **options)
+
+
 def plan(portfolio, **options):
-    (day,) = plan_backfill(portfolio.warehouse, portfolio.config, DAY, DAY, **options)
+    (day,) = planned(portfolio, DAY, DAY, **options)
     return day.outcome, day.detail
 
 
@@ -91,7 +97,7 @@ def test_a_backfill_keeps_a_correction_and_a_rollback_and_says_what_it_restated(
 
 
 def test_a_backfill_leaves_what_the_release_published(released):
-    days = plan_backfill(released.warehouse, released.config, DAY, date(2026, 4, 30))
+    days = planned(released, DAY, date(2026, 4, 30))
     known = {str(day.as_of): (day.outcome, day.model_version) for day in days if day.outcome != "missing"}
     assert known == {
         "2026-01-31": ("unchanged", "v1"),
@@ -106,7 +112,7 @@ def test_a_released_portfolio_that_has_moved_still_tells_its_drops_from_its_corr
     for as_of in (DAY, corrected):
         released.write_drop(as_of)
     assert plan(released) == ("to restate", "its drop has changed")
-    (day,) = plan_backfill(released.warehouse, released.config, corrected, corrected)
+    (day,) = planned(released, corrected, corrected)
     assert day.outcome == "unchanged" and "correction.csv" in day.detail
 
 
@@ -141,3 +147,22 @@ def test_a_range_that_makes_no_sense_is_a_usage_error(trained, path, last, messa
     trained.configure(portfolio={"path": path})
     result = trained.run("backfill", "--from", DAY, "--to", last)
     assert (result.status, message in result.output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("drops", "every", "taken", "missing"),
+    [
+        (["01-31", "03-31"], None, 3, ["02-28"]),
+        (["01-31", "02-07", "02-21"], None, 9, ["02-14", "02-28", "03-07", "03-14", "03-21", "03-28"]),
+        (["01-31", "02-02"], "month-end", 3, ["02-28", "03-31"]),
+        (["01-31", "03-31"], "week", 9, None),
+        (["01-31", "03-31"], "day", 60, None),
+        (["01-31", "02-02"], None, 60, None),
+    ],
+)
+def test_a_backfill_takes_the_kind_of_dates_that_the_drops_have(trained, drops, every, taken, missing):
+    for day in drops:
+        (trained.folder / f"drops/2026-{day}.csv").touch()
+    dates = backfill_dates(ENGINE, trained.warehouse, trained.config, DAY, date(2026, 3, 31), every, None)
+    assert len(dates) == taken
+    assert missing in (None, [f"{day:%m-%d}" for day, hindrance in dates.items() if hindrance])

@@ -41,11 +41,12 @@ class LookBack:
 
     def __call__(self, days: Days) -> np.ndarray:
         """The figures use what is dated after this."""
-        starts = [
-            reduce(lambda day, period: self.calendar.moved(day, period, -1), chain, as_days(days))
+        eve = as_days(days) - 1
+        starts = (
+            reduce(lambda start, period: self.calendar.moved(start + 1, period, -1), chain, eve)
             for chain in self.chains
-        ]
-        return reduce(np.minimum, starts, as_days(days) - 1)
+        )
+        return reduce(np.minimum, starts, eve)
 
     def precedes(self, first: date, days: Days) -> np.ndarray:
         """Whether the figures need a snapshot from before the first. Old accounts would then seem to be new."""

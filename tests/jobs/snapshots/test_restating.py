@@ -1,0 +1,64 @@
+"""Backfills, late and restated snapshots, and back-tests."""
+
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+from tests.jobs.snapshots.cards import DAYS, MONTHS
+
+STALE = "select as_of_date::text, snapshot_date::text from snapshots where stale order by all"
+BACKFILL = ("backfill", "--from", DAYS[-2], "--to", "2026-06-30")
+
+
+def test_a_backfill_follows_the_snapshots(cards):
+    said = cards.succeed("backfill", "--from", "2020-01-01", "--to", "2030-01-01", "--dry-run")
+    assert "3 too early, 8 to score, 1 unchanged." in said
+    said = cards.succeed(*BACKFILL, "--every", "month-end", "--dry-run")
+    assert "1 to score, 1 unchanged, 6 missing." in said
+
+
+def test_a_late_snapshot_marks_the_dates_that_lacked_it_and_a_backfill_restates_them(cards):
+    expected = cards.scores()
+    (cards.folder / f"drops/{DAYS[-2]}.csv").unlink()
+    assert "There is no snapshot for 2025-11" in cards.succeed("score", "--date", DAYS[-1])
+    assert cards.scores()["flags"].str.contains("short_past").all()
+    cards.write_drop(DAYS[-2], MONTHS[-2])
+    assert "backfill --from 2025-12-31 --to 2025-12-31" in cards.succeed("score", "--date", DAYS[-2])
+    assert cards.query(STALE).to_numpy().tolist() == [["2025-12-31", "2025-11-30"]]
+    assert "has come or changed since" in (cards.config.warehouse / "reports/monitoring.html").read_text()
+    assert "1 unchanged, 1 restated." in cards.succeed(*BACKFILL)
+    assert cards.query(STALE).empty and cards.scores().equals(expected)
+
+
+def test_only_a_change_in_what_was_read_restates_a_date(cards):
+    def plan(history):
+        history.to_csv(cards.folder / "history.csv", index=False, sep=";")
+        return cards.succeed("backfill", "--from", DAYS[-1], "--to", DAYS[-1], "--dry-run")
+
+    history = pd.concat(MONTHS[:10], ignore_index=True)
+    history.loc[history["month_end"] < DAYS[-4], "dpd"] += 1
+    assert "1 unchanged." in plan(history.assign(payment=0)[::-1])
+    history.loc[history.index[-1], "balance"] += 0.01
+    assert "the snapshot for 2025-10 has come or changed" in plan(history)
+    assert cards.query(STALE).to_numpy().tolist() == [["2025-12-31", "2025-10-31"]]
+
+
+def test_a_back_test_takes_its_outcomes_from_the_later_snapshots(cards):
+    assert "No published date is due" in cards.succeed("backtest")
+    result = cards.run("backtest", "--date", DAYS[-1])
+    assert result.status == 3 and "need the snapshots up to 2026-02-28" in result.output
+    scores = cards.scored(day=DAYS[-3]).query("dpd < 60")
+    later = pd.concat(MONTHS[-2:]).groupby("account_id")["dpd"].max()
+    bad = later.reindex(scores.index, fill_value=0) >= 60
+
+    assert "Back-test of 2025-10-31" in cards.succeed("backtest")
+    (test,) = cards.query("from backtests").itertuples()
+    assert (test.accounts, test.defaults) == (len(scores), bad.sum())
+    assert abs(test.auc - roc_auc_score(bad, scores["pd"])) < 1e-9
+    assert "No published date is due" in cards.succeed("backtest")
+    cards.scored()
+    assert "Back-test of 2025-10-31" in cards.succeed("backtest")
+
+    cards.succeed("models", "revise", "v1")
+    assert "No bad rates" not in cards.succeed("models", "compare", "v1", "v2", "--date", DAYS[-3])
+    cards.write_drop(DAYS[-1], MONTHS[-1][:100])
+    assert "would pass for closed" in cards.run("backtest", "--date", DAYS[-3]).output
