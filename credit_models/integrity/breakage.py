@@ -1,18 +1,19 @@
 """Signs that a column has broken: blank, unseen, collapsed to one value, or in another unit.
 
 A downturn moves many accounts a little, and leaves a column's blanks, vocabulary and order of magnitude alone.
-So each sign needs a large share of the rows, and a change far beyond chance.
+So each sign needs a large share of the rows, and a change far beyond chance. A rule turns on a few rows, so
+for the values that it reads, the change alone is enough.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from scipy.stats import hypergeom
 
 from credit_models.binning.bins import number_label
 from credit_models.features import UNSEEN, Feature
-from credit_models.integrity.distribution import Distribution
+from credit_models.integrity.distribution import RARE, Distribution, Watched
 from credit_models.integrity.magnitudes import Magnitudes
 
 _LARGE_SHARE, _MOST = 0.2, 0.5
@@ -35,9 +36,9 @@ class Breakage:
 
 
 def find_breakage(feature: Feature, before: Distribution, now: Distribution) -> Breakage | None:
-    """The first sign, if there is one. A categorical `feature` has the model's vocabulary."""
-    pair = _Pair(feature, before, now)
-    signs = (pair.blank(), pair.unseen(), pair.replaced(), pair.collapsed(), pair.rescaled())
+    """The first sign, if there is one. A categorical `feature` has the model's vocabulary, if the model reads it."""
+    pair = _Pair(feature if isinstance(feature, Watched) else Watched(**asdict(feature)), before, now)
+    signs = (pair.blank(), pair.unseen(), pair.replaced(), pair.collapsed(), pair.rescaled(), pair.silenced())
     return next((breakage for sign in signs for breakage in sign), None)
 
 
@@ -56,7 +57,7 @@ def _share(figure: str, before: float, now: float, likely_cause: str) -> Breakag
 
 @dataclass(frozen=True)
 class _Pair:
-    feature: Feature
+    feature: Watched
     before: Distribution
     now: Distribution
 
@@ -67,19 +68,42 @@ class _Pair:
         """Whether a share gained this much, or left next to nothing of the rest."""
         return (now - before > gain or 1 - now < _VANISHED * (1 - before)) and self._rose(before, now)
 
+    def _vanished(self, had: float, left: float) -> bool:
+        return left < _VANISHED * had and self._rose(1 - had, 1 - left)
+
     def _unseen_in(self, side: Distribution) -> dict[str, float]:
-        return {key: share for key, share in side.categories.items() if self.feature.code_of(key) == UNSEEN}
+        feature, shares = self.feature, side.categories.items()
+        if feature.categories:
+            return {key: share for key, share in shares if feature.code_of(key) == UNSEEN}
+        known = {*self.before.categories, *feature.named, RARE}
+        return {key: share for key, share in shares if key not in known}
+
+    @property
+    def _was_constant(self) -> bool:
+        """A column with one value for all, such as the month, may move on to another."""
+        common = (share for key, share in self.before.categories.items() if key != RARE)
+        return max([0, *self.before.single_values.values(), *common]) > 1 - 1e-9
+
+    @property
+    def _may_move_on(self) -> bool:
+        feature = self.feature
+        return self._was_constant and feature.categorical and not (feature.categories or feature.decides)
 
     def blank(self) -> Iterator[Breakage]:
         if self._took_over(self.before.missing, self.now.missing, _LARGE_SHARE):
             yield _share("missing", self.before.missing, self.now.missing, "a feed or a join has failed")
 
     def unseen(self) -> Iterator[Breakage]:
-        before, now = self._unseen_in(self.before), self._unseen_in(self.now)
-        if self._took_over(sum(before.values()), sum(now.values()), _LARGE_SHARE):
+        if self._may_move_on:
+            return
+        # What is new may have been among the rare.
+        before = sum(self._unseen_in(self.before).values()) + self.before.categories.get(RARE, 0)
+        now = self._unseen_in(self.now)
+        if self._took_over(before, sum(now.values()), _LARGE_SHARE):
             examples = ", ".join(map(repr, sorted(now, key=now.__getitem__, reverse=True)[:3]))
             cause = f"its categories were renamed or recoded, as in {examples}"
-            yield _share("that training never saw", sum(before.values()), sum(now.values()), cause)
+            figure = "that training never saw" if self.feature.categories else "in new categories"
+            yield _share(figure, before, sum(now.values()), cause)
 
     def _values(self) -> dict[str, tuple[float, float]]:
         """Each single value that the drop has, with its share before and now."""
@@ -88,17 +112,23 @@ class _Pair:
             number_label(v): (self.before.share_of(v), share) for v, share in now.single_values.items()
         }
         named = {
-            repr(key): (self.before.categories.get(key, 0), share) for key, share in now.categories.items()
+            repr(key): (self.before.categories.get(key, 0), share)
+            for key, share in now.categories.items()
+            if key != RARE
         }
         return numbers | named
 
     def replaced(self) -> Iterator[Breakage]:
         """A blank, code or category that has vanished, while something else took its rows."""
         before, now = self.before, self.now
+        if self._may_move_on:
+            return
         blank = {"blank": (before.missing, now.missing)}
         if self.feature.categorical:
             gone = {
-                repr(key): (share, now.categories.get(key, 0)) for key, share in before.categories.items()
+                repr(key): (share, now.categories.get(key, 0))
+                for key, share in before.categories.items()
+                if key != RARE
             }
             come = {repr(key): (before.categories.get(key, 0), s) for key, s in self._unseen_in(now).items()}
         else:
@@ -109,13 +139,12 @@ class _Pair:
             come = self._values()
         heir, (was, has) = max((blank | come).items(), key=lambda each: each[1][1] - each[1][0])
         for name, (had, left) in (blank | gone).items():
-            vanished = had >= _NOTICEABLE_SHARE and left < _VANISHED * had and self._rose(1 - had, 1 - left)
+            vanished = (had >= _NOTICEABLE_SHARE or self.feature.decides) and self._vanished(had, left)
             if vanished and had / 2 < has - was < 2 * had and self._rose(was, has):
                 yield _share(f"that is {name}", had, left, f"it is now written as {heir}")
 
     def collapsed(self) -> Iterator[Breakage]:
-        # A column with one value for all, such as the month, may move on to another.
-        if max([0, *self.before.single_values.values(), *self.before.categories.values()]) > 1 - 1e-9:
+        if self._was_constant:
             return
         cause = "a default value stands in for the real ones"
         # Blanks aside, since a feed that fills a column may leave them as they were.
@@ -129,6 +158,22 @@ class _Pair:
                 exact = self.feature.categorical or not before or float(name) in self.before.single_values
                 bound = f"{'' if exact else 'at most '}{before:.1%}"
                 yield Breakage(f"the share that is {name}", bound, f"{now:.1%}", cause)
+
+    def silenced(self) -> Iterator[Breakage]:
+        """A value that a rule looks for has vanished, wherever its rows went."""
+        before, now = self.before, self.now
+        shares = {
+            repr(key): (before.categories.get(key, 0), now.categories.get(key, 0))
+            for key in sorted(self.feature.named)
+        } | {
+            number_label(each): (before.single_values.get(each, 0), now.share_of(each))
+            for each in self.feature.named_numbers
+        }
+        for name, (had, left) in shares.items():
+            if self._vanished(had, left):
+                yield _share(
+                    f"that is {name}", had, left, "it is coded anew, and a decision rule looks for it"
+                )
 
     def rescaled(self) -> Iterator[Breakage]:
         """Amounts of another order of magnitude, or of the other sign."""

@@ -13,6 +13,22 @@ from credit_models.binning.counts import Counts
 from credit_models.features import UNSEEN, Feature, category_key
 
 _CELLS = 100
+# Where no model gives a vocabulary, categories under this share, or this many rows, are counted as one.
+_RARE_SHARE, _RARE_ROWS = 0.001, 5
+# No category can be this, since categories are stripped of spaces.
+RARE = " (rare) "
+
+
+@dataclass(frozen=True)
+class Watched(Feature):
+    """A column that `decides` is read by a rule, which matches it against the `named` values, given as keys."""
+
+    decides: bool = False
+    named: frozenset[str] = frozenset()
+
+    @property
+    def named_numbers(self) -> list[float]:
+        return pd.to_numeric(pd.Series(sorted(self.named)), errors="coerce").dropna().tolist()
 
 
 @dataclass(frozen=True)
@@ -28,18 +44,26 @@ class Distribution:
 
     @classmethod
     def of(cls, feature: Feature, values: pd.Series, weights: np.ndarray | None = None) -> Self:
-        """Zero, each special code and each common value get a cell to themselves."""
+        """Zero, each special code, each common value and each that a rule names get a cell to themselves."""
         each = np.ones(len(values)) if weights is None else weights
         each = each / each.sum()
+        watched = feature if isinstance(feature, Watched) else Watched(feature.name)
         if feature.categorical:
             by_value = pd.Series(each).groupby(values.to_numpy(object)).sum()
             by_key = by_value.groupby(partial(_known_key, feature)).sum().drop("", errors="ignore")
+            if not feature.categories:
+                kept = (by_key >= max(_RARE_SHARE, _RARE_ROWS / len(values))) | by_key.index.isin(
+                    watched.named
+                )
+                by_key = by_key.groupby(by_key.index.where(kept, RARE)).sum()
             return cls(len(values), max(1 - by_key.sum(), 0), by_key.to_dict(), *np.empty((3, 0)))
         column = feature.encode(values)
         missing = np.isnan(column)
         distinct, position = np.unique(column[~missing] + 0.0, return_inverse=True)
         shares = np.bincount(position, each[~missing], len(distinct))
-        alone = (shares >= shares.sum() / _CELLS) | np.isin(distinct, [0, *feature.special_codes])
+        alone = (shares >= shares.sum() / _CELLS) | np.isin(
+            distinct, [0, *feature.special_codes, *watched.named_numbers]
+        )
         percentile = np.floor((np.cumsum(shares) - shares / 2) * _CELLS / max(shares.sum(), 1e-300))
         new_cell = alone[1:] | alone[:-1] | (np.diff(percentile) > 0) | (np.diff(np.sign(distinct)) > 0)
         starts = np.flatnonzero(np.concatenate([[True], new_cell])[: len(distinct)])

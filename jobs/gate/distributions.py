@@ -1,7 +1,10 @@
 """The distribution of each column that the gate watches: in a drop, on a published date, and in training."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from datetime import date
+from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
@@ -11,29 +14,28 @@ import pyarrow.parquet as pq
 from credit_models.features import Feature
 from credit_models.integrity.distribution import Distribution
 from credit_models.training_set import TrainingSet
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, Total
 from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import ScorehouseError
+from scorehouse.jobs.gate.watched import columns_of
 from scorehouse.jobs.ingest.hashing import draw
 from scorehouse.jobs.ingest.names import CAUSE, KEY
-from scorehouse.jobs.ingest.reader import is_accepted
+from scorehouse.jobs.ingest.reader import is_accepted, open_rows
+from scorehouse.jobs.ingest.source import Source
 from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
+from scorehouse.jobs.warehouse.manifest import Manifest
 from scorehouse.jobs.warehouse.tables import input_column
 
+log = logging.getLogger(__name__)
 # Enough to fix a share to half a point, and to miss a flag that one account in a thousand has.
 _SAMPLE_ROWS = 20_000
 Distributions = dict[str, Distribution]
 
 
-def watched_columns(version: ModelVersion) -> list[Feature]:
-    """The model's features, and the other numbers that those and the expected loss are computed from."""
-    features = {feature.name: feature for feature in version.scorer.model.features_}
-    declared = version.manifest.settings.get("columns", {})
-    return [
-        features.get(name)
-        or Feature(name, special_codes=tuple(declared.get(name, {}).get("special_codes", ())))
-        for name, kind in version.manifest.inputs.types.items()
-        if name in features or (kind == "numeric" and name in version.manifest.inputs.read)
-    ]
+def watched_columns(version: ModelVersion) -> Sequence[Feature]:
+    return columns_of(version.manifest, version.scorer.model.features_)
 
 
 def as_table(distributions: Mapping[str, Distribution]) -> pd.DataFrame:
@@ -52,6 +54,38 @@ def of_training_rows(data: TrainingSet, weights: np.ndarray) -> Distributions:
             values = values.map(dict(enumerate(feature.categories)))
         distributions[feature.name] = Distribution.of(feature, values, weights)
     return distributions
+
+
+def of_other_columns(
+    history: Dataset, config: Config, manifest: Manifest, candidates: Sequence[Feature]
+) -> Distributions:
+    """The watched columns that were no candidates for the model, over the history's file, as far as it has them."""
+    names, settings, schema = {each.name for each in candidates}, config.history, manifest.inputs
+    if not (others := [each for each in columns_of(manifest, ()) if each.name not in names]):
+        return {}
+    # Training did not need these, so no fault in them may stop it.
+    schema = schema.model_copy(update={"lenient": list(schema.read)})
+    scratch = Path(mkdtemp(prefix="watched-", dir=history.scratch))
+    source = Source.open(history.engine, settings.path, settings.csv, schema, scratch)
+    if not (others := [each for each in others if _can_give(source, schema.only([each.name]))]):
+        return {}
+    names = {each.name for each in others}
+    try:
+        rows = open_rows(history.engine, settings.path, settings.csv, schema.only(names), scratch)
+        return of_sample(rows.all.select([KEY, *sorted(names)]).total(sample_of(rows.count, others)), others)
+    except ScorehouseError as error:
+        log.warning(
+            "The first drop cannot be compared with the history in %s. %s", ", ".join(sorted(names)), error
+        )
+        return {}
+
+
+def _can_give(source: Source, schema: Schema) -> bool:
+    try:
+        source.typings(schema)
+    except ScorehouseError:
+        return False
+    return schema.types.keys() == {*schema.read, *schema.derived}
 
 
 def bad_weight_of(version: ModelVersion) -> float:

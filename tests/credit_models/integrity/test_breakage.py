@@ -8,7 +8,7 @@ from credit_models.binning.bins import Bins
 from credit_models.binning.counts import Counts
 from credit_models.features import Feature, infer_feature
 from credit_models.integrity.breakage import find_breakage
-from credit_models.integrity.distribution import Distribution
+from credit_models.integrity.distribution import Distribution, Watched
 from scorehouse.jobs.demo.generator import borrowers
 from scorehouse.jobs.demo.nights import drops
 
@@ -107,3 +107,40 @@ def test_any_column_is_intact_beside_itself(values):
     column = stored(Feature("x"), pd.Series(values))
     assert column.missing + column.shares.sum() == pytest.approx(1)
     assert find_breakage(Feature("x"), column, column) is None
+
+
+def statuses(seed, **shares):
+    return pd.Series(np.random.default_rng(seed).choice(list(shares), 3000, p=list(shares.values())))
+
+
+@pytest.mark.parametrize(
+    ("now", "decides", "named", "cause"),
+    [
+        ({"open": 0.8, "shut": 0.18, "BK": 0.02}, True, (), "now written as 'bk'"),
+        ({"open": 0.8, "shut": 0.2}, True, ["bust"], "a decision rule looks for it"),
+        ({"O": 0.8, "shut": 0.18, "bust": 0.02}, False, (), "renamed or recoded, as in 'o'"),
+        ({"open": 0.8, "shut": 0.18, "BK": 0.02}, False, (), None),
+        ({"open": 0.5, "shut": 0.18, "BUST": 0.02, "fraud": 0.3}, True, ["bust", "fraud"], None),
+    ],
+)
+def test_a_category_that_no_model_reads(now, decides, named, cause):
+    column = Watched("status", True, decides=decides, named=frozenset(named))
+    before = stored(column, statuses(0, open=0.8, shut=0.18, bust=0.02))
+    found = find_breakage(column, before, stored(column, statuses(1, **now)))
+    assert cause in found.likely_cause if cause else found is None
+
+
+def test_a_rare_number_that_a_rule_names_may_not_vanish():
+    column, codes = Watched("code", decides=True, named=frozenset(["7"])), pd.Series(np.arange(9000.0) % 200)
+    found = find_breakage(column, stored(column, codes), stored(column, codes.replace(7, 8)))
+    assert (found.figure, found.before, found.now) == ("the share that is 7", "0.5%", "0.0%")
+
+
+@pytest.mark.parametrize("kinds", [1, 300, 600, 5000])
+def test_a_month_that_moves_on_and_postcodes_are_no_breakage_and_take_little_room(kinds):
+    column, random = Watched("place", True), np.random.default_rng(0)
+    before, now = (
+        stored(column, pd.Series(random.integers(kinds, size=3000) + night * (kinds == 1)).astype(str))
+        for night in range(2)
+    )
+    assert find_breakage(column, before, now) is None and len(now.categories) < 400
