@@ -46,6 +46,10 @@ class Port:
     width: int
     flat: bool = False
 
+    @property
+    def is_whole(self) -> bool:
+        return np.dtype(self.dtype).kind in "bi"
+
 
 class OnnxModel(WiredModel):
     """The graph has one output, of probabilities. `bad_column` is that of default, or -1 if it gives only the goods'.
@@ -109,10 +113,12 @@ class OnnxModel(WiredModel):
             block = np.column_stack(
                 [next(wires).read(values, object if texts else float) for _ in range(port.width)]
             )
-            if np.dtype(port.dtype).kind in "biu" and np.isnan(block).any():
-                raise DataError(f"The ONNX model's input {port.name!r} cannot hold a missing value.")
-            if np.dtype(port.dtype).kind == "i":
-                block = block.clip(-(limit := np.iinfo(port.dtype).max // 2), limit)
+            if port.is_whole:
+                if np.isnan(block).any():
+                    raise DataError(f"The ONNX model's input {port.name!r} cannot hold a missing value.")
+                # A cast would cut 2.999 down to 2, and wrap a huge number round.
+                limit = 1 if port.dtype == "bool" else np.iinfo(port.dtype).max // 2
+                block = np.rint(block).clip(0 if port.dtype == "bool" else -limit, limit)
             feed[port.name] = (block[:, 0] if port.flat else block).astype(port.dtype, copy=False)
         try:
             (output,) = session.run(None, feed)

@@ -8,6 +8,7 @@ import numpy as np
 from credit_models.errors import DataError
 from credit_models.features import TRUE_WORDS, category_key
 from credit_models.imported.graph import OnnxModel, Port, onnx_library, open_session
+from credit_models.imported.wired import Wire
 from credit_models.training_set import TrainingSet
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.errors import UsageError
@@ -55,6 +56,7 @@ def read_graph(content: bytes, config: Config, options: Options) -> Outside:
 
     def bind(training: TrainingSet, history: np.ndarray) -> OnnxModel:
         wires = wiring.wires(training.features, history, notes)
+        _require_room(ports, wires, names, history)
         # Only a run shows whether the graph gives both classes' probabilities or one.
         graph = OnnxModel.of(runnable, ports, wires, bad_column)
         graph.study(training)
@@ -75,6 +77,22 @@ def read_graph(content: bytes, config: Config, options: Options) -> Outside:
 
     notes.insert(0, f"Its class {labels[bad_column]} is taken for default.")
     return Outside("imported_onnx", wiring.known, bind, notes)
+
+
+def _require_room(ports: list[Port], wires: list[Wire], names: Sequence[str], history: np.ndarray) -> None:
+    """A column that its input cannot hold is not the one that the model was trained on."""
+    by_wire = (port for port in ports for _ in range(port.width))
+    for port, wire, name in zip(by_wire, wires, names, strict=True):
+        if not port.is_whole:
+            continue
+        values, is_flag = wire.read(history, float), port.dtype == "bool"
+        held = np.isin(values, [0, 1]) if is_flag else np.isclose(values, np.rint(values), rtol=0)
+        if len(others := values[~held & ~np.isnan(values)]):
+            raise UsageError(
+                f"The model takes {name!r} as {'true or false' if is_flag else 'a whole number'}, and the history "
+                f"has {others[0]:g}. Convert the model with a float input, or derive the column as it was in "
+                "training, and name that with --columns."
+            )
 
 
 def _parsed(content: bytes) -> Any:

@@ -236,3 +236,15 @@ def test_a_new_number_in_a_one_hot_encoder_is_read_as_typical(lender):
     found = model.predict_proba(pd.DataFrame({"late_payments": [2, 170]}))
     typical = pd.DataFrame({"late_payments": [2, int(counts.late_payments.median())]})
     np.testing.assert_allclose(found, pipeline.predict_proba(typical), atol=1e-6)
+
+
+def test_an_integer_input_gets_the_nearest_whole_number_and_no_column_of_fractions(lender):
+    counts = LOANS[["late_payments"]].fillna(0).to_numpy(np.int64)
+    original = LogisticRegression().fit(counts, LOANS.defaulted)
+    content = to_onnx(original, counts[:1]).SerializeToString()
+    model = bound(read_graph(content, lender.config, Options(("late_payments",))), LOANS)
+    assert model.probabilities(np.array([[2.999], [0.2]])) == pytest.approx(
+        original.predict_proba([[3], [0]]), abs=1e-6
+    )
+    with pytest.raises(UsageError, match="takes 'utilisation' as a whole number, and the history has"):
+        bound(read_graph(content, lender.config, Options(("utilisation",))), LOANS)
