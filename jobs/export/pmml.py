@@ -42,7 +42,7 @@ def version_pmml(version: ModelVersion) -> bytes:
     schema = needed_by(features, rules, manifest.inputs)
     fields, deciding = Fields(schema, features, rules), decision_stages(policy, rules, wording)
     results: dict[str, Formula] = {"pd": PD, "score": SCORE, "grade": GRADE, "decision": DECISION}
-    functions, inputs = list[Element](), fields.inputs
+    functions, inputs = fields.letters.functions, fields.inputs
     if isinstance(applied, AppliedCard):
         stages = [points_stage(applied, inputs), score_stage(applied), *deciding]
         stages += reason_stages(applied, inputs, wording, bool(rules))
@@ -60,7 +60,7 @@ def version_pmml(version: ModelVersion) -> bytes:
         results |= {"rule_reason": rule_reason(rules, wording)} if rules else {}
         # JPMML then adds up the trees in float32, as XGBoost does. Others pass over an attribute that starts so.
         model = element("MiningModel", **{"x-mathContext": "float"})
-        body, functions = segmentation(applied), guards.functions
+        body, functions = segmentation(applied), [*functions, *guards.functions]
 
     read = {name: kind != "numeric" for name, kind in schema.read.items()}
     derived = (

@@ -13,6 +13,8 @@ from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.export.card_formulas import Inputs
 from scorehouse.jobs.export.formulas import Condition, Formula, Joined, Ref, Test, call, ladder
 from scorehouse.jobs.export.outcomes import rule_truth
+from scorehouse.jobs.export.pmml_letters import Letters
+from scorehouse.jobs.export.reading import folded
 from scorehouse.jobs.expressions.terms import NUMBERS, TEXTS, Term, Untranslatable
 from scorehouse.jobs.expressions.translation import translate
 from scorehouse.jobs.ingest.computed import KINDS
@@ -37,6 +39,13 @@ class Fields:
     def __init__(self, schema: Schema, features: Sequence[Feature], rules: Sequence[Rule]) -> None:
         self.formulas, self.texts, self.refs = dict[str, Formula](), set[str](), dict[str, Ref]()
         self.terms = {name_key(name): Term(name, KINDS[kind]) for name, kind in schema.types.items()}
+        words = [*schema.missing_values, *schema.derived.values(), *(rule.when for rule in rules)]
+        words += (
+            word
+            for each in features
+            for word in (*each.categories, *(TRUE_WORDS + FALSE_WORDS) * each.yes_or_no)
+        )
+        self.letters = Letters(words)
         for name, kind in schema.read.items():
             if kind == "date":
                 raise UsageError(f"The PMML cannot compute with the date {name!r}. Use `--format sql`.")
@@ -54,8 +63,10 @@ class Fields:
         refs = {each.name: self.refs[name_key(each.name)] for each in features}
         for each in features:
             if each.categorical:
-                refs[each.name] = self._add(f"key({each.name})", _of("lowercase", refs[each.name]), True)
-        self.inputs = Inputs(refs, logarithms=logarithms)
+                key = self.letters.key(label := refs[each.name])
+                key = ladder([(Test(label, "missing"), None), (Test(key, "=", ("",)), None)], key)
+                refs[each.name] = self._add(f"key({each.name})", key, True)
+        self.inputs = Inputs(refs, folded, logarithms)
 
     def _add(self, name: str, formula: Formula, is_text: bool) -> Ref:
         self.formulas[name] = formula
@@ -63,7 +74,7 @@ class Fields:
         return Ref(name)
 
     def _read(self, schema: Schema, name: str) -> Ref:
-        text = call("trimBlanks", Ref(name))
+        text = self.letters.tidied(Ref(name))
         blanks = tuple(dict.fromkeys(["", *(each.strip().lower() for each in schema.missing_in(name))]))
         label: Formula = text if schema.types[name] == "text" else call("replace", text, ZERO_FRACTION, "$1")
         if schema.types[name] == "boolean":

@@ -14,6 +14,7 @@ from scorehouse.jobs.expressions.dialects import string, strings
 from scorehouse.jobs.ingest.notation import NUMBER_PATTERNS, NUMBER_REWRITES
 from scorehouse.jobs.ingest.values import NUMBER_WORDS, SPACES
 
+WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _PLAIN_NUMBER = r"^[+-]?(\d+[.]?\d*|[.]\d+)([eE][+-]?\d+)?$"
 # PostgreSQL cannot try a cast, so it must be given only days that exist.
 _REAL_DATE = (
@@ -126,7 +127,7 @@ def _label(text: str) -> str:
 
 def stripped(label: str) -> str:
     """Without the white space of any kind at its ends, which the model ignores, and null if that is all."""
-    return f"NULLIF(TRIM({label}, {string(''.join(filter(str.isspace, map(chr, range(0x3001)))))}), '')"
+    return f"NULLIF(TRIM({label}, {string(WHITE_SPACE)}), '')"
 
 
 def category_key(text: str, keys: Collection[str]) -> str:
@@ -135,13 +136,17 @@ def category_key(text: str, keys: Collection[str]) -> str:
     accented = {
         each: apart for each in sorted(letters) if (apart := unicodedata.normalize("NFD", each)) != each
     }
-    wide = {chr(odd): chr(usual) for odd, usual in USUAL_WIDTHS.items() if chr(usual).lower() in letters}
-    if wide:
+    if wide := usual_widths(letters):
         text = f"TRANSLATE({text}, {string(''.join(wide))}, {string(''.join(wide.values()))})"
     text = _fold(_label(text), [*keys, *accented.values()])
     for whole, apart in sorted(accented.items(), key=lambda each: -len(each[1])):
         text = f"REPLACE({text}, {string(apart)}, {string(whole)})"
     return text
+
+
+def usual_widths(letters: Collection[str]) -> dict[str, str]:
+    """The full-width forms of these lower-case letters, in either case, each with its usual one."""
+    return {chr(odd): chr(usual) for odd, usual in USUAL_WIDTHS.items() if chr(usual).lower() in letters}
 
 
 def folded(text: str) -> str:

@@ -202,3 +202,25 @@ def test_pmml_derives_columns_as_the_sql_does(by_jpmml, tmp_path):
     expected = by_sql(on_duckdb, "duckdb", version, drop)
     assert len(version.scorer.model.features_) == 4 < expected.score.nunique()
     assert by_jpmml(version, drop)["score"].tolist() == expected["score"].tolist()
+
+
+def test_pmml_matches_any_spelling_of_accents_spaces_and_widths(by_jpmml, tmp_path):
+    places, random = ["Zürich", "Le Mans", "A$1", "\u039f\u0394\u039f\u03a3", "7"], np.random.default_rng(0)
+    kinds = random.integers(len(places), size=1500)
+    frame, bad = pd.DataFrame({"town": np.array(places)[kinds]}), random.random(1500) < 0.1 + kinds / 6
+    version = register(
+        empty_portfolio(tmp_path), Scorecard(bins={"town": [[each] for each in places]}), frame, bad
+    )
+    version = with_rules(version, rules=[Rule("far", "town in ('Zürich', 'Le Mans')", "refer", "Far")])
+    spelt = [
+        "Zu\u0308rich",
+        "\u00a0Le\u00a0Mans",
+        "\uff41\uff04\uff11",
+        "\u03bf\u03b4\u03bf\u03c2\u2003",
+        "\uff17.0",
+    ]
+    answer = by_jpmml(version, pd.DataFrame({"town": [*spelt, "ZU\u0308RICH", "Zurich", "\u2003"]}))
+    plain = pd.DataFrame({"town": [*places, "Zürich", "new", None]})
+    assert answer["score"].tolist() == version.scorer.model.credit_score(plain).tolist()
+    assert answer["score"].nunique() == 6 and (answer["decision"][:2] == "refer").all()
+    assert answer["reason_1"][7] != "Far" and answer["decision"][6] != "refer"
