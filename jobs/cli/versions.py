@@ -68,12 +68,13 @@ def compare(
     """Show who two versions decide differently on a date, and how grades move."""
     from scorehouse.jobs.cli.running import working_on
     from scorehouse.jobs.export.spreadsheets import csv_text
+    from scorehouse.jobs.reports.swap_tables import without_small_groups
     from scorehouse.jobs.reports.swaps import grade_matrix
     from scorehouse.jobs.workflows.versions import compare_versions
 
     with working_on(config_file) as (engine, warehouse, config):
         swaps = compare_versions(engine, warehouse, config, [a, b], as_of, listed=output is not None)
-    summary, sets = swaps.tables["swap_summary"], swaps.tables["swap_sets"]
+    summary, sets, _ = without_small_groups(swaps.tables, config.reports.smallest_group)
     a, b = summary["model_version"]
     observed = {"matched": "with an outcome", "bad_rate": "bad rate"} if sets["matched"].any() else {}
     columns = {
@@ -100,6 +101,8 @@ def compare(
     show_table(moves.rename_axis(f"{a} \\ {b}").reset_index(), "Grade moves")
     if not observed:
         show(f"\nFor observed bad rates, first run `scorehouse backtest --date {as_of} --outcomes FILE`.")
+    elif (sets["bad_rate"].isna() & (sets["matched"] > 0)).any():
+        show(f"\nBad rates of under {config.reports.smallest_group} accounts are not shown.")
     if output and swaps.accounts is not None:
         output.write_text(csv_text(swaps.accounts), encoding="utf-8")
         show(f"\nWrote {len(swaps.accounts):,} accounts to {output}.")
