@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 MISSING, UNSEEN = "missing", "unseen"
-# Smaller numbers may be years, which take no comma.
+# A feature whose edges are all smaller may hold years, which take no comma.
 _GROUPED_FROM = 10_000
 
 
@@ -19,9 +19,9 @@ def special_label(code: float) -> str:
     return f"special {number_label(code)}"
 
 
-def _readable(value: float) -> str:
-    if value.is_integer() and _GROUPED_FROM <= abs(value) < 1e15:
-        return f"{value:,.0f}"
+def _readable(value: float, grouped: bool) -> str:
+    if grouped and 1000 <= abs(value) < 1e15:
+        return f"{value:,}".removesuffix(".0")
     return np.format_float_positional(value) if 1e-9 <= abs(value) < 1e-4 else number_label(value)
 
 
@@ -35,14 +35,15 @@ def range_labels(cuts: Sequence[float], whole: bool) -> list[str]:
     """`25 to 29` where the values and cuts are whole numbers, and `over 0.25 to 0.5` elsewhere."""
     if not cuts:
         return ["any number"]
-    ends = [_readable(float(cut)) for cut in cuts]
+    grouped = max(map(abs, cuts)) >= _GROUPED_FROM
+    ends = [_readable(float(cut), grouped) for cut in cuts]
     if whole and all(float(cut).is_integer() and abs(cut) < 1e15 for cut in cuts):
-        starts = [_readable(cut + 1.0) for cut in cuts]
+        starts = [_readable(cut + 1.0, grouped) for cut in cuts]
         inner = [
             low if low == high else f"{low} to {high}" for low, high in zip(starts, ends[1:], strict=False)
         ]
         return [f"up to {ends[0]}", *inner, f"{starts[-1]} or more"]
-    under = [None if (end := end_under(cut)) is None else _readable(end) for cut in cuts]
+    under = [None if (end := end_under(cut)) is None else _readable(end, grouped) for cut in cuts]
     lows = [short or f"over {end}" for end, short in zip(ends, under, strict=True)]
     highs = [f"under {short}" if short else end for end, short in zip(ends, under, strict=True)]
     return [

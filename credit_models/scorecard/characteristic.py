@@ -95,6 +95,16 @@ class Characteristic:
         ruled = (*self.ruled[:start], *notes, self.ruled[-1])
         return replace(self, counts=self.fine.regroup(bins), ruled=ruled).with_points(points)
 
+    def with_gaps_filled(self) -> Self:
+        """A range with too few loans is as near to neutral as the ranges beside it, so that it breaks no trend."""
+        ranges = np.arange(len(self.bins))[self.bins.ordinary]
+        filled, known = self, ranges[self.trusted[ranges]]
+        for at in () if self.bins.feature.categorical or not len(known) else np.setdiff1d(ranges, known):
+            beside = self.points[[*known[known < at][-1:], *known[known > at][:1]]]
+            note = f"{'too few rows' if self.counts.pooled.totals[at] else 'empty'}: follows its neighbours"
+            filled = filled._set(at, np.clip(0, beside.min(), beside.max()), note)
+        return filled.with_points(filled.points)
+
     def with_missing_rule(self) -> Self:
         match self.bins.feature.missing:
             case "worst":

@@ -81,6 +81,7 @@ class Draft:
     def finish(self, whole: bool) -> Card:
         """Apply the rules, round, and set the base points so that the mean PD is the bad rate."""
         self._centre()
+        self.own = [each.with_gaps_filled() for each in self.own]
         if whole:
             self._drop_flat_features()
         # What the elderly gain comes out of the base points.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from credit_models.binning.statistics import NO_ROWS, TOO_FEW_ROWS
 from scorehouse.expectations.aside import loading_aside
 from scorehouse.jobs.cli.running import open_portfolio, working_on
 from scorehouse.jobs.cli.terminal import bar, show, show_table, show_warning
@@ -18,6 +19,7 @@ from scorehouse.jobs.training.bin_preview import (
     BinPreview,
     InVersion,
     in_latest_version,
+    iv_floor,
     preview_bins,
     preview_if_counted,
 )
@@ -45,6 +47,11 @@ def shape_bins(config_file: Path, feature: str, proposal: Proposal, *, save: boo
     latest = in_latest_version(warehouse, preview.counted.profile)
     _show_parts(preview, latest, preview_if_counted(warehouse, config, name) if changes else None)
     _show_notes(preview, latest, fixed=fixed)
+    if (floor := iv_floor(wanted, name)) > preview.figures.loc["train", "iv"]:
+        show_warning(
+            f"With these bins the IV of {name} is under `min_iv`, {floor:g}, so a scorecard will drop it. "
+            "To keep it, set `force: true`."
+        )
     if "labels" in changes:
         show_warning(f"The `labels` of {name} describe other bins, so saving these removes them.")
     if save and is_news:
@@ -135,6 +142,9 @@ def _show_notes(preview: BinPreview, latest: InVersion | None, *, fixed: bool) -
         show("To keep it in a scorecard whatever the selection says, set `force: true`.")
     if not fixed:
         show("A scorecard joins learned bins that earn the same points. Saved bins stay as they are.")
+    notes = rows[rows["part"] == "train"]["note"].iloc[preview.bins.ordinary]
+    if not feature.categorical and notes.isin([NO_ROWS, TOO_FEW_ROWS]).any():
+        show("In a scorecard, a range with too few loans follows the points of its neighbours.")
     if feature.is_age:
         show(
             "Under the age rule, a scorecard may part the bin that holds 62, and raise the points from that age."

@@ -14,7 +14,7 @@ from credit_models.profiling import IndexProfile
 from credit_models.scorecard.card import Term
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.errors import UsageError
-from scorehouse.jobs.training.estimators import binning_rules
+from scorehouse.jobs.training.estimators import binning_rules, build_estimator
 from scorehouse.jobs.training.stored_counts import Counted, NotCounted, stored_profile
 from scorehouse.jobs.warehouse.interface import Warehouse
 
@@ -57,6 +57,14 @@ def preview_if_counted(warehouse: Warehouse, config: Config, name: str) -> BinPr
     with suppress(NotCounted, UsageError):
         return preview_bins(warehouse, config, name)
     return None
+
+
+def iv_floor(config: Config, name: str) -> float:
+    """The IV under which the config's scorecard would drop this feature."""
+    if config.model != "scorecard" or config.columns[name].force or len(config.target.states) > 2:
+        return 0.0
+    options = build_estimator(config, "scorecard").get_params()
+    return float(options.get("min_iv", options.get("model__min_iv")))
 
 
 def in_latest_version(warehouse: Warehouse, profile: IndexProfile) -> InVersion | None:

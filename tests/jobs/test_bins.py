@@ -133,3 +133,10 @@ def test_the_grid_holds_the_numbers_that_people_type():
     grid = counting_grid(Bins(Feature("ratio"), tuple(np.linspace(1, 2, 40))), values, 10)
     assert {0, 0.1, 0.123, 0.35, 0.7, 1.15, 7.77, 15, -0.0007} <= set(grid.cuts)
     assert len(counting_grid(Bins(Feature("ratio"), tuple(np.linspace(1, 2, 40))), values, 200).cuts) <= 540
+
+
+def test_bins_that_would_lose_the_feature_or_leave_a_range_empty_say_so(trained):
+    said = " ".join(trained.succeed("bins", "utilisation", "--cuts", "50").split())
+    assert "under `min_iv`, 0.005, so a scorecard will drop it" in said and "follows the points" in said
+    said = trained.succeed("bins", "utilisation", "--cuts", "0.5")
+    assert "min_iv" not in said and "follows the points" not in said

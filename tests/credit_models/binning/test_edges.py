@@ -58,3 +58,8 @@ def test_ranges_in_words():
         "25,001 or more",
     ]
     assert range_labels([0.00005, 2.5], True) == ["up to 0.00005", "over 0.00005 to 2.5", "over 2.5"]
+    assert range_labels([1999, 2005], True)[1] == "2000 to 2005"
+    assert range_labels([2500, 7500.5, 25_000], False)[1:3] == [
+        "over 2,500 to 7,500.5",
+        "over 7,500.5 to 25,000",
+    ]

@@ -281,3 +281,13 @@ def test_a_typed_card_is_checked():
         Card(500, (Term((bins,), [0, 1.5, 2, 0]),))
     with pytest.raises(ValueError, match="one term for each feature"):
         Card(500, (Term((bins,), [0, 1, 2, 0]),) * 2)
+
+
+@pytest.mark.parametrize("regression", ["joint", "classic"])
+def test_a_manual_range_with_too_few_loans_keeps_the_trend(regression):
+    card = Scorecard(regression=regression, bins={"late": [-1, 0, 1, 1.5, 3, 20]}).fit(FRAME, BAD)
+    assert 0 < (FRAME.late > 3).sum() < 30
+    under, none, one, between, some, few, over = card.points(
+        FRAME[:7].assign(late=[-1, 0, 1, 1.2, 2, 4, 50])
+    ).late
+    assert under == none > 0 > one == between > some == few == over

@@ -39,8 +39,11 @@ def test_four_loans_set_no_points_whatever_their_weight(outcome, value, label, o
     four = np.isin(np.arange(ROWS), np.flatnonzero(outcome == BAD)[:4])
     frame = pd.DataFrame({"income": np.where(four, value, INCOME)})
     card = Scorecard(**options).fit(frame, BAD, sample_weight=np.where(four, 25, 1))
-    assert points(card, income=[value]) == pytest.approx([0], abs=1e-9)
-    assert shown(card, label)[["woe", "points", "note"]].tolist() == [0, 0, "too few rows: neutral"]
+    earned, why = (
+        (shown(card, "over 1 to 50").points, "follows its neighbours") if value > 0 else (0, "neutral")
+    )
+    assert points(card, income=[value]) == pytest.approx([earned], abs=1e-9)
+    assert shown(card, label)[["woe", "points", "note"]].tolist() == [0, earned, f"too few rows: {why}"]
 
 
 def test_a_rare_category_is_neutral():
