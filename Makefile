@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: setup java demo compiled test test-deployment lint pins airflow studies bench wheel
+.PHONY: setup java seaweedfs demo compiled test test-deployment lint pins airflow studies bench wheel
 
 setup: .venv/.installed
 
 # Only Spark needs it.
 java: setup
 	@sh scripts/ensure_java.sh
+
+# The S3 server of the deployment tests.
+seaweedfs:
+	@command -v weed >/dev/null || test -x .seaweedfs/bin/weed || \
+		"$$(command -v micromamba || command -v conda || echo micromamba)" create --quiet --yes \
+		--prefix "$(CURDIR)/.seaweedfs" --override-channels --channel conda-forge seaweedfs
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -27,7 +33,7 @@ test: compiled
 	$(PYTEST) -m "not deployment"
 
 test-deployment: compiled
-	$(PYTEST) -m deployment tests/dags tests/jobs/engines
+	$(PYTEST) -m deployment tests/dags tests/jobs
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

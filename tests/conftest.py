@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from scorehouse.jobs.reports.page import _templates
+from tests.object_store import S3Server, find_weed
 from tests.portfolio import Portfolio
 
 # Small fits gain nothing from threads, and lose much when the cores are busy.
@@ -25,9 +26,10 @@ def pytest_collection_modifyitems(items):
     on_spark = {item.path for item in items if "spark" in item.fixturenames or "spark]" in item.name}
     items.sort(key=lambda item: item.path not in on_spark)
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group("spark" if item.path in on_spark else item.nodeid.split("::")[0])
-        )
+        if "s3_server" in item.fixturenames or "[s3" in item.name:
+            item.add_marker(pytest.mark.deployment)
+        group = "spark" if item.path in on_spark else item.nodeid.split("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 def pytest_collection_finish():
@@ -54,6 +56,27 @@ def spark(tmp_path_factory):
     settings = SparkSettings(master="local[2]", settings={"spark.sql.shuffle.partitions": "2"})
     with spark_session(settings, tmp_path_factory.mktemp("logs") / "spark.log") as session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    """From here on, this process and those that it starts have the server's keys, and no others."""
+    if not find_weed():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("SeaweedFS is missing: run `make seaweedfs`")
+    server = S3Server(tmp_path_factory.mktemp("seaweedfs"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name, value in server.environment().items():
+            patch.setenv(name, value)
+        yield server.start()
+        server.stop()
+
+
+@pytest.fixture
+def s3(s3_server):
+    """The URL of an empty prefix on that server."""
+    return s3_server.new_prefix()
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,18 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
+
+from scorehouse.jobs.storage.location import Location, Url, locate
 
 
 def nearest(word: str, choices: Any) -> str:
@@ -30,10 +41,14 @@ class Section(BaseModel):
         return {} if given is None else given
 
 
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    if unset := [name for name in re.findall(r"\$\{(\w+)\}", str(path)) if name not in os.environ]:
+def _with_variables(text: str) -> str:
+    if unset := [name for name in re.findall(r"\$\{(\w+)\}", text) if name not in os.environ]:
         raise ValueError(f"the environment variable {unset[0]} is not set.")
-    expanded = re.sub(r"\$\{(\w+)\}", lambda match: os.environ[match[1]], str(path))
+    return re.sub(r"\$\{(\w+)\}", lambda match: os.environ[match[1]], text)
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    expanded = _with_variables(str(path))
     if "\0" in expanded:
         raise ValueError("a path cannot hold a null character. Write one with backslashes in single quotes.")
     try:
@@ -42,10 +57,18 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
         raise ValueError(f"{path.parts[0]} is no user's home folder.") from None
 
 
+def _located(given: Any, info: ValidationInfo) -> Location:
+    if not isinstance(given, str | Path | Url):
+        raise ValueError("give a path or a URL, as text.")
+    found = locate(_with_variables(str(given)))
+    return found if isinstance(found, Url) else _beside_config(Path(str(given)), info)
+
+
 def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
 ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
+ConfigLocation = Annotated[Location, PlainValidator(_located), PlainSerializer(str, when_used="json")]
 # A value as it stands in the data, which YAML may have read as a number or a boolean.
 DataValue = Annotated[str, BeforeValidator(_as_text)]

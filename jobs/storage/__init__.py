@@ -1,0 +1,1 @@
+"""Files wherever they lie: on a file system, or in an object store."""

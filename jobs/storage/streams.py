@@ -1,0 +1,83 @@
+"""Objects as Python's binary files."""
+
+import io
+from typing import TYPE_CHECKING, Any
+
+from scorehouse.jobs.storage.failures import explained
+
+if TYPE_CHECKING:
+    from scorehouse.jobs.storage.location import Url
+
+# S3 takes 10,000 parts of 5 MiB or more, so a file can reach 78 GiB. A smaller one than this is a single request.
+_PART_BYTES, _PARTS_AT_ONCE = 8 << 20, 4
+
+
+class RangeReader(io.RawIOBase):
+    """Each read is one request. It raises `Conflict` if the object has been replaced since it was opened."""
+
+    def __init__(self, url: "Url") -> None:
+        self._url, self._client, self._at, self._unchanged = url, url.client, 0, {}
+        if url.size is None:
+            with explained(url):
+                meta = self._client.head(url.key)
+            self._unchanged = {"if_match": meta["e_tag"]} if meta["e_tag"] else {}
+        self.size: int = meta["size"] if url.size is None else url.size
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self.size)[whence]
+        return self._at
+
+    def read(self, size: int = -1) -> bytes:
+        start, stop = self._at, self.size if size < 0 else min(self._at + size, self.size)
+        if stop <= start:
+            return b""
+        with explained(self._url):
+            content = self._client.get(
+                self._url.key, options={"range": (start, stop), **self._unchanged}
+            ).bytes()
+        self._at += len(content)
+        return bytes(content)
+
+    def readall(self) -> bytes:
+        return self.read()
+
+    def readinto(self, buffer: Any) -> int:
+        content = self.read(len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
+
+
+class Upload(io.RawIOBase):
+    """Parts go up while more is written. Only the good end of its `with` block makes the object."""
+
+    def __init__(self, url: "Url") -> None:
+        from obstore import open_writer
+
+        self._url, self._written = url, 0
+        self._writer = open_writer(
+            url.client, url.key, buffer_size=_PART_BYTES, max_concurrency=_PARTS_AT_ONCE
+        )
+
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._written
+
+    def write(self, content: Any) -> int:
+        with explained(self._url):
+            self._writer.write(content := bytes(content))
+        self._written += len(content)
+        return len(content)
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        self.close()
+        if not failure:
+            with explained(self._url):
+                self._writer.close()
