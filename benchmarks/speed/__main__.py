@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from benchmarks.speed import commands, features, one_core
+from benchmarks.speed import behaviour, commands, features, one_core
 from benchmarks.speed.contest import Contest
 from benchmarks.speed.portfolio import Bench
 from scorehouse.jobs.cli.terminal import show, show_table
@@ -32,6 +32,7 @@ def benchmarks(bench: Bench, rows: int, turns: int) -> dict[str, Iterator[Contes
         "train": commands.modelling(bench, turns, 150_000, 10),
         "wide": commands.modelling(bench, turns, 3_000, 1_000),
         "spark": chain(*(commands.spark_night(bench, turns, rows, form) for form in forms)),
+        "snapshots": behaviour.snapshots(bench, turns, rows // 10),
         "drops": features.drops(bench, turns, rows // 5),
         "dates": features.dates(bench, turns),
         "analysis": features.analysis(bench, turns),

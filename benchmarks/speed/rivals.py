@@ -39,6 +39,39 @@ def score_xgboost(source: str, output: str, model: str) -> None:
     rows.select(KEY).with_columns(pd=risks).write_parquet(output)
 
 
+def windows_duckdb(source: str, output: str, tonight: str | None = None) -> None:
+    """For one date, a grouping is quicker than a window."""
+    import duckdb
+
+    def figure(aggregate: str, months: int, condition: str = "true") -> str:
+        if tonight:
+            return f"{aggregate} filter ({condition} and month > {month_of(repr(tonight))} - {months})"
+        frame = f"partition by {KEY} order by month range {months - 1} preceding"
+        return f"{aggregate} filter ({condition}) over ({frame})".replace(" filter (true)", "")
+
+    def month_of(day: str) -> str:
+        return f"(year({day}::date) * 12 + month({day}::date))"
+
+    now, own = ("max(month)", "arg_max(balance, month)") if tonight else ("month", "balance")
+    first = "arg_min(balance, month)" if tonight else "first_value(balance)"
+    figures = {
+        "worst_3": figure("max(dpd)", 3),
+        "worst_12": figure("max(dpd)", 12),
+        "late_12": figure("sum((dpd > 0)::int)", 12),
+        "since_late": f"coalesce({now} - {figure('max(month)', 12, 'dpd > 0')}, 12)",
+        "use_3": figure("avg(use)", 3),
+        "use_12": figure("avg(use)", 12),
+        "paid_6": figure("sum(payment)", 6),
+        "least_paid_3": figure("min(payment)", 3),
+        "growth_6": f"if({figure('count(*)', 6)} > 1, {own} - {figure(first, 6)}, null)",
+    }
+    read = f"{KEY}, month_end, credit_limit, balance, payment, dpd"
+    rows = f"select {read}, balance / credit_limit as use, {month_of('month_end')} as month from '{source}/*.parquet'"
+    listed = ", ".join(f"{each} as {name}" for name, each in figures.items())
+    grouping = f"group by 1 having max(month_end) = '{tonight}'" if tonight else ""
+    duckdb.sql(f"select {KEY if tonight else '*'}, {listed} from ({rows}) {grouping}").write_parquet(output)
+
+
 def copy_polars(source: str, output: str) -> None:
     read(source).write_parquet(output)
 

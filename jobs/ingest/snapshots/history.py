@@ -22,14 +22,14 @@ from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.hashing import draw, xxhash64
 from scorehouse.jobs.ingest.names import CAUSE, FIRST_DATE, KEY, LABEL, LEFT_OUT, SHORT_PAST
 from scorehouse.jobs.ingest.reader import Rows, rows_from, with_found_answers
-from scorehouse.jobs.ingest.snapshots.accounts import by_account, days_of, panel_of, with_conditions
+from scorehouse.jobs.ingest.snapshots.accounts import by_account, panel_of, with_conditions
 from scorehouse.jobs.ingest.snapshots.outcomes import CLOSED, Labelling, target_formulas
 from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, remaining_formulas
 from scorehouse.jobs.ingest.source import Source
 
 log = logging.getLogger(__name__)
 BEFORE_HISTORY = "its past begins before the history"
-_SPACING_ACCOUNTS = 1_000
+_SPACING_ROWS = 5_000
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def read_snapshots(
     stored = windows.prepared(typed.measuring(by_date, sample)).stored()
     if not by_date.is_known or not (count := pc.sum(by_date.value["rows"]).as_py()):
         raise DataRefused(f"{source.files.path} is empty: it has no rows below its header.")
-    timeline = _timeline(source.files.path, schema, by_date.value, sample.value)
+    timeline = _timeline(source.files.path, schema, by_date.value, sample.value.to_pandas())
     if missing := timeline.missing:
         log.warning("%s has no snapshot for %s.", path.name, timeline.calendar.listed(missing))
     schema = schema.model_copy(
@@ -117,21 +117,20 @@ def _labelled(dating: str, calendar: Calendar, labelling: Labelling, batch: pa.T
     return assigned(batch, outcomes | {LEFT_OUT: pc.coalesce(outcomes[LEFT_OUT], batch[LEFT_OUT])})
 
 
-def _few_accounts(dating: str, batch: pa.Table) -> pd.DataFrame:
+def _few_accounts(dating: str, batch: pa.Table) -> pa.Table:
     """The dates of those with the lowest hashes, which are the same accounts however the rows are divided."""
-    batch = batch.select([KEY, dating]).drop_null()
-    hashes = xxhash64(batch[KEY])
-    kept = hashes <= _limit(hashes)
-    return pd.DataFrame({"account": hashes[kept], "day": days_of(batch[dating]).astype(int)[kept]})
+    hashes = xxhash64((batch := batch.select([KEY, dating]).drop_null())[KEY])
+    kept = np.flatnonzero(hashes <= _limit(hashes))
+    return pa.table({"account": hashes[kept], "day": batch[dating].take(kept).cast(pa.int32())})
 
 
-def _fewest(*samples: pd.DataFrame) -> pd.DataFrame:
-    both = pd.concat(samples)
-    return both[both["account"] <= _limit(both["account"].to_numpy())]
+def _fewest(*samples: pa.Table) -> pa.Table:
+    hashes = (both := pa.concat_tables(samples))["account"].to_numpy()
+    return both.take(np.flatnonzero(hashes <= _limit(hashes)))
 
 
 def _limit(hashes: np.ndarray) -> np.uint64:
-    return np.sort(pd.unique(hashes))[:_SPACING_ACCOUNTS].max(initial=0)
+    return np.partition(hashes, _SPACING_ROWS)[_SPACING_ROWS] if len(hashes) > _SPACING_ROWS else ~np.uint64(0)
 
 
 def _timeline(path: Path, schema: Schema, by_date: pa.Table, sample: pd.DataFrame) -> Timeline:
