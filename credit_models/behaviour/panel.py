@@ -68,7 +68,8 @@ class Panel:
     @property
     def first_days(self) -> np.ndarray:
         """That of each row's account."""
-        return self.days[self.accounts.searchsorted(self.accounts)]
+        starts = np.flatnonzero(np.diff(self.accounts, prepend=-1))
+        return self.days[starts].repeat(np.diff(starts, append=len(self)))
 
     def since(self, start: OfDays, at: np.ndarray) -> Spans:
         """The account's rows that are dated after the start, up to and including the row itself."""

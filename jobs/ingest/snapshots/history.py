@@ -130,7 +130,9 @@ def _fewest(*samples: pa.Table) -> pa.Table:
 
 
 def _limit(hashes: np.ndarray) -> np.uint64:
-    return np.partition(hashes, _SPACING_ROWS)[_SPACING_ROWS] if len(hashes) > _SPACING_ROWS else ~np.uint64(0)
+    return (
+        np.partition(hashes, _SPACING_ROWS)[_SPACING_ROWS] if len(hashes) > _SPACING_ROWS else ~np.uint64(0)
+    )
 
 
 def _timeline(path: Path, schema: Schema, by_date: pa.Table, sample: pd.DataFrame) -> Timeline:

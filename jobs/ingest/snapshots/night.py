@@ -16,7 +16,7 @@ from credit_models.behaviour.panel import Panel
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, assigned
 from scorehouse.jobs.ingest.beside import Side, side_column
-from scorehouse.jobs.ingest.computed import derived_formulas, with_formulas
+from scorehouse.jobs.ingest.computed import with_formulas
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.names import CAUSE, KEY, PLACE, SHORT_PAST
 from scorehouse.jobs.ingest.reader import Rows, rows_from
@@ -29,7 +29,7 @@ from scorehouse.jobs.ingest.snapshots.gathering import (
     past_schema,
     snapshot_table,
 )
-from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows
+from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, remaining_formulas
 from scorehouse.jobs.ingest.typed import with_cause
 
 MISDATED, REJECTED_PAST = "dated outside the snapshot", "an earlier snapshot of the account was rejected"
@@ -100,7 +100,7 @@ def read_night(
         np.datetime64(own.day),
         LookBack.of(calendar, model),
         windows,
-        [_prepared(each) for each in looking_back],
+        [(each, Windows.of(each.schema)) for each in looking_back],
     )
     found = (
         by_account(windows.prepared(Dataset(tonight.engine, both, scratch)), file.dating)
@@ -120,7 +120,7 @@ def read_night(
     whole = rows_from(
         file.source,
         schema,
-        with_formulas(rows, derived_formulas(schema)),
+        with_formulas(rows, remaining_formulas(schema, windows.schema.derived)),
         "named",
         found.count(),
         file.sizes,
@@ -130,11 +130,6 @@ def read_night(
         **_fields(file.source.files), finder=finder, content=None if own.is_alone else fingerprint_of(last)
     )
     return Night(replace(whole, files=files, unread=unread), own, past, calendar, table)
-
-
-def _prepared(side: Side) -> tuple[Side, Windows]:
-    windows = Windows.of(side.schema)
-    return replace(side, steps=[each.step() for each in windows.early]), windows
 
 
 def _fields(files: InputFiles) -> dict:

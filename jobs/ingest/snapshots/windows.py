@@ -64,9 +64,9 @@ class _Figure:
 
 @dataclass(frozen=True)
 class Windows:
-    """`schema` has the windows and all that they are made from. `early` formulas need no other row.
+    """`schema` has the windows and all that they are made from. `nested` are those that others rest on.
 
-    `nested` are the windows that others rest on, and so are needed for every row.
+    `early` formulas need Spark, or come before one that does, and so are computed before accounts are gathered.
     """
 
     schema: Schema
@@ -77,27 +77,30 @@ class Windows:
     @classmethod
     def of(cls, schema: Schema) -> Self:
         schema = schema.only(schema.windows)
-        formulas = {each.name: each for each in derived_formulas(schema)}
-        early, work, made = list[Formula](), list[Step | _Figure](), set[str]()
+        derived = {each.name: each for each in derived_formulas(schema)}
+        of_rows, work, made = list[Formula](), list[Step | _Figure](), set[str]()
         for name, expression in schema.computed.items():
-            formula = formulas.get(name) or _values_for(schema, name)
+            formula = derived.get(name) or _values_for(schema, name)
             if formula and formula.name not in made:
                 made.add(formula.name)
                 if schema.only(schema.sources(expression)).windows:
                     work.append(_between_windows(formula))
                 else:
-                    early.append(formula)
+                    of_rows.append(formula)
             if window := schema.windows.get(name):
                 work.append(_Figure(name, formula.name if formula else schema.sources(expression)[0], window))
         below = (schema.only(schema.sources(each.of)).windows for each in schema.windows.values())
-        return cls(schema, early, work, {name for each in below for name in each})
+        nested = {name for each in below for name in each}
+        try:
+            return cls(schema, (), [*(each.step() for each in of_rows), *work], nested)
+        except Untranslatable:
+            return cls(schema, of_rows, work, nested)
 
     def prepared(self, rows: Dataset) -> Dataset:
-        """With the `early` columns, which only Spark may be able to compute."""
         return with_formulas(rows, self.early)
 
     def __call__(self, batch: pa.Table, panel: Panel, at: np.ndarray) -> dict[str, pa.Array]:
-        """Each window's figures for these rows of a batch that was `prepared`."""
+        """The computed columns, for these rows of a batch that was `prepared`."""
         figures, spans, everywhere = {}, dict[tuple[str, bool], Spans](), np.arange(len(batch))
         for each in self.work:
             if not isinstance(each, _Figure):
@@ -106,11 +109,12 @@ class Windows:
             period, is_nested = Period.of(each.window.over), each.name in self.nested
             if (which := (each.window.over, is_nested)) not in spans:
                 spans[which] = panel.behind(period, everywhere if is_nested else at)
-            values = self._taken(each, batch[each.source], panel, spans[which], period)
+            figures[each.name] = self._taken(each, batch[each.source], panel, spans[which], period)
             if is_nested:
-                batch, values = assigned(batch, {each.name: values}), values.take(at)
-            figures[each.name] = values
-        return figures
+                batch = assigned(batch, {each.name: figures.pop(each.name)})
+        return {
+            name: figures[name] if name in figures else batch[name].take(at) for name in self.schema.computed
+        }
 
     def _taken(
         self, each: _Figure, column: pa.ChunkedArray, panel: Panel, spans: Spans, period: Period
@@ -125,6 +129,8 @@ class Windows:
 
     def rest_on_a_reject(self, causes: pa.ChunkedArray, panel: Panel, at: np.ndarray) -> np.ndarray:
         """Whether an earlier row that the figures need was rejected, other than for a column that they do not read."""
+        if causes.null_count == len(causes):
+            return np.zeros(len(at), bool)
         spans = panel.since(LookBack.of(panel.calendar, self.schema), at)
         return Spans(spans.starts, at).count(is_unsound(causes, self.schema.read)) > 0
 
