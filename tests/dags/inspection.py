@@ -54,11 +54,11 @@ def backfilled(name):
     ]
 
 
-def submitted(name="lagged", status=0, **context):
+def submitted(name="lagged", status=0, task="score", **context):
     os.environ["STATUS"] = str(status)
     run = SimpleNamespace(run_after=pendulum.parse("2026-03-05T03:00"))
     try:
-        portfolio_dags()[f"{name}_nightly"].get_task("score").execute(
+        portfolio_dags()[f"{name}_nightly"].get_task(task).execute(
             {"params": UNSET, "dag_run": run, **context}
         )
     except AirflowException as error:
@@ -79,6 +79,7 @@ if __name__ == "__main__":
             ),
             "accepted": submitted(params=UNSET | {"accept": "A new product; {{ x }}"}),
             "undated": submitted(),
+            "matured": submitted("cards", task="backtest"),
             "by connection": submitted("UTC"),
         },
         "failures": {status: submitted(status=status) for status in (1, 2, 3)},

@@ -15,6 +15,7 @@ import pytest
 
 from scorehouse.jobs.config.operations import Schedule
 from scorehouse.jobs.ingest.arrival import reason_to_wait
+from tests.jobs.snapshots.cards import Cards
 from tests.portfolio import Portfolio, accounts
 
 ROOT, DAY = Path(__file__).parents[2], date(2026, 1, 31)
@@ -54,6 +55,7 @@ def seen(tmp_path_factory):
     }
     for name, own in settings.items():
         Portfolio.synthetic(folder / name, rows=50).configure(**own)
+    Cards.started(folder / "cards")
     (folder / "torn.yaml").write_text("key: [")
     # It stands in for spark-submit: it notes its arguments, and ends with the status that it is told.
     (home / "spark-submit").write_text(
@@ -73,7 +75,7 @@ def test_a_broken_config_fails_aloud_and_hides_no_other_portfolio(seen):
         f"{name}_nightly" for name in ("bad_cron", "bad_zone", "torn", "twin_a", "twin_b")
     ]
     assert "schedule.timezone" in broken["bad_zone_nightly"] and "shares" in broken["twin_a_nightly"]
-    sound = ("UTC", "Los_Angeles", "Tokyo", "lagged")
+    sound = ("UTC", "Los_Angeles", "Tokyo", "lagged", "cards")
     assert set(seen["dags"]) - set(broken) == {
         f"{name}_{job}" for name in sound for job in ("nightly", "retraining")
     }
@@ -109,6 +111,11 @@ def test_the_command_follows_the_logical_date_or_the_parameters(seen):
     assert seen["submissions"]["by connection"][:2] == ["--master", "local[7]"]
 
 
+def test_only_a_portfolio_of_snapshots_back_tests_what_has_matured(seen):
+    assert seen["submissions"]["matured"][-2] == "backtest"
+    assert [name for name, dag in seen["dags"].items() if "backtest" in dag["tasks"]] == ["cards_nightly"]
+
+
 def test_faults_are_retried_but_refused_data_and_bad_configs_are_not(seen):
     assert seen["failures"] == {
         "1": "AirflowException",
@@ -133,6 +140,13 @@ def test_a_drop_is_complete_once_quiet_or_marked(tmp_path):
     assert "2026-01-31.done" in reason_to_wait(portfolio.config, DAY)
     (tmp_path / "2026-01-31.done").touch()
     assert reason_to_wait(portfolio.config, DAY) is None
+
+
+def test_a_growing_file_of_snapshots_is_awaited_until_it_is_written_again(tmp_path):
+    cards = Cards.started(tmp_path)
+    cards.configure(portfolio={"path": "history.csv"}, schedule={"quiet_minutes": 0})
+    assert reason_to_wait(cards.config, date.today()) is None
+    assert "has not changed" in reason_to_wait(cards.config, date.max)
 
 
 @pytest.fixture(scope="module")
