@@ -1,21 +1,29 @@
 """Objects as Python's binary files."""
 
 import io
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from scorehouse.jobs.storage.failures import explained
-
-if TYPE_CHECKING:
-    from scorehouse.jobs.storage.location import Url
 
 # S3 takes 10,000 parts of 5 MiB or more, so a file can reach 78 GiB. A smaller one than this is a single request.
 _PART_BYTES, _PARTS_AT_ONCE = 8 << 20, 4
 
 
+class _Object(Protocol):
+    @property
+    def client(self) -> Any: ...
+
+    @property
+    def key(self) -> str: ...
+
+    @property
+    def size(self) -> int | None: ...
+
+
 class RangeReader(io.RawIOBase):
     """Each read is one request. It raises `Conflict` if the object has been replaced since it was opened."""
 
-    def __init__(self, url: "Url") -> None:
+    def __init__(self, url: _Object) -> None:
         self._url, self._client, self._at, self._unchanged = url, url.client, 0, {}
         if url.size is None:
             with explained(url):
@@ -56,7 +64,7 @@ class RangeReader(io.RawIOBase):
 class Upload(io.RawIOBase):
     """Parts go up while more is written. Only the good end of its `with` block makes the object."""
 
-    def __init__(self, url: "Url") -> None:
+    def __init__(self, url: _Object) -> None:
         from obstore import open_writer
 
         self._url, self._written = url, 0
