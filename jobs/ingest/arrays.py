@@ -23,7 +23,7 @@ def bytes_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(content or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
 
 
-def is_among(texts: pa.Array, words: Sequence[str]) -> pa.Array:
+def spells_any(texts: pa.Array, words: Sequence[str]) -> pa.Array:
     """In any letter case. Keys seldom begin as such a word does, and then none need be looked up."""
     content, starts = bytes_of(texts)
     if len(texts) and np.diff(starts).min() > 0:

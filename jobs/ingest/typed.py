@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.expressions.evaluation import as_json
-from scorehouse.jobs.ingest.arrays import is_among
+from scorehouse.jobs.ingest.arrays import spells_any
 from scorehouse.jobs.ingest.formats.raw import MALFORMED, RawTable
 from scorehouse.jobs.ingest.names import CAUSE, KEY, RAW, RESERVED
 from scorehouse.jobs.ingest.notation import find_date_format, find_decimal
@@ -81,7 +81,7 @@ class Typing:
             typed[name], unreadable = reading(stored[position])
             if name == KEY and self.key_is_named:
                 faults["missing key"] = typed[KEY].is_null()
-                faults["missing key: a row of totals"] = is_among(typed[KEY], TOTALS)
+                faults["missing key: a row of totals"] = spells_any(typed[KEY], TOTALS)
             elif reading.type in _NOUNS and name not in self.lenient:
                 faults[f"{name} is not {_NOUNS[reading.type]}"] = unreadable
         faults = {cause: rows for cause, rows in faults.items() if rows.true_count}

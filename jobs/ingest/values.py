@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, ZERO_FRACTION, Feature, encode_columns
 from scorehouse.jobs.config.data import ColumnType
-from scorehouse.jobs.ingest.arrays import bytes_of, for_each_distinct, is_among, one_array, tidied
+from scorehouse.jobs.ingest.arrays import bytes_of, for_each_distinct, one_array, spells_any, tidied
 from scorehouse.jobs.ingest.notation import NUMBER_PATTERNS, TIME_OF_DAY, bare
 
 SPACES = " \t\u00a0"
@@ -64,7 +64,7 @@ class Reading:
 
     def _from_text(self, written: pa.Array) -> tuple[pa.Array, pa.Array]:
         present = pc.utf8_trim(tidied(written), SPACES + self.strip) if self.strip else tidied(written)
-        absent = is_among(present, ["", *(word.strip().lower() for word in self.missing)])
+        absent = spells_any(present, ["", *(word.strip().lower() for word in self.missing)])
         return self._checked(pc.if_else(absent, _NO_TEXT, present) if absent.true_count else present)
 
     def _checked(self, present: pa.Array) -> tuple[pa.Array, pa.Array]:
