@@ -85,8 +85,8 @@ def backtest(
 
 def _show_backtest(result: "BacktestRun", config: "Config", reference: str) -> None:
     from scorehouse.jobs.cli.breakdowns import show_segments
-    from scorehouse.jobs.reports.backtest import calibration_p, cautions, period_sentence
-    from scorehouse.jobs.reports.cells import written
+    from scorehouse.jobs.reports.backtest import OUTCOMES, calibration_p, cautions, period_sentence
+    from scorehouse.jobs.reports.cells import withheld, written
     from scorehouse.jobs.reports.findings import with_direction
 
     test = result.summary
@@ -119,7 +119,10 @@ def _show_backtest(result: "BacktestRun", config: "Config", reference: str) -> N
         f"Two-sided Jeffreys test: p {written(calibration_p(test), 'p')}, {verdict}."
     )
     columns = ["grade", "accounts", "defaults", "mean_pd", "bad_rate", "p", "status", "off"]
-    show_table(with_direction(result.grades)[columns].rename(columns={"off": "PD is"}), "By grade")
+    grades = withheld(
+        result.grades, result.grades["accounts"], [*OUTCOMES, "status"], config.reports.smallest_group
+    )
+    show_table(with_direction(grades)[columns].rename(columns={"off": "PD is"}), "By grade")
     exposed = ["exposure_weighted_pd", "exposure_weighted_bad_rate", "expected_loss"]
     show_segments(result.segments, ["accounts", "mean_pd", "bad_rate", "status", "auc", *exposed], config)
     for caution in cautions(test, config):
