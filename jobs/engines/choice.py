@@ -13,15 +13,24 @@ import pyarrow as pa
 from scorehouse.jobs.config.operations import EngineName, SparkSettings
 from scorehouse.jobs.engines.embedded import EmbeddedEngine
 from scorehouse.jobs.engines.engine import Engine, Item, Result, Tables
-from scorehouse.jobs.engines.launch import is_submitted, named_master
+from scorehouse.jobs.engines.launch import is_local, is_submitted, master_for, named_master
+from scorehouse.jobs.storage.location import Location
 
 log = logging.getLogger(__name__)
 # By name, so that a command which never needs Spark does not load it.
 _SPARK = f"{__package__}.spark:spark_engine"
+_SUBMITTED_MASTER = f"{__package__}.session:submitted_master"
+
+
+def on_cluster(name: EngineName, settings: SparkSettings) -> bool:
+    """Whether tasks may run on other machines."""
+    if name == "embedded":
+        return False
+    return not is_local((resolve_name(_SUBMITTED_MASTER) if is_submitted() else master_for)(settings))
 
 
 @contextmanager
-def open_engine(name: EngineName, settings: SparkSettings, shared: Path, logs: Path) -> Iterator[Engine]:
+def open_engine(name: EngineName, settings: SparkSettings, shared: Location, logs: Path) -> Iterator[Engine]:
     """`shared` is a folder that executors must see. Spark starts only once there is work for it."""
     if name == "embedded":
         yield EmbeddedEngine()
@@ -52,19 +61,21 @@ class _Chosen:
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return self._engine.map(task, items)
 
-    def query(self, sql: str, tables: Tables, scratch: Path) -> pa.Table:
+    def query(self, sql: str, tables: Tables, scratch: Location) -> pa.Table:
         return self._engine.query(sql, tables, scratch)
 
-    def store(self, sql: str, tables: Tables, scratch: Path) -> list[Path]:
+    def store(self, sql: str, tables: Tables, scratch: Location) -> list[Location]:
         return self._engine.store(sql, tables, scratch)
 
-    def regroup(self, files: Sequence[Path], key: str, groups: int, scratch: Path) -> list[list[Path]]:
+    def regroup(
+        self, files: Sequence[Location], key: str, groups: int, scratch: Location
+    ) -> list[list[Location]]:
         return self._engine.regroup(files, key, groups, scratch)
 
-    def frame(self, files: Sequence[Path]) -> Any:
+    def frame(self, files: Sequence[Location]) -> Any:
         return self._engine.frame(files)
 
-    def frames(self, files: Sequence[Path]) -> Iterator[Any]:
+    def frames(self, files: Sequence[Location]) -> Iterator[Any]:
         return self._engine.frames(files)
 
     def require_spark(self, reason: str) -> None:

@@ -1,27 +1,25 @@
 """Batches of rows, and the steps that each goes through when it is read."""
 
 import operator
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import groupby, pairwise
+from itertools import pairwise
 from math import ceil
-from pathlib import Path
 from typing import Any, Generic, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from scorehouse.jobs.engines.engine import Engine, Item, Result
+from scorehouse.jobs.engines.parts import read_batches, values_in, write_batches
+from scorehouse.jobs.storage.files import at_once
+from scorehouse.jobs.storage.location import Location
 
 Step = Callable[[pa.Table], pa.Table]
 # A Parquet file, or a function that gives batches.
-Part = Path | Callable[[], Iterator[pa.Table]]
-_BATCH_ROWS, _BATCH_VALUES, _BATCH_BYTES = 65_536, 4_000_000, 16 << 20
+Part = Location | Callable[[], Iterator[pa.Table]]
 _TASKS_PER_CORE = 8
 _GROUP_VALUES, _MANY_GROUPS = 4_000_000, 96
 
@@ -49,7 +47,7 @@ class Dataset:
 
     engine: Engine
     parts: Sequence[Part]
-    scratch: Path
+    scratch: Location
     columns: Sequence[str] | None = None
     steps: tuple[Step | Total[Any], ...] = ()
 
@@ -101,17 +99,17 @@ class Dataset:
         """The same rows in files of their own, so that the steps are done once."""
         return type(self)(self.engine, self.files(), self.scratch)
 
-    def files(self) -> list[Path]:
+    def files(self) -> list[Location]:
         """Parquet files of just these rows and columns."""
-        paths = [part for part in self.parts if isinstance(part, Path)]
+        paths = [part for part in self.parts if isinstance(part, Location)]
         if len(paths) == len(self.parts) and not self.steps and self.columns is None:
             return paths
-        return [path for path in self.map(partial(write_batches, self.scratch)) if path.exists()]
+        return list(filter(None, self.map(partial(write_batches, self.scratch))))
 
     def grouped(self, key: str, split: Callable[[pa.Table], Iterator[pa.Table]]) -> Self:
         """`split` makes the batches from each group of rows, which has all those with the same value of `key`."""
         files = self.files()
-        values = sum(each.num_rows * each.num_columns for each in map(pq.read_metadata, files))
+        values = sum(at_once(values_in, files))
         # Many groups at once are slow to write, so they grow tenfold before there are more.
         count = min(ceil(values / _GROUP_VALUES), max(_MANY_GROUPS, ceil(values / _GROUP_VALUES / 10)))
         groups = self.engine.regroup(files, key, count, self.scratch) if count > 1 else [files]
@@ -133,7 +131,7 @@ class Dataset:
         )
 
 
-def _tables(**datasets: Dataset) -> dict[str, list[Path]]:
+def _tables(**datasets: Dataset) -> dict[str, list[Location]]:
     """A query picks its own columns."""
     return {
         name: (each if each.steps else replace(each, columns=None)).files() for name, each in datasets.items()
@@ -165,43 +163,8 @@ def assigned(batch: pa.Table, columns: Mapping[str, Any]) -> pa.Table:
     return reduce(lambda table, name: table.append_column(name, _array(columns[name])), columns, kept)
 
 
-def write_batches(folder: Path, batches: Iterable[pa.Table]) -> Path:
-    """Under a new name. The file is soon read and removed, so it is not compressed."""
-    path, writer = folder / f"{uuid.uuid4().hex}.parquet", None
-    with ExitStack() as stack:
-        # Spark would believe a schema of its own that came along from the rows' earlier file.
-        for batch in (each.replace_schema_metadata() for each in batches):
-            writer = writer or stack.enter_context(
-                pq.ParquetWriter(
-                    path, batch.schema, compression="none", use_dictionary=False, write_statistics=False
-                )
-            )
-            writer.write_table(batch)
-    return path
-
-
 def _array(values: Any) -> pa.Array | pa.ChunkedArray:
     return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
-
-
-def in_batches(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """The same rows in batches of about the usual size: each has a fixed cost, and a large one leaves the cache."""
-    for _, alike in groupby(tables, lambda table: table.schema):
-        waiting: list[pa.Table] = []
-        rows = held = 0
-        for table in alike:
-            waiting.append(table)
-            rows, held = rows + len(table), held + table.get_total_buffer_size()
-            if 2 * rows >= (size := _batch_rows(table.num_columns)) or (rows and held >= _BATCH_BYTES):
-                gathered, step = pa.concat_tables(waiting), ceil(rows / ceil(rows / size))
-                yield from (gathered.slice(start, step) for start in range(0, rows, step))
-                waiting, rows, held = [], 0, 0
-        if waiting:
-            yield pa.concat_tables(waiting)
-
-
-def _batch_rows(columns: int) -> int:
-    return min(_BATCH_ROWS, _BATCH_VALUES // columns)
 
 
 def _scan(
@@ -227,15 +190,9 @@ def _scan(
 
 
 def _batches(part: Part, columns: Sequence[str] | None) -> Iterator[pa.Table]:
-    if not isinstance(part, Path):
-        yield from (batch.select(columns) if columns else batch for batch in part())
-        return
-    with pq.ParquetFile(part, pre_buffer=False) as file:
-        names = columns or file.schema_arrow.names
-        if not file.metadata.num_rows:
-            yield file.schema_arrow.empty_table().select(names)
-        for batch in file.iter_batches(_batch_rows(len(names)), columns=columns, use_threads=False):
-            yield pa.table(batch).select(names)
+    if isinstance(part, Location):
+        return read_batches(part, columns)
+    return (batch.select(columns) if columns else batch for batch in part())
 
 
 def _stepped(part: Part, columns: Sequence[str] | None, steps: Sequence[Step]) -> Iterator[pa.Table]:
@@ -243,7 +200,7 @@ def _stepped(part: Part, columns: Sequence[str] | None, steps: Sequence[Step]) -
 
 
 def _split_whole(
-    split: Callable[[pa.Table], Iterator[pa.Table]], files: Sequence[Path]
+    split: Callable[[pa.Table], Iterator[pa.Table]], files: Sequence[Location]
 ) -> Iterator[pa.Table]:
     return split(pa.concat_tables(batch for file in files for batch in _batches(file, None)).combine_chunks())
 

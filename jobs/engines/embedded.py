@@ -1,6 +1,5 @@
 """Tasks on threads of this process, and queries in DuckDB. It needs no Java."""
 
-import glob
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,13 +9,24 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 import sqlglot
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from scorehouse.jobs.engines.engine import GROUP, Item, Result, Tables, grouped_files, report_progress
+from scorehouse.jobs.engines.engine import (
+    GROUP,
+    Item,
+    Result,
+    Tables,
+    grouped_files,
+    new_folder,
+    report_progress,
+)
+from scorehouse.jobs.engines.parts import read_batches
 from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.storage.files import parquet_schema
+from scorehouse.jobs.storage.for_duckdb import duckdb_paths
+from scorehouse.jobs.storage.location import Location
 
 # Past this, joins and groupings spill to disk.
 _QUERY_MEGABYTES_PER_CORE = 400
@@ -36,45 +46,49 @@ class EmbeddedEngine:
                 report_progress(len(results), len(items))
         return results
 
-    def query(self, sql: str, tables: Tables, scratch: Path) -> pa.Table:
+    def query(self, sql: str, tables: Tables, scratch: Location) -> pa.Table:
         with self._running(sql, tables, scratch) as rows:
             return rows.to_arrow_table()
 
-    def store(self, sql: str, tables: Tables, scratch: Path) -> list[Path]:
-        folder = Path(tempfile.mkdtemp(dir=scratch)) / "rows"
+    def store(self, sql: str, tables: Tables, scratch: Location) -> list[Location]:
+        folder = new_folder(scratch)
         with self._running(sql, tables, scratch) as rows:
             rows.write_parquet(str(folder), per_thread_output=True)
-        return sorted(folder.glob("*.parquet"))
+        return [*sorted(folder.glob("*.parquet"))]
 
-    def regroup(self, files: Sequence[Path], key: str, groups: int, scratch: Path) -> list[list[Path]]:
-        folder = Path(tempfile.mkdtemp(dir=scratch)) / "rows"
-        with self._running(
-            f"select *, hash({key}) % {groups} as {GROUP} from t", {"t": files}, scratch
-        ) as rows:
-            rows.write_parquet(str(folder), partition_by=[GROUP], compression="uncompressed")
+    def regroup(
+        self, files: Sequence[Location], key: str, groups: int, scratch: Location
+    ) -> list[list[Location]]:
+        folder = new_folder(scratch)
+        # DuckDB would widen the unsigned hash to 128 bits, which is slow.
+        group = f"cast(hash({key}) & 2147483647 as int) % {groups}"
+        options = f"format parquet, partition_by {GROUP}, compression uncompressed, dictionary_size_limit 0"
+        with self._running(f"select *, {group} as {GROUP} from t", {"t": files}, scratch) as rows:
+            target = str(folder).replace("'", "''")
+            rows.query("keyed", f"copy keyed to '{target}' ({options})")
         return grouped_files(folder)
 
-    def frame(self, files: Sequence[Path]) -> pd.DataFrame:
-        return pa.concat_tables(pq.ParquetFile(path).read() for path in files).to_pandas()
+    def frame(self, files: Sequence[Location]) -> pd.DataFrame:
+        return pa.concat_tables(batch for path in files for batch in read_batches(path, None)).to_pandas()
 
-    def frames(self, files: Sequence[Path]) -> Iterator[pd.DataFrame]:
-        waiting: list[pa.RecordBatch] = []
+    def frames(self, files: Sequence[Location]) -> Iterator[pd.DataFrame]:
+        waiting: list[pa.Table] = []
         for path in files:
-            with pq.ParquetFile(path, pre_buffer=False) as file:
-                rows = _FRAME_VALUES // len(file.schema_arrow)
-                for batch in file.iter_batches(rows):
-                    if sum(map(len, [*waiting, batch])) > rows:
-                        yield pa.Table.from_batches(waiting).to_pandas()
-                        waiting = []
-                    waiting.append(batch)
+            rows = _FRAME_VALUES // len(parquet_schema(path))
+            for batch in filter(len, read_batches(path, None, rows)):
+                if sum(map(len, [*waiting, batch])) > rows:
+                    yield pa.concat_tables(waiting).to_pandas()
+                    waiting = []
+                waiting.append(batch)
         if waiting:
-            yield pa.Table.from_batches(waiting).to_pandas()
+            yield pa.concat_tables(waiting).to_pandas()
 
     def require_spark(self, reason: str) -> None:
         raise UsageError(f"{reason}, and the config says `engine: embedded`. Change one or the other.")
 
     @contextmanager
-    def _running(self, sql: str, tables: Tables, scratch: Path) -> Iterator[duckdb.DuckDBPyRelation]:
+    def _running(self, sql: str, tables: Tables, scratch: Location) -> Iterator[duckdb.DuckDBPyRelation]:
+        assert isinstance(scratch, Path)
         with tempfile.TemporaryDirectory(dir=scratch) as spill:
             settings: dict[str, str | bool | int | float | list[str]] = {
                 "autoinstall_known_extensions": False,
@@ -86,6 +100,6 @@ class EmbeddedEngine:
             with duckdb.connect(config=settings) as connection:
                 connection.execute("set enable_progress_bar = false")
                 for name, files in tables.items():
-                    paths = [glob.escape(str(path)) for path in files]
+                    paths = duckdb_paths(connection, files)
                     connection.read_parquet(paths, hive_partitioning=False).create_view(name)
                 yield connection.sql(sqlglot.transpile(sql, read="spark", write="duckdb")[0])

@@ -71,6 +71,10 @@ def _start(settings: SparkSettings, log_file: Path) -> SparkSession:
         return _session({**dict(SparkConf().getAll()), **chosen})
 
 
+def submitted_master(settings: SparkSettings) -> str:
+    return _submitted_with(settings)["spark.master"]
+
+
 def _submitted_with(settings: SparkSettings) -> dict[str, str]:
     """spark-submit has started the JVM. What it was told holds, and the config fills in the rest."""
     SparkContext._ensure_initialized()

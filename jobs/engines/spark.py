@@ -4,7 +4,7 @@ import os
 import pickle
 import socket
 import sys
-import tempfile
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -27,17 +27,20 @@ from scorehouse.jobs.engines.engine import (
     Result,
     Tables,
     grouped_files,
+    new_folder,
     report_progress,
 )
 from scorehouse.jobs.engines.launch import is_local
 from scorehouse.jobs.engines.session import spark_session
+from scorehouse.jobs.engines.through_arrow import read_frame, write_frame
 from scorehouse.jobs.errors import ScorehouseError, UsageError
+from scorehouse.jobs.storage.location import Location, Url
 
 _MOST_TASKS_PER_CORE = 4
 
 
 @contextmanager
-def spark_engine(settings: SparkSettings, shared: Path, logs: Path) -> Iterator["SparkEngine"]:
+def spark_engine(settings: SparkSettings, shared: Location, logs: Path) -> Iterator["SparkEngine"]:
     """Spark's own failures are cut to a line, and kept whole in its log."""
     log_file = logs / f"spark-{datetime.now(UTC):%Y%m%dT%H%M%S}-{os.getpid()}.log"
     try:
@@ -98,25 +101,32 @@ class SparkEngine:
             raise error
         return [result for result, _ in outcomes]
 
-    def query(self, sql: str, tables: Tables, scratch: Path) -> pa.Table:
+    def query(self, sql: str, tables: Tables, scratch: Location) -> pa.Table:
         return self._rows(sql, tables).toArrow()
 
-    def store(self, sql: str, tables: Tables, scratch: Path) -> list[Path]:
-        folder = Path(tempfile.mkdtemp(dir=scratch)) / "rows"
-        self._rows(sql, tables).write.parquet(f"file:{folder}")
-        return sorted(folder.glob("part-*.parquet"))
+    def store(self, sql: str, tables: Tables, scratch: Location) -> list[Location]:
+        if isinstance(scratch, Url):
+            return write_frame(self._rows(sql, tables), scratch)
+        self._rows(sql, tables).write.parquet(f"file:{(folder := new_folder(scratch))}")
+        return [*sorted(folder.glob("part-*.parquet"))]
 
-    def regroup(self, files: Sequence[Path], key: str, groups: int, scratch: Path) -> list[list[Path]]:
-        folder = Path(tempfile.mkdtemp(dir=scratch)) / "rows"
+    def regroup(
+        self, files: Sequence[Location], key: str, groups: int, scratch: Location
+    ) -> list[list[Location]]:
+        if isinstance(scratch, Url):
+            return [[file] for file in write_frame(self.frame(files).repartition(groups, key), scratch)]
+        folder = new_folder(scratch)
         rows = self._rows(f"select *, pmod(xxhash64({key}), {groups}) as {GROUP} from t", {"t": files})
         rows.repartition(groups, GROUP).write.partitionBy(GROUP).parquet(f"file:{folder}")
         return grouped_files(folder)
 
-    def frame(self, files: Sequence[Path]) -> DataFrame:
+    def frame(self, files: Sequence[Location], sql: str = "*") -> DataFrame:
+        if any(isinstance(path, Url) for path in files):
+            return read_frame(self._spark, files, _MOST_TASKS_PER_CORE * self.cores, sql)
         # Spark would take brackets and stars in a path for a pattern.
         return self._spark.read.option("__globPaths__", "false").parquet(*(f"file:{path}" for path in files))
 
-    def frames(self, files: Sequence[Path]) -> Iterator[DataFrame]:
+    def frames(self, files: Sequence[Location]) -> Iterator[DataFrame]:
         yield self.frame(files)
 
     def require_spark(self, reason: str) -> None:
@@ -124,27 +134,41 @@ class SparkEngine:
 
     def _rows(self, sql: str, tables: Tables) -> DataFrame:
         for name, files in tables.items():
-            self.frame(files).createOrReplaceTempView(name)
+            self.frame(files, sql).createOrReplaceTempView(name)
         try:
             return self._spark.sql(sql)
         except AnalysisException as error:
             raise QueryError(str(error).splitlines()[0]) from error
+        finally:
+            # The query has its plan by now, and a view would hide a table of the catalog.
+            for name in tables:
+                self._spark.catalog.dropTempView(name)
 
-    def require_shared(self, folder: Path) -> None:
+    def require_shared(self, folder: Location) -> None:
         """Executors write the tables and the driver publishes them, so all must see one folder at one path."""
         if is_local(str(self._spark.sparkContext.master)):
             return
-        with tempfile.NamedTemporaryFile(dir=folder, suffix=".partial") as token:
-            hosts = self.map(_host_if_blind, [Path(token.name)] * max(self.cores, 2))
-        if blind := sorted(set(filter(None, hosts))):
+        (token := folder / f"{uuid.uuid4().hex}.partial").write_bytes(b"")
+        try:
+            blind = dict(filter(None, self.map(_why_blind, [token] * max(self.cores, 2))))
+        finally:
+            token.unlink()
+        if blind:
+            advice = (
+                "Give every worker the driver's AWS_, AZURE_ or GOOGLE_ variables, or a role of its own."
+                if isinstance(folder, Url)
+                else "Mount the warehouse at the same path on the driver and on every worker, or keep it on a store."
+            )
             raise UsageError(
-                f"The executors on {', '.join(blind)} do not see {folder}. "
-                "Mount the warehouse at the same path on the driver and on every worker."
+                f"The executors on {', '.join(sorted(blind))} do not see {folder}. {advice}{max(blind.values())}"
             )
 
 
-def _host_if_blind(token: Path) -> str | None:
-    return None if token.exists() else socket.gethostname()
+def _why_blind(token: Location) -> tuple[str, str] | None:
+    try:
+        return None if token.is_file() else (socket.gethostname(), "")
+    except UsageError as error:
+        return socket.gethostname(), f" They say: {error}"
 
 
 class _Done(AccumulatorParam[int]):

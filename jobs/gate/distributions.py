@@ -3,13 +3,10 @@
 import logging
 from collections.abc import Mapping, Sequence
 from datetime import date
-from pathlib import Path
-from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from credit_models.features import Feature
 from credit_models.integrity.distribution import Distribution
@@ -24,6 +21,7 @@ from scorehouse.jobs.ingest.hashing import draw
 from scorehouse.jobs.ingest.names import CAUSE, KEY
 from scorehouse.jobs.ingest.reader import is_accepted, open_rows
 from scorehouse.jobs.ingest.source import Source
+from scorehouse.jobs.storage.files import parquet_schema
 from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
 from scorehouse.jobs.warehouse.manifest import Manifest
 from scorehouse.jobs.warehouse.tables import input_column
@@ -65,7 +63,7 @@ def of_other_columns(
         return {}
     # Training did not need these, so no fault in them may stop it.
     schema = schema.model_copy(update={"lenient": list(schema.read)})
-    scratch = Path(mkdtemp(prefix="watched-", dir=history.scratch))
+    scratch = history.scratch
     source = Source.open(history.engine, settings.path, settings.csv, schema, scratch)
     if not (others := [each for each in others if _can_give(source, schema.only([each.name]))]):
         return {}
@@ -136,7 +134,7 @@ def on_date(
     published = warehouse.published(as_of)
     if not published.files["inputs"]:
         return {}
-    had = pq.read_schema(published.files["inputs"][0]).names
+    had = parquet_schema(published.files["inputs"][0]).names
     kept = [each for each in columns if input_column(each.name) in had]
     names = {"account_id": KEY} | {input_column(each.name): each.name for each in kept}
     inputs = Dataset(engine, published.files["inputs"], run.scratch).renamed(names)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Literal, Self
 
 import numpy as np
@@ -25,6 +24,7 @@ from scorehouse.jobs.ingest.names import CAUSE, KEY, PIECE_STEP, PLACE, RAW
 from scorehouse.jobs.ingest.repeats import repeated_places
 from scorehouse.jobs.ingest.scope import with_scope
 from scorehouse.jobs.ingest.source import Source
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.tables import ROW_NUMBER
 
 # Only a named key identifies a person across files.
@@ -87,7 +87,13 @@ def is_accepted(batch: pa.Table) -> pa.ChunkedArray:
 
 
 def read_rows(
-    engine: Engine, path: Path, csv: CsvSettings, schema: Schema, scratch: Path, *, date: str | None = None
+    engine: Engine,
+    path: Path,
+    csv: CsvSettings,
+    schema: Schema,
+    scratch: Location,
+    *,
+    date: str | None = None,
 ) -> Rows:
     return open_rows(engine, path, csv, schema, scratch, date=date).stored()
 
@@ -97,7 +103,7 @@ def open_rows(
     path: Path,
     csv: CsvSettings,
     schema: Schema,
-    scratch: Path,
+    scratch: Location,
     *,
     date: str | None = None,
     find_answers: bool = False,
@@ -109,7 +115,7 @@ def open_rows(
     With `find_answers`, the rows' schema keeps the spellings of missing that the file shows to be answers.
     `scope` is the condition that a row must meet. `sides` are read too, where the files have their columns.
     """
-    source = Source.open(engine, path, csv, schema, Path(mkdtemp(prefix="read-", dir=scratch)))
+    source = Source.open(engine, path, csv, schema, scratch)
     schema = with_found_answers(source, schema) if find_answers else schema
     typings, identity = source.typings(schema), [KEY, *([date] if date and schema.key else [])]
     # A date that is derived is part of the identity too.

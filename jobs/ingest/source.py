@@ -9,18 +9,19 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.dataset as ds
 
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import Schema
-from scorehouse.jobs.engines.dataset import Dataset, in_batches, shares_of
+from scorehouse.jobs.engines.dataset import Dataset, shares_of
 from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.engines.parts import in_batches, read_batches
 from scorehouse.jobs.ingest.answers import Blank, blanks_in
 from scorehouse.jobs.ingest.formats.files import InputFiles, Stamp, require_stamp
 from scorehouse.jobs.ingest.formats.opening import open_tables
 from scorehouse.jobs.ingest.formats.raw import Piece, RawTable
 from scorehouse.jobs.ingest.names import PIECE_STEP, PLACE
 from scorehouse.jobs.ingest.typed import Typing
+from scorehouse.jobs.storage.location import Location
 
 # Pieces for one task, each with its number, the typing of its table and the stamp of its file.
 _Share = Sequence[tuple[int, Piece, Typing, Stamp]]
@@ -35,14 +36,16 @@ class Source:
     files: InputFiles
     tables: Sequence[RawTable]
     pieces: Sequence[tuple[Piece, int]]
-    scratch: Path
+    scratch: Location
 
     @classmethod
-    def open(cls, engine: Engine, path: Path, csv: CsvSettings, schema: Schema, scratch: Path) -> Self:
+    def open(cls, engine: Engine, path: Path, csv: CsvSettings, schema: Schema, scratch: Location) -> Self:
         return cls.of(engine, InputFiles.at(path), csv, schema, scratch)
 
     @classmethod
-    def of(cls, engine: Engine, files: InputFiles, csv: CsvSettings, schema: Schema, scratch: Path) -> Self:
+    def of(
+        cls, engine: Engine, files: InputFiles, csv: CsvSettings, schema: Schema, scratch: Location
+    ) -> Self:
         tables = open_tables(engine, files, csv, [*schema.read, *filter(None, [schema.key])], scratch)
         order = {path: place for place, path in enumerate(files.stamps)}
         pieces = [(piece, place) for place, table in enumerate(tables) for piece in table.pieces]
@@ -54,7 +57,7 @@ class Source:
     def rows(
         self,
         typings: Sequence[Typing],
-        repeated: Sequence[Path] = (),
+        repeated: Sequence[Location] = (),
         *,
         pieces: Collection[int] | None = None,
         keep: Keep | None = None,
@@ -98,17 +101,24 @@ def _placed(number: int, piece: Piece, typing: Typing, stamp: Stamp) -> Iterator
     require_stamp(piece.source, stamp)
 
 
-def _typed(share: _Share, repeated: Sequence[Path], keep: Keep | None) -> Iterator[pa.Table]:
-    own = (ds.field(PLACE) >= share[0][0] * PIECE_STEP) & (ds.field(PLACE) < (share[-1][0] + 1) * PIECE_STEP)
-    twins = (
-        np.sort(ds.dataset(list(map(str, repeated))).to_table([PLACE], filter=own)[0]) if repeated else None
-    )
+def _typed(share: _Share, repeated: Sequence[Location], keep: Keep | None) -> Iterator[pa.Table]:
+    twins = _places_among(repeated, share[0][0], share[-1][0]) if repeated else None
     for typing, raw in _raw(share, keep):
         marks = None
         if twins is not None and len(raw):
             places = raw[PLACE].to_numpy()
             marks = np.isin(places, twins[slice(*np.searchsorted(twins, [places[0], places[-1] + 1]))])
         yield typing(raw, marks).append_column(PLACE, raw[PLACE])
+
+
+def _places_among(files: Sequence[Location], first: int, last: int) -> np.ndarray:
+    """Those in the pieces from one to another, in order."""
+    every = (batch[0].to_numpy() for file in files for batch in read_batches(file, [PLACE]))
+    return np.sort(
+        np.concatenate(
+            [each[(each >= first * PIECE_STEP) & (each < (last + 1) * PIECE_STEP)] for each in every]
+        )
+    )
 
 
 def _blanks(share: _Share) -> set[Blank]:

@@ -1,13 +1,13 @@
 """How accounts moved between grades since the nearest earlier date."""
 
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.monitoring.identity import why_not_joinable
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import PublishedRun, Warehouse
 
 # An opened or closed account has no grade on one side.
@@ -18,7 +18,7 @@ _MOVES = """
 
 
 def migration_tables(
-    engine: Engine, warehouse: Warehouse, before: PublishedRun | None, after: PublishedRun, scratch: Path
+    engine: Engine, warehouse: Warehouse, before: PublishedRun | None, after: PublishedRun, scratch: Location
 ) -> dict[str, pd.DataFrame]:
     """The rows of `migration` and `migration_summary`. The earliest date has none."""
     if before is None:

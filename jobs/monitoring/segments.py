@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 
 import pandas as pd
-import pyarrow.parquet as pq
 
 from credit_models.metrics import auc_with_error
 from credit_models.validation.fairness import MOST_SEGMENTS, segments_of
@@ -15,6 +14,7 @@ from scorehouse.jobs.config.schema import name_key, quoted
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.ingest.names import KEY, LABEL
 from scorehouse.jobs.monitoring.outcomes import IS_BAD, IS_OUT_OF_SCOPE
+from scorehouse.jobs.storage.files import parquet_schema
 from scorehouse.jobs.warehouse.interface import PublishedRun
 from scorehouse.jobs.warehouse.tables import SCORED_EXPOSURE, input_column
 
@@ -62,7 +62,7 @@ def segment_tests(
 ) -> Iterator[pd.DataFrame]:
     """Of the accounts that are flagged as out of scope if `outside`, and else of the others."""
     files = published.files["attributes"] if columns else []
-    stored = {name_key(name): name for name in (pq.read_schema(files[0]).names if files else ())}
+    stored = {name_key(name): name for name in (parquet_schema(files[0]).names if files else ())}
     attributes = Dataset(scores.engine, files, scores.scratch)
     exposure = SCORED_EXPOSURE if SCORED_EXPOSURE in stored else "cast(null as double)"
     for column in columns:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from datetime import date
-from pathlib import Path
 
 import pandas as pd
 
@@ -19,6 +18,7 @@ from scorehouse.jobs.ingest.snapshots.history import Timeline, read_snapshots
 from scorehouse.jobs.ingest.snapshots.windows import LookBack
 from scorehouse.jobs.ingest.typed import REPEATED_KEY
 from scorehouse.jobs.onboarding.proposal import Proposal
+from scorehouse.jobs.storage.location import Location
 
 _SAMPLE_VALUES = 3_000_000
 # Longest first. The last few serve only where the history has room for nothing longer.
@@ -32,7 +32,7 @@ _BALANCE, _LIMIT, _PAYMENT = (
 Definition = dict[str, str]
 
 
-def propose_behaviour(engine: Engine, config: Config, proposal: Proposal, scratch: Path) -> None:
+def propose_behaviour(engine: Engine, config: Config, proposal: Proposal, scratch: Location) -> None:
     """Adds to the proposal, from a sample of whole accounts."""
     history, features = config.history, config.feature_names
     schema = schema_for(config, [*features, str(history.date)], config.target.conditions)

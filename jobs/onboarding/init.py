@@ -26,6 +26,7 @@ from scorehouse.jobs.onboarding.inspection import Inspection, count_repeats, ins
 from scorehouse.jobs.onboarding.outcomes import outcome_notes, place_outcomes
 from scorehouse.jobs.onboarding.proposal import Proposal, ProposedColumn
 from scorehouse.jobs.onboarding.survey import ColumnSurvey, may_be_dates, suspected_special_codes
+from scorehouse.jobs.storage.location import Location
 
 log = logging.getLogger(__name__)
 # A few repeated keys are mistakes for the gate to find. Many mean that accounts have several rows.
@@ -59,7 +60,7 @@ class InitOptions:
 
 
 def init_portfolio(
-    engine: Engine, history: Path, config_path: Path, options: InitOptions, scratch: Path
+    engine: Engine, history: Path, config_path: Path, options: InitOptions, scratch: Location
 ) -> Proposal:
     suite_path = config_path.with_name("suite.json")
     for path in (config_path, suite_path):

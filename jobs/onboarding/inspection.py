@@ -24,6 +24,7 @@ from scorehouse.jobs.ingest.reader import open_rows, read_rows
 from scorehouse.jobs.ingest.typed import REPEATED_KEY
 from scorehouse.jobs.ingest.values import Reading, as_text, plain
 from scorehouse.jobs.onboarding.survey import ColumnSurvey, present_values, survey_column
+from scorehouse.jobs.storage.location import Location
 
 _SURVEY_VALUES, _FEWEST_SURVEY_ROWS = 2_000_000, 5_000
 
@@ -52,7 +53,7 @@ def inspect_history(
     target: str,
     outcomes: list[str],
     others: Sequence[str],
-    scratch: Path,
+    scratch: Location,
 ) -> Inspection:
     asked = [*filter(None, [target]), *others]
     first = open_tables(engine, files, csv, asked, scratch)[0]
@@ -97,7 +98,7 @@ def inspect_history(
 
 
 def count_repeats(
-    engine: Engine, path: Path, csv: CsvSettings, key: str, date: str | None, scratch: Path
+    engine: Engine, path: Path, csv: CsvSettings, key: str, date: str | None, scratch: Location
 ) -> int:
     """The rows that share their key, and their date if there is one, with another."""
     rows = read_rows(engine, path, csv, plain_schema(key, {date: "text"} if date else {}), scratch, date=date)

@@ -1,7 +1,6 @@
 """Any version's scores for a published date: as published, as it gave them in shadow, or from the stored inputs."""
 
 from functools import partial
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +11,7 @@ from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.ingest.computed import derived_formulas, rule_formulas, with_formulas
 from scorehouse.jobs.ingest.names import KEY
 from scorehouse.jobs.scoring.batches import BatchScorer, stored_columns
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import ModelVersion, PublishedRun, Warehouse
 from scorehouse.jobs.warehouse.tables import DATED_TABLES, input_column
 
@@ -21,7 +21,7 @@ _OUTCOMES = pa.schema(
 
 
 def scores_of(
-    engine: Engine, warehouse: Warehouse, published: PublishedRun, version: ModelVersion, scratch: Path
+    engine: Engine, warehouse: Warehouse, published: PublishedRun, version: ModelVersion, scratch: Location
 ) -> tuple[Dataset, str]:
     """Each account's PD, score, grade, decision and flags, and the table that they come from."""
     name = version.manifest.version
@@ -38,7 +38,7 @@ def scores_of(
 
 
 def _inputs(
-    engine: Engine, scored_by: ModelVersion, published: PublishedRun, version: ModelVersion, scratch: Path
+    engine: Engine, scored_by: ModelVersion, published: PublishedRun, version: ModelVersion, scratch: Location
 ) -> Dataset:
     """A stored column serves if both versions define it alike. Others may be derived from such."""
     manifest, schema, theirs = version.manifest, version.manifest.inputs, scored_by.manifest.inputs

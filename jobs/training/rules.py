@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import pyarrow as pa
 from sqlglot import exp
@@ -16,6 +15,7 @@ from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.ingest.computed import ARROW_TYPES, derived_formulas, rule_formulas, with_formulas
 from scorehouse.jobs.ingest.names import KEY, rule_column
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.manifest import Manifest
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?")
@@ -50,7 +50,7 @@ def _read_by_rules(config: Config) -> Schema:
     return schema_for(config, [], conditions)
 
 
-def try_rules(engine: Engine, config: Config, scratch: Path) -> None:
+def try_rules(engine: Engine, config: Config, scratch: Location) -> None:
     """On a row of blanks and one for each special code, so that a mistake is found now and not in the night."""
     if not (rules := rules_of(config)):
         return

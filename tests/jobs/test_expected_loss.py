@@ -3,7 +3,8 @@ import pyarrow as pa
 import pytest
 
 from credit_models.scoring.loss import expected_loss, with_lgd_flag
-from scorehouse.jobs.engines.dataset import Dataset, write_batches
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.engines.parts import write_batches
 from scorehouse.jobs.ingest.computed import with_value
 from scorehouse.jobs.scoring.loss_terms import loss_terms
 from scorehouse.jobs.warehouse.manifest import Manifest

@@ -10,7 +10,8 @@ from credit_models.kinds import KINDS
 from scorehouse.jobs.config.modelling import Preparation
 from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.demo import generator
-from scorehouse.jobs.engines.dataset import Dataset, write_batches
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.engines.parts import write_batches
 from scorehouse.jobs.ingest.reader import open_rows
 from scorehouse.jobs.training.data import load_training_data
 from scorehouse.jobs.training.estimators import build_estimator

@@ -6,7 +6,8 @@ import pyarrow as pa
 
 from scorehouse.expectations.runner import _judged, _validate
 from scorehouse.jobs.engines import embedded
-from scorehouse.jobs.engines.dataset import Dataset, write_batches
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.engines.parts import write_batches
 from scorehouse.jobs.gate.on_rows import judge_on_rows
 from tests.portfolio import ENGINE
 

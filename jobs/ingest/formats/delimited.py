@@ -10,6 +10,7 @@ from scorehouse.jobs.ingest.formats import text
 from scorehouse.jobs.ingest.formats.layout import TextLayout, find_layout
 from scorehouse.jobs.ingest.formats.lines import TextPiece
 from scorehouse.jobs.ingest.formats.raw import OpenedFile
+from scorehouse.jobs.storage.location import Location
 
 _BLOCKS_IN_PIECE = 4
 Span = tuple[Path, Sequence[int]]
@@ -32,7 +33,11 @@ def survey_span(settings: CsvSettings, span: Span) -> text.Survey:
 
 
 def open_text(
-    source: Path, surveys: list[text.Survey], settings: CsvSettings, wanted: Collection[str], copy: Path
+    source: Path,
+    surveys: list[text.Survey],
+    settings: CsvSettings,
+    wanted: Collection[str],
+    copy: Location,
 ) -> OpenedFile:
     words = [word for survey in surveys for word in survey.words]
     encoding = text.find_encoding(source, words, settings)
@@ -44,7 +49,11 @@ def open_text(
 
 
 def open_utf8(
-    source: Path, path: Path, settings: CsvSettings, wanted: Collection[str], spans_lines: bool | None = None
+    source: Path,
+    path: Location,
+    settings: CsvSettings,
+    wanted: Collection[str],
+    spans_lines: bool | None = None,
 ) -> OpenedFile:
     cuts = text.line_cuts(path, source)
     if spans_lines is None:
@@ -66,7 +75,7 @@ def open_utf8(
     return OpenedFile(layout.names, pieces, pieces[0].head, layout.delimiter, not last_line)
 
 
-def _cuts_between_rows(path: Path, cuts: list[int], layout: TextLayout) -> tuple[list[int], list[str]]:
+def _cuts_between_rows(path: Location, cuts: list[int], layout: TextLayout) -> tuple[list[int], list[str]]:
     """Cuts that fall in no quoted value, and the last row. An unclosed quote would swallow the rows after it."""
     offset, safe, fields = cuts[0], cuts[:1], list[str]()
 

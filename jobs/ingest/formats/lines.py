@@ -16,6 +16,7 @@ from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.ingest.formats.layout import TextLayout, records
 from scorehouse.jobs.ingest.formats.raw import HEAD_VALUES, MALFORMED, batch_of
 from scorehouse.jobs.ingest.formats.text import blocks, refusing, tidied
+from scorehouse.jobs.storage.location import Location
 
 # Arrow splits on one byte, so this stands in for a delimiter such as §.
 _STAND_IN = "\x1f"
@@ -26,7 +27,7 @@ class TextPiece:
     """`path` is the source or its copy, and each two neighbours in `cuts` enclose whole rows of it."""
 
     source: Path
-    path: Path
+    path: Location
     cuts: Sequence[int]
     layout: TextLayout
     spans_lines: bool

@@ -24,6 +24,7 @@ from scorehouse.jobs.ingest.formats.sas import open_sas
 from scorehouse.jobs.ingest.formats.text import Survey
 from scorehouse.jobs.ingest.formats.workbook import workbook_to_text
 from scorehouse.jobs.ingest.notation import notation_signs
+from scorehouse.jobs.storage.location import Location
 
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
@@ -34,7 +35,7 @@ Partitions = dict[str, str | None]
 
 
 def open_tables(
-    engine: Engine, files: InputFiles, csv: CsvSettings, wanted: Collection[str], scratch: Path
+    engine: Engine, files: InputFiles, csv: CsvSettings, wanted: Collection[str], scratch: Location
 ) -> list[RawTable]:
     """A table for each layout: read together, a column that some files lack would silently be null in those."""
     if odd := next((path for path in files.stamps if path.suffix.lower() in _NOT_READ), None):
@@ -74,7 +75,9 @@ def _suffix(path: Path) -> str:
         return _PARQUET[0] if file.read(5) == b"PAR1\x15" else path.suffix.lower()
 
 
-def _open(csv: CsvSettings, wanted: list[str], scratch: Path, item: tuple[Path, list[Survey]]) -> OpenedFile:
+def _open(
+    csv: CsvSettings, wanted: list[str], scratch: Location, item: tuple[Path, list[Survey]]
+) -> OpenedFile:
     path, surveys = item
     suffix, copy = _suffix(path), scratch / f"copy-{uuid4().hex}"
     if suffix in _PARQUET:

@@ -10,13 +10,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
+from typing import TextIO, cast
 
 import chardet
 import numpy as np
 
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.storage.location import Location
 
 BLOCK_BYTES = 8 << 20
 _LONGEST_LINE = 8 << 20
@@ -43,7 +44,7 @@ class Survey:
 
 
 @contextmanager
-def refusing(source: Path, settings: CsvSettings, encoding: str = "utf-8") -> Iterator[None]:
+def refusing(source: Location, settings: CsvSettings, encoding: str = "utf-8") -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
@@ -57,7 +58,7 @@ def refusing(source: Path, settings: CsvSettings, encoding: str = "utf-8") -> It
         raise DataRefused(f"{source} has a quote that is not closed properly: {error}.") from error
 
 
-def require_modest_unpacking(source: Path, packed: int, unpacked: int) -> None:
+def require_modest_unpacking(source: Location, packed: int, unpacked: int) -> None:
     if unpacked > max(_ALWAYS_UNPACKED, _MOST_PACKED * packed):
         raise DataRefused(
             f"{source} unpacks to over {_MOST_PACKED} times its size and over {_ALWAYS_UNPACKED // 10**6} MB, "
@@ -65,11 +66,11 @@ def require_modest_unpacking(source: Path, packed: int, unpacked: int) -> None:
         )
 
 
-def is_gzipped(path: Path) -> bool:
+def is_gzipped(path: Location) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def _rest_of_line(file: io.BufferedReader | gzip.GzipFile, source: Path) -> bytes:
+def _rest_of_line(file: io.BufferedReader | gzip.GzipFile, source: Location) -> bytes:
     rest = bytearray()
     while ahead := file.peek(1):
         end = _LINE_END.search(ahead)
@@ -81,23 +82,25 @@ def _rest_of_line(file: io.BufferedReader | gzip.GzipFile, source: Path) -> byte
     return bytes(rest)
 
 
-def line_cuts(path: Path, source: Path) -> list[int]:
+def line_cuts(path: Location, source: Location) -> list[int]:
     """The offsets between which a file is blocks of whole lines."""
     cuts, size = [0], path.stat().st_size
     with path.open("rb") as file:
         while cuts[-1] + BLOCK_BYTES < size:
-            cuts.append(file.seek(cuts[-1] + BLOCK_BYTES) + len(_rest_of_line(file, source)))
+            cuts.append(
+                file.seek(cuts[-1] + BLOCK_BYTES) + len(_rest_of_line(cast(io.BufferedReader, file), source))
+            )
     return sorted({*cuts, size})
 
 
-def blocks(path: Path, cuts: Sequence[int]) -> Iterator[bytes]:
+def blocks(path: Location, cuts: Sequence[int]) -> Iterator[bytes]:
     with path.open("rb") as file:
         for start, end in pairwise(cuts):
             file.seek(start)
             yield file.read(end - start)
 
 
-def unpacked_blocks(path: Path) -> Iterator[bytes]:
+def unpacked_blocks(path: Location) -> Iterator[bytes]:
     with path.open("rb") as packed, gzip.GzipFile(fileobj=packed) as file:
         while block := file.read(BLOCK_BYTES):
             require_modest_unpacking(path, packed.tell(), file.tell())
@@ -138,7 +141,7 @@ def _has_line_with_open_quote(block: bytes) -> bool:
     return bool((np.searchsorted(np.flatnonzero(characters == ord('"')), line_ends) % 2).any())
 
 
-def find_encoding(source: Path, words: list[bytes], settings: CsvSettings) -> str:
+def find_encoding(source: Location, words: list[bytes], settings: CsvSettings) -> str:
     """The one named, Unicode or Windows-1252. chardet's guess at any other is too often wrong to act on."""
     if not words:
         return settings.encoding or "utf-8"
@@ -166,9 +169,13 @@ def find_encoding(source: Path, words: list[bytes], settings: CsvSettings) -> st
     )
 
 
-def copy_as_utf8(source: Path, encoding: str, target: Path) -> None:
-    with (
-        (gzip.open if is_gzipped(source) else open)(source, "rt", encoding=encoding, newline="") as text,
-        target.open("w", encoding="utf-8", newline="") as copy,
-    ):
-        shutil.copyfileobj(text, copy, 1 << 20)
+@contextmanager
+def writing_utf8(target: Location) -> Iterator[TextIO]:
+    with target.open("wb") as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
+        yield text
+
+
+def copy_as_utf8(path: Location, encoding: str, target: Location) -> None:
+    with path.open("rb") as file, writing_utf8(target) as copy:
+        content = gzip.GzipFile(fileobj=file) if is_gzipped(path) else file
+        shutil.copyfileobj(io.TextIOWrapper(content, encoding, newline=""), copy, 1 << 20)

@@ -9,8 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 from functools import partial
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from zipfile import BadZipFile, ZipFile
 
 import xlrd
@@ -18,7 +17,8 @@ import xlrd
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.formats.layout import TOP_LINES, names_found
-from scorehouse.jobs.ingest.formats.text import require_modest_unpacking
+from scorehouse.jobs.ingest.formats.text import require_modest_unpacking, writing_utf8
+from scorehouse.jobs.storage.location import Location
 
 # Each row's filled cells by column, as a value and its number format. Size then follows content, not extent.
 Rows = Iterator[dict[int, tuple[Any, str]]]
@@ -35,19 +35,24 @@ _DAMAGE = (
 )
 
 
-def workbook_to_text(path: Path, target: Path, settings: CsvSettings, wanted: Collection[str]) -> None:
+def workbook_to_text(
+    path: Location, target: Location, settings: CsvSettings, wanted: Collection[str]
+) -> None:
     """The sheet is the one named in the settings, or the one that has the wanted columns."""
     try:
         with path.open("rb") as file:
             # Some programs save the newer format under the older name.
-            is_old = path.suffix.lower() == ".xls" and not file.peek(2).startswith(b"PK")
+            is_old = path.suffix.lower() == ".xls" and file.read(2) != b"PK"
+            file.seek(0)
             sheets = _xls_sheets(file) if is_old else _xlsx_sheets(path, file)
             _save(path, sheets, target, settings, wanted)
     except (*_DAMAGE, xlrd.XLRDError, xlrd.compdoc.CompDocError) as error:
         raise DataRefused(f"{path} is not a whole {path.suffix[1:].upper()} workbook: {error}.") from error
 
 
-def _save(path: Path, sheets: Sheets, target: Path, settings: CsvSettings, wanted: Collection[str]) -> None:
+def _save(
+    path: Location, sheets: Sheets, target: Location, settings: CsvSettings, wanted: Collection[str]
+) -> None:
     tops = {
         name: list(islice(filter(None, islice(rows(), settings.skip_rows, None)), TOP_LINES))
         for name, rows in sheets.items()
@@ -68,7 +73,7 @@ def _save(path: Path, sheets: Sheets, target: Path, settings: CsvSettings, wante
     filled = {column for row in top for column in row}
     columns = sorted(filled.union(range(len(named)) if len(filled) < len(named) else []))
     size, written, decimal = path.stat().st_size, 0, settings.decimal or "."
-    with target.open("w", encoding="utf-8", newline="") as file:
+    with writing_utf8(target) as file:
         writer = csv.writer(file, delimiter="\t")
         for number, row in enumerate(sheets[likely[0]]()):
             if row or number < (settings.skip_rows or 0):
@@ -76,7 +81,7 @@ def _save(path: Path, sheets: Sheets, target: Path, settings: CsvSettings, wante
                 require_modest_unpacking(path, size, written)
 
 
-def _xlsx_sheets(path: Path, file: io.BufferedReader) -> Sheets:
+def _xlsx_sheets(path: Location, file: BinaryIO) -> Sheets:
     # It takes a while to import, and few commands need it.
     import openpyxl
 
@@ -96,7 +101,7 @@ def _xlsx_sheets(path: Path, file: io.BufferedReader) -> Sheets:
     return {sheet.title: partial(rows, sheet) for sheet in book.worksheets}
 
 
-def _xls_sheets(file: io.BufferedReader) -> Sheets:
+def _xls_sheets(file: BinaryIO) -> Sheets:
     book = xlrd.open_workbook(
         file_contents=file.read(), formatting_info=True, ragged_rows=True, logfile=io.StringIO()
     )

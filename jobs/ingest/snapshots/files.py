@@ -24,6 +24,7 @@ from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.names import PIECE_STEP, PLACE
 from scorehouse.jobs.ingest.source import Source
 from scorehouse.jobs.ingest.typed import Typing
+from scorehouse.jobs.storage.location import Location
 
 _DATE_IN_NAME = re.compile(r"(?<![\da-f])((?:19|20)\d\d)[-_]?([01]\d)(?:[-_]?([0-3]\d))?(?![\da-f])")
 _DAY = timedelta(1)
@@ -48,7 +49,7 @@ class SnapshotFile:
         files: InputFiles,
         csv: CsvSettings,
         schema: Schema,
-        scratch: Path,
+        scratch: Location,
         named: date | None,
     ) -> Self:
         """Only the dates are read here. `named` is the date that the path is for, if it is for one."""

@@ -16,6 +16,7 @@ from scorehouse.jobs.ingest.arrival import drop_dates, missing_marker, source_of
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.snapshots.files import SnapshotFile, without_older
 from scorehouse.jobs.ingest.snapshots.windows import LookBack
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse, run_record
 
 # A drop with this share of its rows in one slot is one snapshot, and its other rows are misdated.
@@ -54,7 +55,7 @@ class Finder:
         warehouse: Warehouse,
         config: Config,
         schema: Schema,
-        scratch: Path,
+        scratch: Location,
         as_of: date | None = None,
         others: Sequence[Schema] = (),
     ) -> None:

@@ -26,6 +26,7 @@ from scorehouse.jobs.ingest.snapshots.accounts import by_account, panel_of, with
 from scorehouse.jobs.ingest.snapshots.outcomes import CLOSED, Labelling, target_formulas
 from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, remaining_formulas
 from scorehouse.jobs.ingest.source import Source
+from scorehouse.jobs.storage.location import Location
 
 log = logging.getLogger(__name__)
 BEFORE_HISTORY = "its past begins before the history"
@@ -49,7 +50,7 @@ def read_snapshots(
     path: Path,
     csv: CsvSettings,
     schema: Schema,
-    scratch: Path,
+    scratch: Location,
     *,
     target: Target | None = None,
     until: date | None = None,

@@ -20,6 +20,7 @@ from scorehouse.jobs.ingest.snapshots.finding import Finder
 from scorehouse.jobs.ingest.snapshots.gathering import fingerprint_of, gathered, hashes_of, snapshot_table
 from scorehouse.jobs.ingest.snapshots.outcomes import Labelling, target_formulas
 from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, remaining_formulas
+from scorehouse.jobs.storage.location import Location
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class LaterOutcomes:
 
 
 def outcomes_after(
-    finder: Finder, as_of: date, schema: Schema, target: Target, scratch: Path
+    finder: Finder, as_of: date, schema: Schema, target: Target, scratch: Location
 ) -> LaterOutcomes:
     """`schema` has what the target reads."""
     calendar, within, own = finder.calendar, Period.of(str(target.within)), finder.as_published(as_of)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -31,6 +30,7 @@ from scorehouse.jobs.ingest.snapshots.gathering import (
 )
 from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, remaining_formulas
 from scorehouse.jobs.ingest.typed import with_cause
+from scorehouse.jobs.storage.location import Location
 
 MISDATED, REJECTED_PAST = "dated outside the snapshot", "an earlier snapshot of the account was rejected"
 _FOUND = "__found"
@@ -72,7 +72,7 @@ def read_night(
     own: Snapshot,
     schema: Schema,
     model: Schema,
-    scratch: Path,
+    scratch: Location,
     scope: str | None = None,
     sides: Sequence[Side] = (),
 ) -> Night:

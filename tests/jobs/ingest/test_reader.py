@@ -11,7 +11,7 @@ import pytest
 
 from scorehouse.jobs.config.data import MISSING_VALUES, CsvSettings
 from scorehouse.jobs.config.schema import Schema
-from scorehouse.jobs.engines.dataset import in_batches
+from scorehouse.jobs.engines.parts import in_batches
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.computed import Formula
 from scorehouse.jobs.ingest.reader import open_rows

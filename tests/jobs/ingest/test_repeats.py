@@ -3,7 +3,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from scorehouse.jobs.engines.dataset import Dataset, write_batches
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.engines.parts import write_batches
 from scorehouse.jobs.ingest import repeats
 from scorehouse.jobs.ingest.names import KEY, PLACE
 from tests.portfolio import ENGINE

@@ -64,7 +64,7 @@ def test_no_shadow_can_block_or_alter_the_night(own, monkeypatch):
         return score(self, *given)
 
     monkeypatch.setattr(batches.BatchScorer, "__call__", fails_later)
-    monkeypatch.setattr("scorehouse.jobs.engines.dataset._BATCH_ROWS", 600)
+    monkeypatch.setattr("scorehouse.jobs.engines.parts._BATCH_ROWS", 600)
     monkeypatch.setattr("scorehouse.jobs.scoring.shadows._PART_ROWS", 1)
     said = own.succeed(*SCORE)
     assert calls.count("v1") == 2 and all(map(pd.DataFrame.equals, before, tables()))
