@@ -8,7 +8,17 @@ import sys
 import typer
 
 from credit_models.errors import DataError
-from scorehouse.jobs.cli import analysis, demo, modelling, models, nightly, oversight, starting, versions
+from scorehouse.jobs.cli import (
+    analysis,
+    demo,
+    modelling,
+    models,
+    nightly,
+    oversight,
+    rolls,
+    starting,
+    versions,
+)
 from scorehouse.jobs.cli.terminal import show_error
 from scorehouse.jobs.errors import DataRefused, ScorehouseError
 
@@ -18,7 +28,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _commands in (demo, starting, modelling, nightly, oversight, analysis):
+for _commands in (demo, starting, modelling, nightly, oversight, rolls, analysis):
     app.add_typer(_commands.commands)
 models.commands.add_typer(versions.commands)
 app.add_typer(models.commands, name="models", rich_help_panel="Build models")

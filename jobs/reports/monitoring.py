@@ -13,6 +13,7 @@ from scorehouse.jobs.reports.breakdowns import breakdown_findings, largest_segme
 from scorehouse.jobs.reports.cells import with_short_cuts, withheld, written
 from scorehouse.jobs.reports.findings import Finding, most_urgent_first
 from scorehouse.jobs.reports.page import publish_page
+from scorehouse.jobs.reports.rolls import read_rolls, roll_findings
 from scorehouse.jobs.warehouse.interface import Warehouse
 from scorehouse.jobs.warehouse.tables import SCORE
 
@@ -54,8 +55,10 @@ def monitoring_page(
                 Finding("watch", f"{delivery.as_of_date} was published with --accept: {delivery.accepted}")
             )
         findings += _chores(config, dates, summaries, links, tests)
+        rolls, vintages = read_rolls(warehouse, config) if config.has_snapshots else ([], None)
         findings += _stale_snapshots(warehouse, dates) if config.has_snapshots else []
-        return page | {"findings": most_urgent_first(findings)}
+        findings += roll_findings(config, rolls, vintages, dates)
+        return page | {"rolls": rolls, "vintages": vintages, "findings": most_urgent_first(findings)}
 
     return publish_page(warehouse, _PAGE, _PAGE, content)
 

@@ -202,6 +202,31 @@ RUN_TABLES = {
     "swap_sets": schema_of(**_COMPARED, swap_set=TEXT, **_SWAPPED),
     "swap_decisions": schema_of(**_COMPARED, decision_a=TEXT, decision_b=TEXT, **_SWAPPED),
     "swap_grades": schema_of(**_COMPARED, grade_a=TEXT, grade_b=TEXT, **_SWAPPED),
+    # `rollrates`. `stale` says that a later run has replaced the rows.
+    "roll_rates": schema_of(
+        column_name=TEXT,
+        from_date=DATE,
+        to_date=DATE,
+        **dict.fromkeys(("from_state", "to_state", "move"), TEXT),
+        accounts=COUNT,
+        **numbers("share", "balance", "balance_share"),
+        stale=FLAG,
+    ),
+    "roll_states": schema_of(
+        column_name=TEXT, position=COUNT, state=TEXT, level=COUNT, accounts=COUNT, stale=FLAG
+    ),
+    "vintages": schema_of(
+        cohort=DATE, months_on_book=COUNT, accounts=COUNT, bads=COUNT, bad_rate=NUMBER, stale=FLAG
+    ),
+    "roll_summary": schema_of(
+        column_name=TEXT,
+        measured_at=pa.timestamp("us", tz="UTC"),
+        first_date=DATE,
+        last_date=DATE,
+        snapshots=COUNT,
+        **dict.fromkeys(("every", "balance", "opened", "ever", "command", "notes", "vintage_notes"), TEXT),
+        stale=FLAG,
+    ),
 }
 
 RUNS = pa.schema(

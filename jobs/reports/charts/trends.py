@@ -26,7 +26,7 @@ _DATES_NAMED = 5
 _GRADES_NAMED = 8
 
 
-def _over(dates: pd.Index, y: str, height: float = 2.6) -> Axes:
+def over_dates(dates: pd.Index, y: str, height: float = 2.6) -> Axes:
     """Dates lie at equal steps, at their positions in `dates`."""
     axes = frame(HALF, height, y=y, bottom=0.3, right=0.3)
     named = range(len(dates) - 1, -1, -int(np.ceil(len(dates) / _DATES_NAMED)))
@@ -36,14 +36,14 @@ def _over(dates: pd.Index, y: str, height: float = 2.6) -> Axes:
     return axes
 
 
-def _marker(dates: pd.Index) -> str:
+def marker_for(dates: pd.Index) -> str:
     return "o" if len(dates) <= 31 else ""
 
 
 @chart
 def stability_trend(drift: pd.DataFrame, marks: Monitoring) -> Axes:
     psi = drift.pivot(index="as_of_date", columns="feature", values="psi")
-    axes, marker = _over(psi.index, "Stability index"), _marker(psi.index)
+    axes, marker = over_dates(psi.index, "Stability index"), marker_for(psi.index)
     axes.plot(psi[SCORE].to_numpy(), marker=marker, color=BLUE, label="score", zorder=3, clip_on=False)
     worst = psi.drop(columns=SCORE).max(axis=1).to_numpy()
     axes.plot(
@@ -59,8 +59,8 @@ def stability_trend(drift: pd.DataFrame, marks: Monitoring) -> Axes:
 @chart
 def rate_trend(summaries: pd.DataFrame, column: str, label: str) -> Axes:
     dates = pd.Index(summaries["as_of_date"])
-    axes, versions = _over(dates, label, 2.2), summaries["model_version"].to_numpy()
-    axes.plot(summaries[column].to_numpy(), marker=_marker(dates))
+    axes, versions = over_dates(dates, label, 2.2), summaries["model_version"].to_numpy()
+    axes.plot(summaries[column].to_numpy(), marker=marker_for(dates))
     for place in np.flatnonzero(versions[1:] != versions[:-1]):
         axes.axvline(place + 0.5, color=INK, linewidth=0.8, linestyle=":")
         axes.text(place + 0.5, 1.02, versions[place + 1], transform=axes.get_xaxis_transform(), ha="center")
@@ -73,7 +73,7 @@ def rate_trend(summaries: pd.DataFrame, column: str, label: str) -> Axes:
 def grade_trend(mix: pd.DataFrame) -> Axes:
     order = mix.groupby("grade")["position"].last().sort_values().index
     shares = mix.pivot(index="as_of_date", columns="grade", values="share")[order].fillna(0)
-    axes = _over(shares.index, "Share of accounts")
+    axes = over_dates(shares.index, "Share of accounts")
     colours = matplotlib.colormaps["RdYlBu_r"](np.linspace(0.05, 0.95, len(order)))
     # One outline per grade, not a bar per date, keeps a long trend quick to draw.
     edges, tops = np.arange(len(shares) + 1) - 0.5, shares.cumsum(axis=1)
@@ -83,7 +83,7 @@ def grade_trend(mix: pd.DataFrame) -> Axes:
         )
         for grade, colour in zip(order, colours, strict=True)
     ]
-    if _marker(shares.index):
+    if marker_for(shares.index):
         axes.vlines(edges, 0, 1, "white", linewidth=3)
     axes.set_ylim(0, 1)
     in_percent(axes.yaxis)

@@ -1,0 +1,174 @@
+"""Roll rates and vintages, over every snapshot that a portfolio has."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pandas as pd
+
+from credit_models.behaviour.rolls import Steps, left_out, risk_of, roll_table, state_table
+from credit_models.behaviour.vintages import in_no_cohort, vintage_table
+from scorehouse.jobs.config.conditions import in_any_case
+from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import Schema, schema_for
+from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.computed import Formula
+from scorehouse.jobs.ingest.names import KEPT
+from scorehouse.jobs.ingest.snapshots.book import Book
+from scorehouse.jobs.monitoring.roll_columns import RollColumns, RollOptions, states_of
+from scorehouse.jobs.monitoring.roll_scan import BALANCE, IS_BAD, Counted, Counting, rows_by_value
+from scorehouse.jobs.monitoring.staleness import ACROSS_DATES
+from scorehouse.jobs.warehouse.interface import Run, Warehouse
+
+log = logging.getLogger(__name__)
+_EVER, _SCOPE, _EXPOSURE = "target.ever", "portfolio.filter", "expected_loss.exposure"
+
+
+def measure_rolls(engine: Engine, warehouse: Warehouse, config: Config, options: RollOptions) -> str:
+    """Gives the run that wrote `roll_rates`, `roll_states`, `vintages` and `roll_summary`."""
+    columns, dating, ever = RollColumns.of(config, options), str(config.history.date), config.target.ever
+    needed = schema_for(config, [dating, columns.by], {_EVER: ever})
+    with warehouse.run("rollrates") as run:
+        log.info("Finding the snapshots")
+        book = Book.find(engine, warehouse, config, needed, run.scratch)
+        steps, notes = Steps.of(book.finder.calendar, book.days), list(_snapshot_notes(warehouse, book))
+        columns, expressions = _available(config, book, columns, notes)
+        schema = schema_for(config, filter(None, [dating, columns.by, columns.opened]), expressions)
+
+        log.info("Counting moves and cohorts")
+        state_reads, rows = list(schema.only([columns.by]).read), book.rows(schema, needed.read, run.scratch)
+        values = rows_by_value(columns.by, state_reads)
+        # A column of the files is surveyed as they are read. Any other takes a scan of its own.
+        rows = rows.measuring(values) if columns.by in schema.read else rows
+        rows = book.by_account(rows, schema, list(_formulas(schema, expressions)))
+        states = states_of(config, columns.by, rows.total(values), options)
+        codes = config.columns[columns.opened].special_codes if columns.opened else []
+        bad_reads = list(schema.read_by({_EVER: ever}).read)
+        counted = rows.total(
+            Counting(steps, states, dating, columns.by, columns.opened, codes, state_reads, bad_reads).total
+        )
+        book.finder.require_unchanged()
+
+        if not states.is_ranked:
+            states = states.ranked_by(risk_of(counted.moves, states))
+            notes.append("The states are in order of how often they go bad. Give another order with --order.")
+        rolls = roll_table(counted.moves, steps, states)
+        notes += _row_notes(book, counted, columns)
+        if rolls.empty:
+            raise DataRefused(" ".join(["No move from one snapshot to the next could be counted.", *notes]))
+        vintages, on_cohorts = _vintages(counted, steps, ever, columns.opened)
+        summary = {
+            "measured_at": datetime.now(UTC),
+            "first_date": book.days[0],
+            "last_date": book.days[-1],
+            "snapshots": len(book.days),
+            "every": str(steps.calendar.every),
+            "balance": columns.balance,
+            "opened": columns.opened,
+            "ever": ever,
+            "command": options.command,
+            "notes": "\n".join(notes),
+            "vintage_notes": "\n".join(on_cohorts),
+        }
+        by_column = {
+            "roll_rates": rolls,
+            "roll_states": state_table(counted.accounts, rolls, states),
+            "roll_summary": pd.DataFrame([summary]),
+        }
+        _replace_earlier(warehouse, run, columns.by, by_column, vintages)
+        run.facts.update(rows_in=sum(each.rows for each in book.snapshots))
+    return run.id
+
+
+def _available(
+    config: Config, book: Book, columns: RollColumns, notes: list[str]
+) -> tuple[RollColumns, dict[str, str | None]]:
+    """What the files allow, and the expressions to compute. A drop need hold only what its model reads."""
+    scope, listed = config.portfolio.filter, book.finder.calendar.listed
+    if lacking := book.lacking(schema_for(config, [], {_SCOPE: scope}).read):
+        notes.append(f"{_SCOPE} is not applied, since its columns are not there for {listed(lacking)}.")
+        scope = None
+    if lacking := book.lacking(schema_for(config, [], {_EXPOSURE: columns.balance_expression(config)}).read):
+        notes.append(f"The balance, {columns.balance}, is not there for {listed(lacking)}.")
+        columns = replace(columns, balance=None) if lacking == book.days else columns
+    elif not columns.balance:
+        notes.append("No one column is plainly the balance. Name it with --balance.")
+    if columns.opened and book.lacking(schema_for(config, [columns.opened], {}).read) == book.days:
+        notes.append(f"No snapshot has {columns.opened}.")
+        columns = replace(columns, opened=None)
+    notes += [f"Only the accounts within {_SCOPE} count."] * bool(scope)
+    return columns, {_EVER: config.target.ever, _SCOPE: scope, _EXPOSURE: columns.balance_expression(config)}
+
+
+def _formulas(schema: Schema, expressions: dict[str, str | None]) -> Iterator[Formula]:
+    if ever := expressions[_EVER]:
+        yield Formula.condition(
+            schema.types, IS_BAD, in_any_case(schema.types, ever, _EVER), _EVER, null=False
+        )
+    if scope := expressions[_SCOPE]:
+        yield Formula.condition(schema.types, KEPT, scope, _SCOPE, null=False)
+    if balance := expressions[_EXPOSURE]:
+        yield Formula.value(schema.types, BALANCE, balance, _EXPOSURE)
+
+
+def _snapshot_notes(warehouse: Warehouse, book: Book) -> Iterator[str]:
+    calendar, days = book.finder.calendar, book.days
+    if missing := calendar.missing(days, days[0], days[-1]):
+        yield f"There is no snapshot for {calendar.listed(missing)}, so no move is counted into or out of it."
+    for each in book.partial:
+        yield f"The snapshot of {each.day} is left out as incomplete: it has {each.rows:,} rows."
+    last = {run["as_of_date"]: run["outcome"] for run in warehouse.run_records() if run["job"] == "score"}
+    refused = {day for day, outcome in last.items() if outcome == "refused"} - set(warehouse.dates())
+    if read := sorted(day for day in refused if calendar.slot(day) in calendar.slot(days)):
+        yield f"Scoring refused {calendar.listed(read)}. Those rows are counted as they stand."
+
+
+def _row_notes(book: Book, counted: Counted, columns: RollColumns) -> Iterator[str]:
+    (rejected, away), odd = left_out(counted.moves), counted.oddities
+    counts = {
+        "rows with no key or no date": odd["keyless"] + book.undated,
+        "moves into or out of a row that is repeated or cannot be read": rejected,
+        "moves of accounts that skip a snapshot and come back": away,
+    }
+    if found := [f"{what}, {count:,.0f}" for what, count in counts.items() if count]:
+        yield f"Left out: {'; '.join(found)}."
+    if columns.balance and (
+        found := [f"{odd[each]:,.0f} {each}" for each in ("negative", "blank") if odd[each]]
+    ):
+        yield f"Balances that count as 0: {' and '.join(found)}."
+
+
+def _vintages(
+    counted: Counted, steps: Steps, ever: str | None, opened: str | None
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table, and what is to be said of it."""
+    table = vintage_table(counted.cohorts, steps)
+    if not ever:
+        return table[:0], ["There are no vintages, since no target.ever says which accounts are bad."]
+    others = [f"{count:,} {why}" for why, count in in_no_cohort(counted.cohorts).items()]
+    notes = [f"Accounts in no cohort: {'; '.join(others)}."] * bool(others)
+    if len(table):
+        return table, notes
+    advice = ["If a column holds the opening date or the months on book, name it with --opened."] * (
+        not opened
+    )
+    return table, ["No cohort can be formed: no account is seen from its opening.", *notes, *advice]
+
+
+def _replace_earlier(
+    warehouse: Warehouse, run: Run, column: str, by_column: dict[str, pd.DataFrame], vintages: pd.DataFrame
+) -> None:
+    """The summary goes last, so that the page shows only a run that is whole."""
+    tables = {"vintages": vintages} | {
+        name: rows.assign(column_name=column) for name, rows in by_column.items()
+    }
+    with warehouse.locked(ACROSS_DATES):
+        for table, rows in tables.items():
+            run.write(table, rows.assign(stale=False))
+        for table in tables:
+            earlier = warehouse.read_runs(table)
+            earlier = earlier[earlier["column_name"] == column] if table in by_column else earlier
+            for run_id in set(earlier["run_id"][~earlier["stale"]]) - {run.id}:
+                warehouse.amend(table, run_id, stale=True)
