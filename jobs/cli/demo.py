@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scorehouse.jobs.cli.rolls import show_matrix
 from scorehouse.jobs.cli.summaries import show_training, shown_path
 from scorehouse.jobs.cli.terminal import show, show_table
 
 if TYPE_CHECKING:
     from datetime import date
 
+    from scorehouse.jobs.monitoring.backtest import BacktestRun
     from scorehouse.jobs.warehouse.interface import Warehouse
 
 commands = typer.Typer()
+_CARDS, _CARD_NIGHTS = 1500, 3
 _NIGHTS = """
     select as_of_date as date, accounts, mean_pd, approval_rate as approved,
         max(psi) filter (feature = 'score') as score_psi,
@@ -36,9 +39,9 @@ def demo(
         int, typer.Option(min=1000, help="Loans in the history, and accounts in a drop.")
     ] = 20_000,
 ) -> None:
-    """Make a synthetic portfolio, then train, score five nights, monitor and back-test."""
+    """Make synthetic loans and credit cards, then train, score some nights, monitor and back-test each."""
     from scorehouse.jobs.cli.running import working_on
-    from scorehouse.jobs.demo.folder import OUTCOMES_NAME, set_aside_earlier_demo, write_demo
+    from scorehouse.jobs.demo.folder import CARDS_NAME, OUTCOMES_NAME, set_aside_earlier_demo, write_demo
     from scorehouse.jobs.demo.nights import NIGHTS
     from scorehouse.jobs.reports.model import model_report
     from scorehouse.jobs.scoring.admission import Drop
@@ -57,14 +60,12 @@ def demo(
             score_and_monitor(engine, warehouse, config, Drop(night))
         backtest, last_page = backtest_and_draw(engine, warehouse, config, NIGHTS[0], folder / OUTCOMES_NAME)
     show_training(warehouse, config, training, report)
-    test = backtest.summary
-    show(
-        f"Back-test of {NIGHTS[0]}: AUC {test['auc']:.3f}; bad rate {test['bad_rate']:.1%} against a mean PD of "
-        f"{test['mean_pd']:.1%} ({test['calibration_status']})."
-    )
+    _show_backtest(backtest)
     riskiest = _show_published(warehouse, NIGHTS[-1])
+    cards_page, backfill = _run_cards(folder / CARDS_NAME)
     show("\nOpen in a browser:", "bold")
-    for page in sorted(last_page.parent.glob("*.html") if last_page else (), reverse=True):
+    pages = sorted(last_page.parent.glob("*.html") if last_page else (), reverse=True)
+    for page in filter(None, [*pages, cards_page]):
         show(f"  {shown_path(page)}")
     show("\nTry next:", "bold")
     for arguments in (
@@ -77,6 +78,44 @@ def demo(
         ["train", "--model", "xgboost"],
     ):
         show("  " + shlex.join([program, *arguments, "-c", str(config_file)]))
+    show("  " + shlex.join([program, *backfill]))
+
+
+def _run_cards(folder: Path) -> tuple[Path | None, list[str]]:
+    """Gives the monitoring page, and the arguments that score the remaining drops."""
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.demo.folder import write_cards
+    from scorehouse.jobs.monitoring.backtest import backtest_date
+    from scorehouse.jobs.monitoring.roll_columns import RollOptions
+    from scorehouse.jobs.scoring.admission import Drop
+    from scorehouse.jobs.training.train import train_model
+    from scorehouse.jobs.workflows.rolls import measure_rolls_and_draw
+    from scorehouse.jobs.workflows.scoring import score_and_monitor
+
+    config_file, nights = write_cards(folder, _CARDS)
+    with working_on(config_file) as (engine, warehouse, config):
+        train_model(engine, warehouse, config)
+        for night in nights[:_CARD_NIGHTS]:
+            score_and_monitor(engine, warehouse, config, Drop(night), draw=False)
+        backtest = backtest_date(engine, warehouse, config, nights[0], None)
+        rolls, _, page = measure_rolls_and_draw(engine, warehouse, config, RollOptions("dpd"))
+    show(f"\nCredit cards, from monthly snapshots, in {shown_path(folder)}", "bold")
+    show(
+        f"Trained on `{config.target.name}`, and scored {_CARD_NIGHTS} month-ends from {nights[0]}. "
+        "Outcomes come from the later snapshots."
+    )
+    _show_backtest(backtest)
+    show_matrix(rolls, "accounts")
+    remaining = ["--from", str(nights[_CARD_NIGHTS]), "--to", str(nights[-1])]
+    return page, ["backfill", *remaining, "-c", str(config_file)]
+
+
+def _show_backtest(backtest: "BacktestRun") -> None:
+    test = backtest.summary
+    show(
+        f"Back-test of {test['as_of_date']}: AUC {test['auc']:.3f}; bad rate {test['bad_rate']:.1%} against a "
+        f"mean PD of {test['mean_pd']:.1%} ({test['calibration_status']})."
+    )
 
 
 def _show_published(warehouse: "Warehouse", latest: "date") -> str:

@@ -1,18 +1,24 @@
 """Lay out the demo's files."""
 
 import json
+from datetime import date
 from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
+import pandas as pd
+
 from scorehouse.expectations.draft import draft_suite
 from scorehouse.jobs.config.portfolio import CONFIG_NAME
+from scorehouse.jobs.demo.cards import card_snapshots
 from scorehouse.jobs.demo.generator import history
 from scorehouse.jobs.demo.nights import drops, outcomes
 from scorehouse.jobs.errors import UsageError
 
-OUTCOMES_NAME = "outcomes.csv"
-_MADE = ("history.csv", OUTCOMES_NAME, "suite.json", "drops", "warehouse")
+OUTCOMES_NAME, CARDS_NAME = "outcomes.csv", "cards"
+_MADE = ("history.csv", OUTCOMES_NAME, "suite.json", "drops", "warehouse", CARDS_NAME)
+# The drops reach to the end of the first one's outcome period.
+_CARD_HISTORY, _CARD_DROPS, _LAST_CARD_DROP = 22, 7, date(2026, 5, 31)
 _POLICY = b"""
 decision:
   rules:   # the first that holds decides, whatever the score
@@ -50,11 +56,29 @@ def write_demo(folder: Path, rows: int) -> Path:
     for night, accounts in drops(rows):
         accounts.to_csv(folder / "drops" / f"{night}.csv", index=False)
     outcomes(rows).to_csv(folder / OUTCOMES_NAME, index=False)
-    ranges = {"age": (18, 100), "utilisation": (0, 1.5)}
     categories = {name: sorted(loans[name].unique()) for name in ("housing", "purpose")}
-    (folder / "suite.json").write_text(json.dumps(draft_suite(ranges, categories), indent=2) + "\n")
+    _write_suite(folder, {"age": (18, 100), "utilisation": (0, 1.5)}, categories)
     return folder / CONFIG_NAME
 
 
-def _template() -> bytes:
-    return files("scorehouse.jobs.demo").joinpath(CONFIG_NAME).read_bytes()
+def write_cards(folder: Path, accounts: int) -> tuple[Path, list[date]]:
+    """Write a history of snapshots, later drops, a config and a suite. Gives the config's path and the drops' dates."""
+    (folder / "drops").mkdir(parents=True)
+    (folder / CONFIG_NAME).write_bytes(_template("cards.yaml"))
+    months = list(card_snapshots(accounts, _CARD_HISTORY + _CARD_DROPS, _LAST_CARD_DROP))
+    pd.concat(months[:_CARD_HISTORY]).to_csv(folder / "history.csv", index=False)
+    later = {each["month_end"].iloc[0]: each for each in months[_CARD_HISTORY:]}
+    for night, snapshot in later.items():
+        snapshot.to_csv(folder / "drops" / f"{night}.csv", index=False)
+    _write_suite(folder, {"dpd": (0, 180)}, {"product": ["classic", "store"]})
+    return folder / CONFIG_NAME, list(later)
+
+
+def _write_suite(
+    folder: Path, ranges: dict[str, tuple[float, float]], categories: dict[str, list[str]]
+) -> None:
+    (folder / "suite.json").write_text(json.dumps(draft_suite(ranges, categories), indent=2) + "\n")
+
+
+def _template(name: str = CONFIG_NAME) -> bytes:
+    return files("scorehouse.jobs.demo").joinpath(name).read_bytes()

@@ -8,6 +8,7 @@ from scorehouse.jobs.demo.folder import set_aside_earlier_demo, write_demo
 from scorehouse.jobs.demo.generator import history
 from scorehouse.jobs.demo.nights import NIGHTS, drops
 from scorehouse.jobs.errors import UsageError
+from tests.pages import Page
 from tests.portfolio import SCOREHOUSE, Portfolio
 
 
@@ -35,11 +36,17 @@ def test_the_demo_runs_and_its_advice_works(tmp_path, monkeypatch):
     pages, advice = (
         part.strip().splitlines() for part in output.split("Open in a browser:")[1].split("Try next:")
     )
-    assert [(tmp_path / page.strip()).is_file() for page in pages] == [True] * 3
+    assert [(tmp_path / page.strip()).is_file() for page in pages] == [True] * 4
     for program, *arguments in map(shlex.split, advice):
         assert program == SCOREHOUSE
         if arguments[0] != "train":
-            shell.succeed(*arguments)
+            shell.succeed(*arguments, *["--dry-run"] * (arguments[0] == "backfill"))
+
+    cards = Portfolio(tmp_path / "my demo" / "cards")
+    assert cards.query("select auc from backtests").auc.item() > 0.7
+    assert cards.query("select count(distinct to_date) n from roll_rates").n.item() == 28
+    page = Page(tmp_path / pages[-1].strip())
+    assert all(label in page.text for label in ("Rolled forward from the state", "Cumulative bad rate"))
 
 
 def test_a_second_demo_starts_afresh_and_loses_nothing(tmp_path):
@@ -47,13 +54,14 @@ def test_a_second_demo_starts_afresh_and_loses_nothing(tmp_path):
     first = (tmp_path / "drops" / "2026-05-31.csv").read_bytes()
     config.write_text(config.read_text() + "model: chaid\n")
     (tmp_path / "warehouse" / "models").mkdir(parents=True)
+    (tmp_path / "cards").mkdir()
 
     aside = set_aside_earlier_demo(tmp_path)
     write_demo(tmp_path, 1000)
 
     assert (tmp_path / "drops" / "2026-05-31.csv").read_bytes() == first
     assert not (tmp_path / "warehouse").exists()
-    assert (aside / "warehouse" / "models").exists()
+    assert (aside / "warehouse" / "models").exists() and (aside / "cards").exists()
     assert (aside / "scorehouse.yaml").read_text().endswith("model: chaid\n")
 
 
