@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from scorehouse.jobs.cli import app
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.section import Section
+from scorehouse.jobs.demo.folder import write_cards
 from scorehouse.jobs.demo.generator import history
 from tests.portfolio import Portfolio, accounts
 
@@ -37,21 +38,36 @@ def leaf_commands(group=TOP, path=()):
         )
 
 
+def follow(name, portfolio):
+    for language, block in blocks(page(name)):
+        if language == "yaml":
+            portfolio.configure(**YAML(typ="safe").load(block))
+        else:
+            for line in block.splitlines():
+                portfolio.succeed(*shlex.split(line)[1:])
+
+
 def test_the_tutorial(tmp_path):
     portfolio = Portfolio(tmp_path)
     history(3000, seed=0).to_csv(tmp_path / "loans.csv", index=False)
     (tmp_path / "drops").mkdir()
     for seed, night in enumerate(("2026-01-31", "2026-02-01"), start=1):
         portfolio.write_drop(night, accounts(seed=seed))
-    for language, block in blocks(page("tutorial.md")):
-        if language == "yaml":
-            portfolio.configure(**YAML(typ="safe").load(block))
-        else:
-            for line in block.splitlines():
-                portfolio.succeed(*shlex.split(line)[1:])
+    follow("tutorial.md", portfolio)
     assert portfolio.query("select count(*) n from scores group by as_of_date").n.tolist() == [500, 500]
     assert "Late payments in the past year" in set(portfolio.query("from scores").reason_1)
     assert portfolio.config.schedule.lag_days == 1
+
+
+def test_the_behavioural_tutorial(tmp_path):
+    write_cards(tmp_path, 1000)[0].unlink()
+    (tmp_path / "suite.json").unlink()
+    follow("tutorial-behaviour.md", portfolio := Portfolio(tmp_path))
+    assert portfolio.query("select count(*) n from scores group by as_of_date").n.tolist() == [1000] * 2
+    assert {"short_past", "rule:already_bad"} <= set(
+        portfolio.query("from scores")["flags"].str.split(";").explode()
+    )
+    assert portfolio.query("from backtests").auc.item() > 0.7
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)
