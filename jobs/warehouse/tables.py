@@ -150,6 +150,8 @@ RUN_TABLES = {
         unexpected_rows=COUNT,
         detail=TEXT,
     ),
+    # A row per input that is a URL or a table.
+    "run_inputs": schema_of(path=TEXT, kind=TEXT, version=COUNT, stamp=TEXT),
     # A row per back-test. `accounts` are the scores that met an outcome. `trained_on_period` is null for an
     # undated history. `stale` says that `scores_run_id` is no longer the run published for the date.
     "backtests": schema_of(
