@@ -1,21 +1,23 @@
 """Which of a history's dates can be learned from, and which of those are held out."""
 
+from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
 import pandas as pd
 
-from credit_models.behaviour.calendar import Calendar, Period
+from credit_models.behaviour.calendar import Calendar, Days, Period
+from credit_models.behaviour.faults import has_fallen
 
 # A slot with less than this share of the usual rows holds mistyped dates, and is no snapshot.
 _STRAY = 0.01
-_FEWEST_TRAINED_ON = 0.25
+_FEWEST_TRAINED_ON = _MOST_MISSING = 0.25
 
 
 def whole_snapshots(rows: pd.Series, calendar: Calendar) -> list[date]:
     """From the rows by date, the last date of each slot that has a snapshot.
 
-    A last one that has lost half the accounts is taken as partly delivered: the others would pass for closed.
+    A last one that falls short of the trend is taken as partly delivered: the other accounts would pass for closed.
     """
     if rows.empty:
         return []
@@ -23,13 +25,23 @@ def whole_snapshots(rows: pd.Series, calendar: Calendar) -> list[date]:
     sizes = slots.agg({"day": "max", "rows": "sum"})
     usual = np.quantile(sizes["rows"], 0.5, weights=sizes["rows"], method="inverted_cdf")
     sizes = sizes[sizes["rows"] >= _STRAY * usual]
-    while (
-        calendar.every != Period(1, False)
-        and len(sizes) > 1
-        and 2 * sizes["rows"].iloc[-1] < sizes["rows"].iloc[-2]
-    ):
-        sizes = sizes[:-1]
-    return sizes["day"].tolist()
+    counts = sizes["rows"].tolist()
+    while len(counts) > 1 and 2 * counts[-1] < counts[-2]:
+        counts.pop()
+    trend = min(np.median(np.divide(counts[1:-1], counts[:-2])), 1) if len(counts) > 2 else 1
+    is_short = len(counts) > 1 and has_fallen(counts[-1], trend * counts[-2])
+    return sizes["day"].tolist()[: len(counts) - is_short]
+
+
+def is_obscured(days: Days, calendar: Calendar, within: Period, missing: Sequence[date]) -> np.ndarray:
+    """Whether so many snapshots of the outcome period are missing that defaults would go unseen."""
+    slots, start, end = (
+        np.sort(calendar.slot(missing)),
+        calendar.slot(days),
+        calendar.slot(calendar.moved(days, within)),
+    )
+    lacking = slots.searchsorted(end, "right") - slots.searchsorted(start, "right")
+    return lacking * calendar.every.count > _MOST_MISSING * (end - start)
 
 
 def out_of_time_start(days: list[date], calendar: Calendar, within: Period, share: float) -> date | None:

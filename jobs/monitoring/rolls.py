@@ -17,6 +17,7 @@ from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.computed import Formula
 from scorehouse.jobs.ingest.names import KEPT
 from scorehouse.jobs.ingest.snapshots.book import Book
+from scorehouse.jobs.ingest.snapshots.windows import with_windows
 from scorehouse.jobs.monitoring.roll_columns import RollColumns, RollOptions, states_of
 from scorehouse.jobs.monitoring.roll_scan import BALANCE, IS_BAD, Counted, Counting, rows_by_value
 from scorehouse.jobs.monitoring.staleness import ACROSS_DATES
@@ -42,7 +43,7 @@ def measure_rolls(engine: Engine, warehouse: Warehouse, config: Config, options:
         values = rows_by_value(columns.by, state_reads)
         # A column of the files is surveyed as they are read. Any other takes a scan of its own.
         rows = rows.measuring(values) if columns.by in schema.read else rows
-        rows = book.by_account(rows, schema, list(_formulas(schema, expressions)))
+        rows = with_windows(rows, schema, book.finder.calendar, list(_formulas(schema, expressions)))
         states = states_of(config, columns.by, rows.total(values), options)
         codes = config.columns[columns.opened].special_codes if columns.opened else []
         bad_reads = list(schema.read_by({_EVER: ever}).read)

@@ -117,7 +117,8 @@ def _columns(
 
     def events(title: str, condition: str) -> Iterator[tuple[str, Definition]]:
         yield from window(f"times {title}", condition, "count", long)
-        yield from window(f"months since {title}", condition, "months_since", long)
+        if Period.of(long).in_months:
+            yield from window(f"months since {title}", condition, "months_since", long)
 
     for name in (each for each in states if each in features):
         column, usual = config.columns[name], sample[name].mode()

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from credit_models.behaviour.calendar import Calendar
 from scorehouse.expectations.verdict import Check
@@ -13,11 +12,13 @@ from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.config.snapshots import Snapshots
 from scorehouse.jobs.engines.engine import Engine
+from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.gate.admission import Arrival
 from scorehouse.jobs.ingest.reader import Rows
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
 from scorehouse.jobs.ingest.snapshots.gathering import past_schema
 from scorehouse.jobs.ingest.snapshots.night import Night, missing_from, read_night
+from scorehouse.jobs.ingest.snapshots.standing import ADMITTED_CHECK, WHOLE_CHECK, Standing
 from scorehouse.jobs.ingest.snapshots.windows import LookBack
 from scorehouse.jobs.scoring.checks import check
 from scorehouse.jobs.warehouse.interface import Run, Warehouse
@@ -25,7 +26,6 @@ from scorehouse.jobs.warehouse.manifest import Manifest
 
 log = logging.getLogger(__name__)
 _TOO_OFTEN = 1.5
-_WHOLE, _ADMITTED = "past_is_whole", "past_was_admitted"
 
 
 def dated_inputs(config: Config, manifest: Manifest) -> Schema | None:
@@ -54,9 +54,20 @@ class NightReader:
         as_of, scratch, others = arrival.as_of, self.run.scratch, [each.schema for each in arrival.sides]
         finder = Finder(self.engine, self.warehouse, self.config, schema, scratch, as_of, others)
         own, self._model = finder.on(as_of, self.named), arrival.schema
+        self._require_unpublished(finder.calendar, own, as_of)
         self._night = read_night(finder, own, schema, arrival.schema, scratch, arrival.scope, arrival.sides)
         self.run.stage("snapshots", self._night.table.assign(stale=False))
         return self._night.rows
+
+    def _require_unpublished(self, calendar: Calendar, own: Snapshot, as_of: date) -> None:
+        """A month's end stands for its snapshot, which must not then be published under two dates."""
+        if own.is_alone or as_of in (dates := self.warehouse.dates()):
+            return
+        for day in dates:
+            if day >= own.day and calendar.slot(day) == calendar.slot(as_of):
+                raise UsageError(
+                    f"The snapshot of {own.day} is published as {day}. To restate it, score that date."
+                )
 
     def checks(self) -> Iterator[Check]:
         """Of the past that the version needs, once the rows are read."""
@@ -64,11 +75,20 @@ class NightReader:
         start = LookBack.of(calendar, self._model)(own.day).item()
         past = [each for each in self._night.past if each.day > start]
         missing = missing_from(calendar, own, past, start)
-        fault = (
-            _mostly_missing(calendar, past, missing) or self._too_often(past, start) or _cut_off([*past, own])
-        )
-        yield check(_WHOLE, None, fault, "The earlier snapshots are there.")
-        yield check(_ADMITTED, None, self._refused(past), "No earlier snapshot stands refused.")
+        days, table, counts = [each.day for each in past], self._night.table, self._night.counts
+        earlier = table[table["snapshot_date"].isin(days)]
+        standing = Standing.of(self.warehouse, calendar, earlier, past_schema(self._model).read)
+        damaged, keyed = (find(calendar, [*days, own.day]) for find in (counts.damaged, counts.keyed_anew))
+        # What the gate let pass on its own date is not held against later ones, and it has checks for tonight's.
+        faults = [
+            _mostly_missing(calendar, past, missing),
+            self._too_often(past, start),
+            *(fault for day, fault in keyed.items() if day not in standing.published),
+            *(fault for day, fault in damaged.items() if day not in {*standing.published, own.day}),
+        ]
+        fault, objection = next(filter(None, faults), None), next(iter(standing.objections.values()), None)
+        yield check(WHOLE_CHECK, None, fault, "The earlier snapshots are there.")
+        yield check(ADMITTED_CHECK, None, objection, "No earlier snapshot was refused or withdrawn.")
         if missing and not fault:
             log.warning(
                 "There is no snapshot for %s, so accounts are flagged short_past. "
@@ -83,42 +103,8 @@ class NightReader:
             return None
         return f"The version learned from snapshots taken {calendar}, and these come more often."
 
-    def _refused(self, past: Sequence[Snapshot]) -> str | None:
-        """What the gate blocked must not reach later scores as their past."""
-        slot = self._night.calendar.slot
-        read = (
-            run for run in self.warehouse.run_records() if run["job"] == "score" and run["input_fingerprint"]
-        )
-        last = {(int(slot(run["as_of_date"])), run["input_path"]): run for run in read}
-        for each in past:
-            run = last.get((int(slot(each.day)), str(each.file.path)))
-            if run and run["outcome"] == "refused" and self._was_for_its_content(run):
-                return (
-                    f"The snapshot of {run['as_of_date']} was refused, and these scores would rest on it. "
-                    "Mend it or accept it, and score that date first."
-                )
-        return None
-
-    def _was_for_its_content(self, run: dict[str, Any]) -> bool:
-        """Not for its own past, nor for a column that later dates do not read."""
-        schema, found = past_schema(self._model), self.warehouse.read_runs("validations", run["run_id"])
-        failed = found[
-            found["blocking"] & ~found["success"] & ~found["expectation"].isin([_WHOLE, _ADMITTED])
-        ]
-        return bool((failed["column_name"].isna() | failed["column_name"].isin(schema.read)).any())
-
 
 def _mostly_missing(calendar: Calendar, past: Sequence[Snapshot], missing: Sequence[date]) -> str | None:
     if len(missing) <= len(past):
         return None
     return f"Most of its past is missing: neither a drop nor the history has a snapshot for {calendar.listed(missing)}."
-
-
-def _cut_off(snapshots: Sequence[Snapshot]) -> str | None:
-    for before, each, after in zip(snapshots, snapshots[1:], snapshots[2:], strict=False):
-        if 2 * each.rows < min(before.rows, after.rows):
-            return (
-                f"The snapshot of {each.day} has {each.rows:,} rows in {each.file.path}, between {before.rows:,} "
-                f"and {after.rows:,}. Likely cause: it was cut off."
-            )
-    return None

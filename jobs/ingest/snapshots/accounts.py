@@ -1,6 +1,6 @@
 """Bring each account's snapshots together, in order of date."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
@@ -12,7 +12,6 @@ from credit_models.behaviour.calendar import Calendar
 from credit_models.behaviour.panel import Panel, sort_keys
 from scorehouse.jobs.engines.dataset import Dataset, assigned
 from scorehouse.jobs.ingest.arrays import one_array
-from scorehouse.jobs.ingest.computed import Formula, with_formulas
 from scorehouse.jobs.ingest.names import ACCOUNT, CAUSE, KEY
 from scorehouse.jobs.ingest.typed import REPEATED_KEY, with_cause
 
@@ -25,12 +24,6 @@ _NEVER = np.datetime64("-9999-01-01")
 def by_account(rows: Dataset, date: str) -> Dataset:
     """Each batch has whole accounts, numbered in ACCOUNT, and a CAUSE for rows that repeat a date or have none."""
     return rows.grouped(KEY, partial(_sorted, date))
-
-
-def with_conditions(rows: Dataset, date: str, formulas: Sequence[Formula]) -> Dataset:
-    """Of rows that are `by_account`. A formula that only Spark computes scatters them, so they are gathered again."""
-    computed = with_formulas(rows, formulas)
-    return computed if computed.parts is rows.parts else by_account(computed, date)
 
 
 def panel_of(batch: pa.Table, date: str, calendar: Calendar) -> Panel:

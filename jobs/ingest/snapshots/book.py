@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -18,13 +17,11 @@ from scorehouse.jobs.config.schema import Schema, name_key
 from scorehouse.jobs.engines.dataset import Dataset, Part, assigned
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
-from scorehouse.jobs.ingest.computed import ARROW_TYPES, Formula
+from scorehouse.jobs.ingest.computed import ARROW_TYPES
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.names import CAUSE, KEY
-from scorehouse.jobs.ingest.snapshots.accounts import by_account, panel_of, with_conditions
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
 from scorehouse.jobs.ingest.snapshots.history import read_snapshots
-from scorehouse.jobs.ingest.snapshots.windows import Windows, remaining_formulas
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 # The accounts in this much of a history are enough to show its spacing.
@@ -88,13 +85,6 @@ class Book:
             parts += rows.then(partial(_with_nulls, absent)).select([KEY, CAUSE, *schema.read]).as_parts()
         return Dataset(self.snapshots[0].file.source.engine, parts, scratch)
 
-    def by_account(self, rows: Dataset, schema: Schema, formulas: Sequence[Formula]) -> Dataset:
-        """Those rows as whole accounts in order of date, with all of the schema's columns and these formulas."""
-        windows, dating = Windows.of(schema), self.snapshots[0].file.dating
-        rows = by_account(windows.prepared(rows), dating)
-        rows = rows.then(partial(_with_figures, dating, self.finder.calendar, windows))
-        return with_conditions(rows, dating, [*remaining_formulas(schema, windows.schema.derived), *formulas])
-
 
 def _is_under_way(calendar: Calendar, before: Snapshot, last: Snapshot) -> bool:
     """Where accounts have statement days of their own, those whose day is still to come would pass for closed."""
@@ -112,7 +102,3 @@ def _lacks(snapshot: Snapshot, columns: Iterable[str]) -> list[str]:
 
 def _with_nulls(types: dict[str, pa.DataType], batch: pa.Table) -> pa.Table:
     return assigned(batch, {name: pa.nulls(len(batch), kind) for name, kind in types.items()})
-
-
-def _with_figures(dating: str, calendar: Calendar, windows: Windows, batch: pa.Table) -> pa.Table:
-    return assigned(batch, windows(batch, panel_of(batch, dating, calendar), np.arange(len(batch))))

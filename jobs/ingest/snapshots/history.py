@@ -7,30 +7,30 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from credit_models.behaviour.calendar import Calendar
+from credit_models.behaviour.calendar import Calendar, Period
 from credit_models.behaviour.observation import whole_snapshots
 from scorehouse.jobs.config.data import CsvSettings, Target
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.config.snapshots import Snapshots
-from scorehouse.jobs.engines.dataset import Total, assigned, group_totals
+from scorehouse.jobs.engines.dataset import assigned
 from scorehouse.jobs.engines.engine import Engine
-from scorehouse.jobs.errors import DataRefused
-from scorehouse.jobs.ingest.hashing import draw, xxhash64
+from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.ingest.hashing import draw
 from scorehouse.jobs.ingest.names import CAUSE, FIRST_DATE, KEY, LABEL, LEFT_OUT, SHORT_PAST
 from scorehouse.jobs.ingest.reader import Rows, rows_from, with_found_answers
-from scorehouse.jobs.ingest.snapshots.accounts import by_account, panel_of, with_conditions
-from scorehouse.jobs.ingest.snapshots.outcomes import CLOSED, Labelling, target_formulas
-from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, remaining_formulas
+from scorehouse.jobs.ingest.snapshots.accounts import panel_of
+from scorehouse.jobs.ingest.snapshots.counts import SnapshotCounts
+from scorehouse.jobs.ingest.snapshots.outcomes import CLOSED, Labelling, first_reason, target_formulas
+from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, with_windows
 from scorehouse.jobs.ingest.source import Source
 from scorehouse.jobs.storage.location import Location
 
 log = logging.getLogger(__name__)
 BEFORE_HISTORY = "its past begins before the history"
-_SPACING_ROWS = 5_000
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,6 @@ class Timeline:
 
     calendar: Calendar
     days: list[date]
-
-    @property
-    def missing(self) -> list[date]:
-        return self.calendar.missing(self.days, self.days[0], self.days[-1])
 
 
 def read_snapshots(
@@ -66,84 +62,73 @@ def read_snapshots(
     dating = schema.snapshots.date
     source = Source.open(engine, path, csv, schema, scratch)
     schema = with_found_answers(source, schema) if find_answers else schema
-    by_date, sample = group_totals([dating]), Total(partial(_few_accounts, dating), _fewest)
+    counts = SnapshotCounts.total(dating, list(schema.read_by(target.conditions).read) if target else [])
     typed = source.rows(source.typings(schema)).select([KEY, CAUSE, *schema.read])
     typed = typed.where(lambda batch: draw(batch[KEY], "survey") < share) if share < 1 else typed
-    windows = Windows.of(schema)
-    stored = windows.prepared(typed.measuring(by_date, sample)).stored()
-    if not by_date.is_known or not (count := pc.sum(by_date.value["rows"]).as_py()):
+    typed = typed.measuring(counts).stored()
+    if not counts.is_known or not counts.value.rows:
         raise DataRefused(f"{source.files.path} is empty: it has no rows below its header.")
-    timeline = _timeline(source.files.path, schema, by_date.value, sample.value.to_pandas())
-    if missing := timeline.missing:
-        log.warning("%s has no snapshot for %s.", path.name, timeline.calendar.listed(missing))
-    schema = schema.model_copy(
-        update={"snapshots": Snapshots(date=dating, every=str(timeline.calendar.every))}
-    )
-
-    rows = by_account(stored, dating).then(partial(_with_figures, dating, windows, timeline))
-    formulas = remaining_formulas(schema, windows.schema.derived)
-    added = [FIRST_DATE, SHORT_PAST, LEFT_OUT]
-    if target:
-        latest = min(timeline.days[-1], until or date.max)
-        rows = with_conditions(rows, dating, [*formulas, *target_formulas(schema, target)])
-        labelling = Labelling(target, schema.read_by(target.conditions), latest)
-        rows, added = (
-            rows.then(partial(_labelled, dating, timeline.calendar, labelling)),
-            [*added, LABEL, CLOSED],
-        )
-    else:
-        rows = with_conditions(rows, dating, formulas)
-    return replace(rows_from(source, schema, rows, "named", count), added=added), timeline
-
-
-def _with_figures(dating: str, windows: Windows, timeline: Timeline, batch: pa.Table) -> pa.Table:
+    timeline = _timeline(source.files.path, schema, counts.value)
     calendar = timeline.calendar
-    panel, at, back = (
-        panel_of(batch, dating, calendar),
-        np.arange(len(batch)),
-        LookBack.of(calendar, windows.schema),
-    )
-    too_early = panel.by_day(partial(back.precedes, timeline.days[0]))
-    reasons = [too_early, windows.rest_on_a_reject(batch[CAUSE], panel, at)]
-    first = np.select(reasons, [0, 1], -1)
-    left_out = pa.array([BEFORE_HISTORY, "an earlier snapshot was rejected"]).take(
-        pa.array(first, mask=first < 0)
-    )
-    own = {FIRST_DATE: panel.first_days, SHORT_PAST: panel.lacks_a_snapshot(back, at), LEFT_OUT: left_out}
-    return assigned(batch, windows(batch, panel, at) | own)
+    schema = schema.model_copy(update={"snapshots": Snapshots(date=dating, every=str(calendar.every))})
+
+    rows = with_windows(typed, schema, calendar, target_formulas(schema, target) if target else ())
+    labelling = target and _labelling(target, schema, timeline, counts.value, until)
+    rows = rows.then(partial(_observed, dating, Windows.of(schema), timeline, labelling))
+    added = [FIRST_DATE, SHORT_PAST, LEFT_OUT, *[LABEL, CLOSED] * bool(target)]
+    return replace(rows_from(source, schema, rows, "named", counts.value.rows), added=added), timeline
 
 
-def _labelled(dating: str, calendar: Calendar, labelling: Labelling, batch: pa.Table) -> pa.Table:
-    outcomes = labelling(batch, panel_of(batch, dating, calendar), np.arange(len(batch)))
-    return assigned(batch, outcomes | {LEFT_OUT: pc.coalesce(outcomes[LEFT_OUT], batch[LEFT_OUT])})
-
-
-def _few_accounts(dating: str, batch: pa.Table) -> pa.Table:
-    """The dates of those with the lowest hashes, which are the same accounts however the rows are divided."""
-    hashes = xxhash64((batch := batch.select([KEY, dating]).drop_null())[KEY])
-    kept = np.flatnonzero(hashes <= _limit(hashes))
-    return pa.table({"account": hashes[kept], "day": batch[dating].take(kept).cast(pa.int32())})
-
-
-def _fewest(*samples: pa.Table) -> pa.Table:
-    hashes = (both := pa.concat_tables(samples))["account"].to_numpy()
-    return both.take(np.flatnonzero(hashes <= _limit(hashes)))
-
-
-def _limit(hashes: np.ndarray) -> np.uint64:
-    return (
-        np.partition(hashes, _SPACING_ROWS)[_SPACING_ROWS] if len(hashes) > _SPACING_ROWS else ~np.uint64(0)
-    )
-
-
-def _timeline(path: Path, schema: Schema, by_date: pa.Table, sample: pd.DataFrame) -> Timeline:
+def _timeline(path: Location, schema: Schema, counts: SnapshotCounts) -> Timeline:
     assert schema.snapshots
-    gaps = sample.drop_duplicates().sort_values("day").groupby("account")["day"].diff().dropna()
-    if gaps.empty:
+    if not len(gaps := counts.gaps):
         raise DataRefused(
             f"{path} holds no snapshots: no {schema.key!r} has rows on two dates of {schema.snapshots.date!r}. "
             "Check that the key names an account, and not a row."
         )
-    calendar = Calendar.from_gaps(gaps.to_numpy())
-    rows = pd.Series(dict(zip(*by_date.drop_null().to_pydict().values(), strict=True)))
-    return Timeline(calendar, whole_snapshots(rows, calendar))
+    calendar = Calendar.from_gaps(gaps)
+    timeline = Timeline(calendar, whole_snapshots(counts.rows_by_day, calendar))
+    for fault in counts.keyed_anew(calendar, timeline.days).values():
+        raise DataRefused(f"{path}: {fault}")
+    return timeline
+
+
+def _labelling(
+    target: Target, schema: Schema, timeline: Timeline, counts: SnapshotCounts, until: date | None
+) -> Labelling:
+    calendar, within, days = timeline.calendar, Period.of(str(target.within)), timeline.days
+    # 30 days from 31 July hold no month's end, and every account would be good.
+    if (calendar.is_monthly and not within.in_months) or within.after(days[0]) < calendar.every.after(
+        days[0]
+    ):
+        raise UsageError(
+            f"target.within: the snapshots are taken {calendar}, so give {'a number of months, ' * calendar.is_monthly}"
+            f"at least {calendar.every}."
+        )
+    if missing := calendar.missing(days, days[0], days[-1]):
+        log.warning("The history has no snapshot for %s.", calendar.listed(missing))
+    damaged = counts.damaged(calendar, days)
+    for fault in list(damaged.values())[:_MOST_NAMED]:
+        log.warning("%s It counts as missing from outcome periods.", fault)
+    latest = min(days[-1], until or date.max)
+    return Labelling(target, schema.read_by(target.conditions), latest, [*missing, *damaged])
+
+
+def _observed(
+    dating: str, windows: Windows, timeline: Timeline, labelling: Labelling | None, batch: pa.Table
+) -> pa.Table:
+    panel, at = panel_of(batch, dating, timeline.calendar), np.arange(len(batch))
+    back, outcomes = (
+        LookBack.of(timeline.calendar, windows.schema),
+        labelling(batch, panel, at) if labelling else {},
+    )
+    left_out = first_reason(
+        {
+            BEFORE_HISTORY: panel.by_day(partial(back.precedes, timeline.days[0])),
+            "an earlier snapshot was rejected": windows.rest_on_a_reject(batch[CAUSE], panel, at),
+        }
+    )
+    own = {FIRST_DATE: panel.first_days, SHORT_PAST: panel.lacks_a_snapshot(back, at)}
+    return assigned(
+        batch, outcomes | own | {LEFT_OUT: pc.coalesce(outcomes.get(LEFT_OUT, left_out), left_out)}
+    )

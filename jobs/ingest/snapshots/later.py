@@ -1,6 +1,7 @@
 """The outcomes of one date's accounts, from the snapshots that followed."""
 
 import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -10,23 +11,24 @@ import numpy as np
 import pyarrow as pa
 
 from credit_models.behaviour.calendar import Calendar, Period
+from credit_models.behaviour.faults import has_fallen
+from credit_models.behaviour.observation import is_obscured
 from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.schema import Schema
-from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.names import CAUSE, KEY, LABEL, LEFT_OUT
-from scorehouse.jobs.ingest.snapshots.accounts import by_account, panel_of, with_conditions
-from scorehouse.jobs.ingest.snapshots.finding import Finder
+from scorehouse.jobs.ingest.snapshots.accounts import panel_of
+from scorehouse.jobs.ingest.snapshots.counts import SnapshotCounts
+from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
 from scorehouse.jobs.ingest.snapshots.gathering import fingerprint_of, gathered, hashes_of, snapshot_table
 from scorehouse.jobs.ingest.snapshots.outcomes import Labelling, target_formulas
-from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, remaining_formulas
+from scorehouse.jobs.ingest.snapshots.standing import Standing
+from scorehouse.jobs.ingest.snapshots.windows import LookBack, with_windows
 from scorehouse.jobs.storage.location import Location
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
-
-
-class NotMature(DataRefused):
-    """The outcome period's last snapshot has not come."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class LaterOutcomes:
 
 
 def outcomes_after(
-    finder: Finder, as_of: date, schema: Schema, target: Target, scratch: Location
+    warehouse: Warehouse, finder: Finder, as_of: date, schema: Schema, target: Target, scratch: Location
 ) -> LaterOutcomes:
     """`schema` has what the target reads."""
     calendar, within, own = finder.calendar, Period.of(str(target.within)), finder.as_published(as_of)
@@ -47,32 +49,44 @@ def outcomes_after(
     later = finder.between(calendar.end_of(int(calendar.slot(own.day))), end, own)
     if not later or not calendar.has_run_out(own.day, within, later[-1].day):
         found = f"the latest in it is dated {later[-1].day}" if later else "none has come"
-        raise NotMature(f"The outcomes of {as_of} need the snapshots up to {end}, and {found}.")
-    if 2 * later[-1].rows < (before := [own, *later][-2]).rows:
-        raise NotMature(
-            f"The snapshot of {later[-1].day} has {later[-1].rows:,} rows, against {before.rows:,} on {before.day}. "
-            "The other accounts would pass for closed, so wait for the rest of it."
-        )
-    if missing := calendar.missing([each.day for each in later], own.day, later[-1].day):
-        log.warning("With no snapshot for %s, some defaults may go unseen.", calendar.listed(missing))
+        raise DataRefused(f"The outcomes of {as_of} need the snapshots up to {end}, and {found}.")
+    days = [each.day for each in (own, *later)]
+    if missing := calendar.missing(days, own.day, days[-1]):
+        problem = f"With no snapshot for {calendar.listed(missing)}, defaults after {as_of} may go unseen."
+        if is_obscured(own.day, calendar, within, missing):
+            raise DataRefused(problem)
+        log.warning("%s", problem)
 
     snapshots = [*finder.before(own, LookBack.of(calendar, schema)(own.days[0]).item()), own, *later]
-    hashes, windows, dating = hashes_of(schema), Windows.of(schema), own.file.dating
+    dating, hashes = own.file.dating, hashes_of(schema)
+    counts = SnapshotCounts.total(dating, list(schema.read))
     rows = Dataset(own.file.source.engine, gathered(snapshots, schema)[0], scratch)
-    rows = windows.prepared(rows.select([KEY, CAUSE, *schema.read]).measuring(hashes))
-    rows = by_account(rows, dating).then(partial(_with_figures, dating, calendar, windows))
-    formulas = [*remaining_formulas(schema, windows.schema.derived), *target_formulas(schema, target)]
-    labelling = Labelling(target, schema, later[-1].day)
-    rows = with_conditions(rows, dating, formulas).then(
-        partial(_labelled, dating, calendar, labelling, own.days)
-    )
-    rows = rows.stored()
+    rows = rows.select([KEY, CAUSE, *schema.read]).measuring(hashes, counts).stored()
     finder.require_unchanged()
-    return LaterOutcomes(rows, later[-1].file.path, fingerprint_of(snapshot_table(snapshots, schema, hashes)))
+    table = snapshot_table(snapshots, schema, hashes)
+    standing = Standing.of(warehouse, calendar, table, schema.read)
+    for fault in _faults([own, *later], calendar, counts.value, standing):
+        raise DataRefused(f"The outcomes of {as_of} cannot be told. {fault}")
+
+    rows = with_windows(rows, schema, calendar, target_formulas(schema, target))
+    rows = rows.then(partial(_labelled, dating, calendar, Labelling(target, schema, days[-1]), own.days))
+    return LaterOutcomes(rows.stored(), later[-1].file.path, fingerprint_of(table))
 
 
-def _with_figures(dating: str, calendar: Calendar, windows: Windows, batch: pa.Table) -> pa.Table:
-    return assigned(batch, windows(batch, panel_of(batch, dating, calendar), np.arange(len(batch))))
+def _faults(
+    snapshots: Sequence[Snapshot], calendar: Calendar, counts: SnapshotCounts, standing: Standing
+) -> Iterator[str]:
+    """An account or a value that is lost would pass for good."""
+    days, (before, last) = [each.day for each in snapshots], snapshots[-2:]
+    yield from (*standing.objections.values(), *counts.keyed_anew(calendar, days).values())
+    faults = counts.damaged(calendar, days)
+    if has_fallen(last.rows, before.rows):
+        faults[last.day] = (
+            f"The snapshot of {last.day} has {last.rows:,} rows, against {before.rows:,} on {before.day}, "
+            "and the other accounts would pass for closed."
+        )
+    for day in sorted(faults.keys() - standing.published):
+        yield f"{faults[day]} If it is right, score that date first."
 
 
 def _labelled(

@@ -1,16 +1,12 @@
 """Mark the published dates that rest on a snapshot which has since come or changed."""
 
-import json
-from collections.abc import Mapping
 from datetime import date
-from typing import Any
 
 import pandas as pd
 
 from credit_models.behaviour.calendar import Calendar
+from scorehouse.jobs.ingest.snapshots.standing import Row, differ
 from scorehouse.jobs.warehouse.interface import Warehouse
-
-Row = Mapping[str, Any]
 
 
 def mark_dependents(warehouse: Warehouse, calendar: Calendar, found: pd.DataFrame) -> list[date]:
@@ -23,7 +19,7 @@ def mark_dependents(warehouse: Warehouse, calendar: Calendar, found: pd.DataFram
         if (read := now.get(slot)) is None:
             return bool(row["stale"])
         if read["snapshot_date"] == day or not row["rows"]:
-            return _differ(row, read)
+            return differ(row, read)
         # Of several drops in a month, each is its own date's snapshot, and the last is the past of later dates.
         return bool(row["stale"] or (read["snapshot_date"] > day and slot < calendar.slot(row["as_of_date"])))
 
@@ -34,11 +30,3 @@ def mark_dependents(warehouse: Warehouse, calendar: Calendar, found: pd.DataFram
             warehouse.attach(as_of, rows["run_id"].iloc[0], "snapshots", rows.assign(stale=stale))
         marked += [as_of] * any(stale)
     return marked
-
-
-def _differ(first: Row, second: Row) -> bool:
-    """In their rows, or in a column that both have hashed."""
-    if first["rows"] != second["rows"]:
-        return True
-    one, other = (json.loads(each["hashes"]) for each in (first, second))
-    return any(one[name] != other[name] for name in one.keys() & other)

@@ -20,6 +20,7 @@ from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.names import CAUSE, KEY, PLACE, SHORT_PAST
 from scorehouse.jobs.ingest.reader import Rows, rows_from
 from scorehouse.jobs.ingest.snapshots.accounts import by_account, panel_of
+from scorehouse.jobs.ingest.snapshots.counts import SnapshotCounts
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
 from scorehouse.jobs.ingest.snapshots.gathering import (
     fingerprint_of,
@@ -45,6 +46,7 @@ class Night:
     past: Sequence[Snapshot]
     calendar: Calendar
     table: pd.DataFrame
+    counts: SnapshotCounts
 
 
 @dataclass(frozen=True)
@@ -84,16 +86,27 @@ def read_night(
     past = finder.before(own, start)
 
     own_hashes, past_hashes = hashes_of(schema), hashes_of(narrow)
+    own_counts, past_counts = (
+        SnapshotCounts.total(file.dating, list(past_schema(model).read)) for _ in range(2)
+    )
     days = [*(file.rows_by_day.index if own.is_alone else own.days), None]
     tonight, unread = file.rows(days, schema, sides)
-    tonight = tonight.measuring(own_hashes).then(partial(_with_misdated, file.dating, own.days)).stored()
+    tonight = (
+        tonight.measuring(own_hashes, own_counts)
+        .then(partial(_with_misdated, file.dating, own.days))
+        .stored()
+    )
     parts, unread_before = gathered(past, narrow, looking_back)
     unread = unread_before | unread
     looking_back = [each for each in looking_back if each.name not in unread]
 
     names = [KEY, CAUSE, *narrow.read, *(name for each in looking_back for name in each.copied.values())]
     windows = Windows.of(schema)
-    earlier = Dataset(tonight.engine, parts, scratch).measuring(past_hashes).then(partial(_unplaced, names))
+    earlier = (
+        Dataset(tonight.engine, parts, scratch)
+        .measuring(past_hashes, past_counts)
+        .then(partial(_unplaced, names))
+    )
     both = [*earlier.files(), *tonight.select([*names, PLACE]).files()]
     figures = _Figures(
         file.dating,
@@ -129,7 +142,14 @@ def read_night(
     files = _Files(
         **_fields(file.source.files), finder=finder, content=None if own.is_alone else fingerprint_of(last)
     )
-    return Night(replace(whole, files=files, unread=unread), own, past, calendar, table)
+    return Night(
+        replace(whole, files=files, unread=unread),
+        own,
+        past,
+        calendar,
+        table,
+        own_counts.value + past_counts.value if past else own_counts.value,
+    )
 
 
 def _fields(files: InputFiles) -> dict:

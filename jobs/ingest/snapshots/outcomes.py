@@ -1,5 +1,6 @@
 """What became of each account in the period after a snapshot."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.behaviour.calendar import Period
+from credit_models.behaviour.observation import is_obscured
 from credit_models.behaviour.panel import Panel
 from scorehouse.jobs.config.conditions import in_any_case
 from scorehouse.jobs.config.data import Target
@@ -37,13 +39,20 @@ def target_formulas(schema: Schema, target: Target) -> list[Formula]:
     ]
 
 
+def first_reason(reasons: Mapping[str, np.ndarray]) -> pa.Array:
+    """For each row, the first that holds, or null."""
+    first = np.select(list(reasons.values()), range(len(reasons)), -1)
+    return pa.array(list(reasons)).take(pa.array(first, mask=first < 0))
+
+
 @dataclass(frozen=True)
 class Labelling:
-    """`schema` has what the target reads, and `latest` is the date of the last snapshot."""
+    """`schema` has what the target reads, `latest` is the last snapshot's date, and the `missing` ones were due."""
 
     target: Target
     schema: Schema
     latest: date
+    missing: Sequence[date] = ()
 
     def __call__(self, batch: pa.Table, panel: Panel, at: np.ndarray) -> dict[str, pa.Array]:
         """LABEL, LEFT_OUT and CLOSED for these rows of a batch that has the `target_formulas`."""
@@ -60,11 +69,13 @@ class Labelling:
         reasons = {
             NOT_RUN_OUT: ~panel.by_day(lambda days: calendar.has_run_out(days, within, self.latest))[at],
             ALREADY_BAD: ever[at],
+            "its outcome period lacks snapshots": panel.by_day(
+                lambda days: is_obscured(days, calendar, within, self.missing)
+            )[at],
             "a later snapshot was rejected": (later.count(unsound) > 0) & ~bad,
             "indeterminate": (later.count(between) > 0) & ~bad,
             "closed within the period": closed & (self.target.closed == "undecided"),
         }
-        first = np.select(list(reasons.values()), range(len(reasons)), -1)
-        left_out = pa.array(list(reasons)).take(pa.array(first, mask=first < 0))
+        left_out = first_reason(reasons)
         label = pc.if_else(left_out.is_null(), bad.astype(np.int32), None)
         return {LABEL: label, LEFT_OUT: left_out, CLOSED: pa.array(closed)}

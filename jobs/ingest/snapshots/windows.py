@@ -19,6 +19,7 @@ from scorehouse.jobs.engines.dataset import Dataset, Step, assigned
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.expressions.terms import Untranslatable
 from scorehouse.jobs.ingest.computed import Formula, derived_formulas, with_formulas
+from scorehouse.jobs.ingest.snapshots.accounts import by_account, panel_of
 from scorehouse.jobs.ingest.typed import is_unsound
 
 
@@ -160,6 +161,22 @@ def _between_windows(formula: Formula) -> Step:
         raise UsageError(
             f"{error}, so it cannot stand between one figure over snapshots and another."
         ) from error
+
+
+def with_windows(
+    rows: Dataset, schema: Schema, calendar: Calendar, formulas: Sequence[Formula] = ()
+) -> Dataset:
+    """Typed rows as whole accounts in order of date, with all of the schema's columns and these formulas."""
+    assert schema.snapshots
+    windows, dating = Windows.of(schema), schema.snapshots.date
+
+    def figured(batch: pa.Table) -> pa.Table:
+        return assigned(batch, windows(batch, panel_of(batch, dating, calendar), np.arange(len(batch))))
+
+    rows = by_account(windows.prepared(rows), dating).then(figured)
+    computed = with_formulas(rows, [*remaining_formulas(schema, windows.schema.derived), *formulas])
+    # A formula that only Spark computes scatters the accounts.
+    return computed if computed.parts is rows.parts else by_account(computed, dating)
 
 
 def remaining_formulas(schema: Schema, done: Mapping[str, object]) -> list[Formula]:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.engines import dataset
-from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.ingest.names import CAUSE, KEY, LABEL, LEFT_OUT, SHORT_PAST
 from scorehouse.jobs.ingest.snapshots import accounts
 from scorehouse.jobs.ingest.snapshots.history import read_snapshots
@@ -176,3 +176,34 @@ def test_a_repeated_snapshot_spoils_only_the_rows_that_need_it(tmp_path):
 def test_a_key_that_never_repeats_is_named(tmp_path):
     with pytest.raises(DataRefused, match="no 'id' has rows on two dates"):
         read(ragged(0).assign(id=lambda rows: rows.index), tmp_path)
+
+
+@pytest.mark.parametrize(("freq", "within"), [("ME", "30 days"), ("ME", "90 days"), ("QE", "2 months")])
+def test_an_outcome_period_that_could_miss_a_snapshot_is_refused(tmp_path, freq, within):
+    with pytest.raises(UsageError, match="so give a number of months"):
+        read(one_account([0.0] * 4, freq=freq), tmp_path, {}, TARGET | {"within": within})
+
+
+@pytest.mark.parametrize("mishap", ["missing", "cut", "blank"])
+def test_dates_whose_outcomes_lie_in_a_damaged_snapshot_are_left_out(tmp_path, mishap):
+    frame = ragged(3, count=400)
+    may = frame["day"] == date(2024, 5, 31)
+    frame = {
+        "missing": frame[~may],
+        "cut": frame[~may | (frame["id"] < "a3")],
+        "blank": frame.assign(x=frame["x"].mask(may)),
+    }[mishap]
+    found = read(frame, tmp_path, {})
+    assert {day.month for day in found["day"][found["outcome"] == "its outcome period lacks snapshots"]} == {
+        3,
+        4,
+    }
+
+
+def test_keys_that_are_written_anew_are_refused(tmp_path):
+    frame = ragged(3, count=100)
+    frame["id"] = frame["id"].mask(frame["day"] > date(2024, 5, 31), frame["id"].str.upper())
+    with pytest.raises(
+        DataRefused, match="Most accounts of 2024-06-30 are not in the snapshot of 2024-05-31"
+    ):
+        read(frame, tmp_path, {})

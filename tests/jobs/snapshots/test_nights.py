@@ -132,6 +132,15 @@ def a_month_in_cents(cards):
     assert cards.run("score", "--date", DAYS[-2]).status == 3
 
 
+def a_blank_month(cards):
+    cards.write_drop(DAYS[-2], MONTHS[-2].assign(dpd=None))
+
+
+def keys_saved_as_numbers(cards):
+    for day, month in zip(DAYS[-2:], MONTHS[-2:], strict=True):
+        cards.write_drop(day, month.astype({"account_id": int}))
+
+
 def twice_a_month(cards):
     cards.write_drop(LAST, pd.concat([MONTHS[-1], MONTHS[-1].assign(month_end="2025-12-15")]))
 
@@ -144,6 +153,8 @@ def twice_a_month(cards):
         (no_past, "has a snapshot for 2025-09, 2025-10"),
         (a_cut_month, "The snapshot of 2025-11-30 has 300 rows"),
         (a_month_in_cents, "The snapshot of 2025-11-30 was refused"),
+        (a_blank_month, "dpd is blank in 100% of rows"),
+        (keys_saved_as_numbers, "leading zeros are lost"),
         (twice_a_month, "snapshots taken monthly, and these come more often"),
     ],
 )

@@ -60,5 +60,20 @@ def test_a_back_test_takes_its_outcomes_from_the_later_snapshots(cards):
 
     cards.succeed("models", "revise", "v1")
     assert "No bad rates" not in cards.succeed("models", "compare", "v1", "v2", "--date", DAYS[-3])
-    cards.write_drop(DAYS[-1], MONTHS[-1][:100])
-    assert "would pass for closed" in cards.run("backtest", "--date", DAYS[-3]).output
+
+
+def test_a_back_test_refuses_snapshots_that_would_hide_defaults(cards):
+    cards.scored(day=DAYS[-3])
+    november, december = MONTHS[-2:]
+    for months, message in [
+        ((november, december[:800]), "would pass for closed"),
+        ((november[:800], december), "it was cut off"),
+        ((november, december.assign(dpd=None)), "dpd is blank"),
+        ((november.astype({"account_id": int}), december), "leading zeros"),
+        ((december[:0], december), "With no snapshot for 2025-11"),
+    ]:
+        for day, month in zip(DAYS[-2:], months, strict=True):
+            path = cards.write_drop(day, month)
+            month.empty and path.unlink()
+        result = cards.run("backtest", "--date", DAYS[-3])
+        assert result.status == 3 and message in result.output
