@@ -107,7 +107,7 @@ def without_each_step(folder: Path) -> pd.DataFrame:
     variants: dict[str, dict[str, Any]] = {
         "defaults": {},
         "whole_points: false": {"whole_points": False},
-        "straighten: false": {"straighten": False},
+        "calibrate: false": {"calibrate": False},
         "regression: classic": {"regression": "classic"},
     }
     rows = [

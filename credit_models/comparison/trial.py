@@ -11,6 +11,7 @@ from sklearn.base import clone
 from credit_models.estimator import CreditModel
 from credit_models.metrics import decision_metrics, ranking_metrics
 from credit_models.scoring.policy import Policy, cost_matrix
+from credit_models.scoring.scorer import Scorer
 from credit_models.training_set import TrainingSet
 
 Costs = Policy | Sequence[Sequence[float]] | None
@@ -47,6 +48,9 @@ def run_trial(model: CreditModel, train: TrainingSet, test: TrainingSet, policy:
     started = time.perf_counter()
     fitted = clone(model).fit_encoded(train)
     seconds = time.perf_counter() - started
+    # A card's score is the sum of its points, on its own curve if it has one.
+    scorer = Scorer(fitted, policy, ())
+    fitted, scale = scorer.model, scorer.policy
     raw = fitted.probabilities(test.select(fitted.features_).values)
     if not np.isfinite(raw).all():
         raise ValueError("The model gave probabilities that are not finite.")
@@ -55,7 +59,7 @@ def run_trial(model: CreditModel, train: TrainingSet, test: TrainingSet, policy:
     weights = test.weights * np.where(test.bad, math.exp(policy.log_odds_shift), 1.0)
     weights *= test.weights.sum() / weights.sum()
     by_rule = [
-        policy.decide(probabilities, policy.scaling.score(default)),
+        scale.decide(probabilities, scale.scaling.score(default)),
         minimum_error(probabilities, policy.costs),
     ]
     decided = np.zeros((len(by_rule), len(policy.costs), test.n_classes))

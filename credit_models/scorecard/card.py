@@ -161,7 +161,11 @@ class Card:
         ]
 
     def log_odds(self, values: np.ndarray, contributions: np.ndarray | None = None) -> np.ndarray:
-        """Those of default. `contributions`, rows by features, is filled with each one's against the average."""
+        """Those of default."""
+        return -self.scaling.log_odds(self.sums(values, contributions))
+
+    def sums(self, values: np.ndarray, contributions: np.ndarray | None = None) -> np.ndarray:
+        """`contributions`, rows by features, gets the points that each loses against the average, over `factor`."""
         total = np.full(len(values), float(self.base))
         for term, own in zip(self.terms, self.positions, strict=True):
             cells = term.assign([values[:, at] for at in own])
@@ -171,13 +175,20 @@ class Card:
             for at, shortfalls in zip(own, term.shortfalls, strict=True):
                 added = (shortfalls / self.scaling.factor).take(cells)
                 contributions[:, at] = added if len(own) == 1 else contributions[:, at] + added
-        return (self.scaling.offset - total) / self.scaling.factor
+        return total
 
     def on(self, scaling: Scaling, log_odds_shift: float = 0.0) -> Self:
-        """The card on this scale, with every PD shifted. Whole points are rounded, if that is needed to stay so."""
+        """The card on this scale, with every PD shifted. Whole points are rounded, if that is needed to stay so.
+
+        It keeps its own curve, which moves with the points.
+        """
         stretch = scaling.factor / self.scaling.factor
         base = scaling.offset + stretch * (self.base - self.scaling.offset) - scaling.factor * log_odds_shift
-        terms = self.terms
+        curve = tuple(
+            (round(base + stretch * (score - self.base), 9), odds * math.exp(-log_odds_shift))
+            for score, odds in self.scaling.curve
+        )
+        terms, scaling = self.terms, replace(scaling, curve=curve)
         if stretch != 1:
             exact = [replace(term, points=stretch * term.points + 0.0) for term in terms]
             terms = tuple(replace(t, points=np.rint(t.points) + 0.0) if self.whole else t for t in exact)

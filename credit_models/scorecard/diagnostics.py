@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.special import chdtrc, expit
+from scipy.special import chdtrc
 
 from credit_models.binning.evidence import ratio
 from credit_models.scorecard.card import Card
@@ -15,7 +15,7 @@ from credit_models.training_set import TrainingSet
 # This keeps two forced copies of one feature from stopping the fit. Their VIF is then half its inverse.
 _JITTER = 1e-9
 # A feature may go if its p-value is over the first, and what it alone adds to the log-odds varies by under the second.
-_DOUBTFUL, _SLIGHT = 0.1, 0.04
+_DOUBTFUL, _SLIGHT = 0.1, 0.02
 
 
 def term_diagnostics(card: Card, data: TrainingSet, joint: bool) -> dict[str, dict[str, float]]:
@@ -30,8 +30,12 @@ def term_diagnostics(card: Card, data: TrainingSet, joint: bool) -> dict[str, di
     columns = np.array(
         [term.points.take(own) for term, own in zip(card.terms, card.cells(values), strict=True)]
     ).T
-    chance = expit((card.scaling.offset - card.base - columns.sum(axis=1)) / card.scaling.factor)
-    spread = weights * chance * (1 - chance)
+    scaling, sums = card.scaling, card.base + columns.sum(axis=1)
+    chance, rise = (
+        scaling.pd(sums),
+        scaling.factor * (scaling.log_odds(sums + 0.5) - scaling.log_odds(sums - 0.5)),
+    )
+    spread = weights * chance * (1 - chance) * rise**2
     centred = (columns - spread @ columns / spread.sum()) / card.scaling.factor
     statistics = spread @ centred**2 / _inflation(columns, spread)
     found = {}

@@ -10,10 +10,10 @@ from credit_models.scorecard.card import Card
 from credit_models.scorecard.characteristic import Characteristic
 from credit_models.scorecard.diagnostics import redundant_blocks
 from credit_models.scorecard.joint import Block, JointFit
+from credit_models.scorecard.link import Link, is_bent, with_curve
 from credit_models.scorecard.pairs import Pair, find_pairs
 from credit_models.scorecard.rounding import whole_points
 from credit_models.scorecard.selection import balancing_shift
-from credit_models.scorecard.straightening import straightened
 from credit_models.scoring.policy import Scaling
 from credit_models.training_set import TrainingSet
 
@@ -21,6 +21,8 @@ from credit_models.training_set import TrainingSet
 _SAME_BIN, _FLAT_FEATURE = 0.035, 0.015
 # A pair's cells were picked from many for how well they fit, so cross-validation counts their optimism twice.
 _PAIR_CHARGE = 2.0
+# The curve and the points are fitted in turn, the points by so many of Newton's steps.
+_ROUNDS, _STEPS_A_ROUND = 4, 2
 _NO_DIFFERENCE = "its points make no difference beside the others"
 
 
@@ -28,7 +30,7 @@ _NO_DIFFERENCE = "its points make no difference beside the others"
 class Draft:
     """A card in the making, and the rows that it is fitted on. `dropped` says why a feature has left it.
 
-    `margin` is the log-odds by which straightening left the PDs over those that average to the bad rate.
+    A `curved` card's sums are `margin` log-odds under those that would give the bad rate on a straight scale.
     """
 
     data: TrainingSet
@@ -38,6 +40,7 @@ class Draft:
     pairs: list[Pair] = field(default_factory=list)
     dropped: dict[str, str] = field(default_factory=dict)
     penalties: dict[str, float] = field(default_factory=dict)
+    curved: bool = False
     margin: float = 0.0
 
     def __post_init__(self) -> None:
@@ -70,13 +73,23 @@ class Draft:
             self.penalties["pairs"] = self._fit.best_penalty(*self._start(), settled, _PAIR_CHARGE)
             self._solve()
 
-    def straighten(self) -> bool:
-        """Whether the points had to be moved for the PDs to hold at every level of risk."""
-        if (found := straightened(self._fit, *self._start(), self._by_block())) is not None:
-            self._adopt(found[1])
-            self.margin = max(self._start()[0] - found[0], 0.0)
-            self._simplify(_SAME_BIN * self.scaling.factor)
-        return found is not None
+    def is_bent(self) -> bool:
+        """Whether a straight scale misses the bad rates at some level of risk."""
+        return is_bent(self._fit.log_odds(*self._start()), self._fit.good, self._weights)
+
+    def bend(self) -> None:
+        """Fit the points through a curve."""
+        fit, (intercept, values) = self._fit, self._start()
+        sums = fit.log_odds(intercept, values)
+        for _ in range(_ROUNDS):
+            fit.through(link := Link.fit(sums, fit.good, fit.weights))
+            intercept, values = fit.solve(intercept, values, self._by_block(), _STEPS_A_ROUND)
+            sums = fit.log_odds(intercept, values)
+        # Any multiple of the points would do. With this one, the straight scale is nearest for most applicants.
+        stretch, level = np.polyfit(sums, link(sums)[0], 1, w=np.sqrt(fit.weights))
+        self._adopt([stretch * each for each in values])
+        self.curved, self.margin = True, self._start()[0] - stretch * intercept - level
+        self._simplify(_SAME_BIN * self.scaling.factor)
 
     def finish(self, whole: bool) -> Card:
         """Apply the rules, round, and set the base points so that the mean PD is the bad rate."""
@@ -88,13 +101,17 @@ class Draft:
         self.own = [each.with_age_rule(whole=False) for each in self.own]
         if whole:
             self._round()
-        base = self._balanced()[0]
+        base, scaling = round(self._balanced()[0], 0 if whole else 9), self.scaling
+        if self.curved:
+            scaling = with_curve(
+                scaling, base + self._card().sums(self._rows.values), self.data.bad, self._weights
+            )
         # A rule for blanks moves nobody else's PD. The age rule follows, so that no blank can outrank the elderly.
         self.own = [each.with_missing_rule().with_age_rule(whole) for each in self.own]
         if whole:
             self.own = [each.merged(0) for each in self.own]
         terms = (*(each.term() for each in self.own), *(pair.with_missing_rules() for pair in self.pairs))
-        return Card(round(base) if whole else base, terms, self.scaling, whole)
+        return Card(round(base) if whole else base, terms, scaling, whole)
 
     def verdict(self, name: str) -> dict[str, Any]:
         """What has changed since this candidate was selected, or was not."""
@@ -172,15 +189,18 @@ class Draft:
         if any(each.bins.feature.name in self.dropped for each in self.own):
             self._take([each for each in self.own if each.bins.feature.name not in self.dropped])
 
+    def _card(self) -> Card:
+        terms = (*(each.term() for each in self.own), *(pair.term for pair in self.pairs))
+        return Card(0, terms, self.scaling, whole=False)
+
     def _balanced(self) -> tuple[float, list[np.ndarray]]:
         """The base points at which the mean PD is the bad rate; and for each term, how much that turns on each cell."""
-        terms = (*(each.term() for each in self.own), *(pair.term for pair in self.pairs))
-        card = Card(0, terms, self.scaling, whole=False)
+        card = self._card()
         log_odds = card.log_odds(self._rows.values)
         shift = balancing_shift(log_odds, self.data.bad, self.data.weights) + self.margin
         chance = expit(log_odds + shift)
         spread = self.data.weights * chance * (1 - chance)
-        cells = zip(terms, card.cells(self._rows.values), strict=True)
+        cells = zip(card.terms, card.cells(self._rows.values), strict=True)
         return -self.scaling.factor * shift, [
             np.bincount(own, spread, len(term.points)) for term, own in cells
         ]

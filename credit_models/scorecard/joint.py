@@ -1,6 +1,6 @@
 """Fit the points of all bins together, shrunk towards a prior, and keeping given orders among them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -32,7 +32,10 @@ class Block:
 
 
 class JointFit:
-    """Penalised logistic regression by Newton's method, with a column for the intercept and one for each free cell."""
+    """Penalised logistic regression by Newton's method, with a column for the intercept and one for each free cell.
+
+    A `link` gives the log-odds that each row's sum stands for, and their slope. Without one, they are the sum.
+    """
 
     def __init__(self, blocks: Sequence[Block], good: np.ndarray, weights: np.ndarray) -> None:
         self.blocks, self.good, self.weights = blocks, good, weights
@@ -42,7 +45,14 @@ class JointFit:
         self.prior = np.concatenate([[0.0], *(block.prior for block in blocks)])
         orders = (block.orders + start for block, start in zip(blocks, self._starts, strict=False))
         self._orders = np.concatenate([np.empty((0, 2), np.intp), *orders])
+        self.through(None)
+
+    def through(self, link: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]] | None) -> None:
+        self._link = link
         self._last: tuple[np.ndarray, np.ndarray] | None = None
+
+    def _linked(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+        return self._link(sums) if self._link else (sums, 1.0)
 
     def log_odds(self, intercept: float, values: Sequence[np.ndarray]) -> np.ndarray:
         total = np.full(len(self.good), intercept)
@@ -77,10 +87,11 @@ class JointFit:
     def curvature(self, flat: np.ndarray) -> np.ndarray:
         return self._slope_and_curvature(flat, self.log_odds(*self.apart(flat)))[1]
 
-    def _slope_and_curvature(self, flat: np.ndarray, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _slope_and_curvature(self, flat: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        log_odds, rise = self._linked(sums)
         chance = expit(log_odds)
         if self._last is None or np.abs(flat - self._last[0]).max() > _SMALL_STEP:
-            spread = self.weights * chance * (1 - chance)
+            spread = self.weights * rise**2 * chance * (1 - chance)
             upper = np.diag(own := self.sums(spread))
             upper[0] = own
             spans = [slice(*ends) for ends in zip(self._starts, self._starts[1:], strict=False)]
@@ -89,7 +100,7 @@ class JointFit:
                 both = np.bincount(first.cells * shape[1] + second.cells, spread, shape[0] * shape[1])
                 upper[rows, columns] = both.reshape(shape)
             self._last = flat, (upper + np.triu(upper, 1).T)[np.ix_(self.free, self.free)]
-        return self.sums(self.weights * (self.good - chance))[self.free], self._last[1]
+        return self.sums(self.weights * rise * (self.good - chance))[self.free], self._last[1]
 
     def best_penalty(
         self, intercept: float, values: Sequence[np.ndarray], settled: Sequence[float] = (), charge: float = 1
@@ -115,20 +126,24 @@ class JointFit:
         return float(_PENALTIES[(gain - charge * optimism).sum(axis=1).argmax()])
 
     def solve(
-        self, intercept: float, values: Sequence[np.ndarray], penalties: Sequence[float]
+        self,
+        intercept: float,
+        values: Sequence[np.ndarray],
+        penalties: Sequence[float],
+        steps: int = _MOST_STEPS,
     ) -> tuple[float, list[np.ndarray]]:
         """The intercept and each block's values, from a start that keeps the orders."""
         flat, free = np.concatenate([[intercept], *values]), self.free
         ridge, rises = self.ridge(penalties), self.rises()
 
         def loss_at(tried: np.ndarray) -> tuple[float, np.ndarray]:
-            log_odds = self.log_odds(*self.apart(tried))
+            log_odds = self._linked(sums := self.log_odds(*self.apart(tried)))[0]
             misfit = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - self.good * log_odds
-            return self.weights @ misfit + ridge @ (tried - self.prior)[free] ** 2 / 2, log_odds
+            return self.weights @ misfit + ridge @ (tried - self.prior)[free] ** 2 / 2, sums
 
-        loss, log_odds = loss_at(flat)
-        for _ in range(_MOST_STEPS):
-            slope, curvature = self._slope_and_curvature(flat, log_odds)
+        loss, sums = loss_at(flat)
+        for _ in range(steps):
+            slope, curvature = self._slope_and_curvature(flat, sums)
             step = np.zeros(len(flat))
             slope -= ridge * (flat - self.prior)[free]
             step[free] = _newton_step(slope, curvature + np.diag(ridge), rises[:, free], rises @ flat)
@@ -137,7 +152,7 @@ class JointFit:
             flat = flat + step
             if np.abs(step).max() <= _TOLERANCE:
                 break
-            loss, log_odds = found
+            loss, sums = found
         return self.apart(self.levelled(flat))
 
 

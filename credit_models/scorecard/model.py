@@ -35,7 +35,7 @@ class Scorecard(CreditModel):
     The `classic` regression has one coefficient for each feature's WOE. `l2` is a ridge penalty that steadies their
     proportions; 0 gives the plain regression. The `joint` one goes on to fit the points of all bins together, held
     towards the classic ones by the penalty `shrinkage`, which cross-validation chooses unless it is given.
-    With `straighten`, it then moves them if the PDs are plainly off at some level of risk.
+    With `calibrate`, if the PDs are plainly off at some level of risk, the card's scale gets a curve.
     `pairs` adds up to so many tables of two features.
 
     Once fitted, `card_` is the points table as plain data, and `counts_` has each feature's training counts.
@@ -49,7 +49,7 @@ class Scorecard(CreditModel):
         feature_binning: Mapping[str, Mapping[str, Any]] | None = None,
         regression: Literal["joint", "classic"] = "joint",
         shrinkage: float | None = None,
-        straighten: bool = True,
+        calibrate: bool = True,
         pairs: int = 0,
         whole_points: bool = True,
         scaling: Mapping[str, float] | None = None,
@@ -66,7 +66,7 @@ class Scorecard(CreditModel):
         self.feature_binning = feature_binning
         self.regression = regression
         self.shrinkage = shrinkage
-        self.straighten = straighten
+        self.calibrate = calibrate
         self.pairs = pairs
         self.whole_points = whole_points
         self.scaling = scaling
@@ -108,19 +108,23 @@ class Scorecard(CreditModel):
 
         rules, scaling, joint = (
             self._checked_rules(data),
-            Scaling(**self.scaling or {}),
+            Scaling(**dict[str, Any](self.scaling or {})),
             self.regression == "joint",
         )
-        if not scaling.pdo > 0 < scaling.base_odds:
-            raise ValueError(f"scaling needs a pdo and base_odds over 0, not {self.scaling}.")
+        if scaling.curve or not scaling.pdo > 0 < scaling.base_odds:
+            raise ValueError(f"scaling needs a pdo and base_odds over 0, and no curve, not {self.scaling}.")
         limits = {"min_iv": self.min_iv, "max_correlation": self.max_correlation, "l2": self.l2}
         own, spare, selection = classic_regression(data, rules, self.force, scaling.factor, **limits)
         draft = Draft(data, scaling, own, set(self.force))
         if joint and own:
             draft.fit_jointly(self.shrinkage)
+        may_curve = joint and self.calibrate and bool(draft.own)
+        # Pairs can take up enough of a bend to hide it, where a curve would still do better.
+        bent = may_curve and draft.is_bent()
         if self.pairs and draft.own:
             draft.add_pairs(self.pairs, spare)
-        self.straightened_ = joint and bool(draft.own) and self.straighten and draft.straighten()
+        if bent or (may_curve and draft.pairs and draft.is_bent()):
+            draft.bend()
         self.card_ = draft.finish(self.whole_points)
         self.features_, self.counts_ = self.card_.features, [each.counts for each in draft.own]
         self.coef_ = np.array([-each.slope / scaling.factor for each in draft.own])
@@ -146,7 +150,7 @@ class Scorecard(CreditModel):
     @property
     def intercept_(self) -> float:
         """The log-odds of default of an applicant with the base points alone."""
-        return (self.card_.scaling.offset - self.card_.base) / self.card_.scaling.factor
+        return -float(self.card_.scaling.log_odds(np.array(self.card_.base)))
 
     def probabilities(self, values: np.ndarray) -> np.ndarray:
         return _two_classes(self.card_.log_odds(values))
@@ -212,7 +216,7 @@ class Scorecard(CreditModel):
             facts = [
                 ("regression", self.regression),
                 *penalties,
-                ("straightened", "yes" if self.straightened_ else "no"),
+                ("scale", "curved" if self.card_.scaling.curve else "straight"),
             ]
             tables["Fit"] = pd.DataFrame(facts, columns=["item", "value"])
             if self.card_.pairs:
@@ -227,14 +231,13 @@ class Scorecard(CreditModel):
             "woe": [each.tolist() for each in self.woe_],
             "selection": self.selection_,
             "penalties": self.penalties_,
-            "straightened": self.straightened_,
             "diagnostics": self.diagnostics_,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.coef_ = np.array(state.get("coefficients", []))
         self.counts_ = [Counts.from_dict(each) for each in state.get("counts", [])]
-        self.selection_, self.straightened_ = state.get("selection", []), state.get("straightened", False)
+        self.selection_ = state.get("selection", [])
         self.penalties_, self.diagnostics_ = state.get("penalties", {}), state.get("diagnostics", {})
         if "card" in state:
             self.card_, self.woe_ = Card.from_dict(state["card"]), list(map(np.array, state.get("woe", [])))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -19,11 +19,32 @@ _JUST_UNDER = 1 - 1e-12
 
 @dataclass(frozen=True)
 class Scaling:
-    """`base_score` points at good-to-bad odds of `base_odds`, and `pdo` more each time the odds double."""
+    """`base_score` points at good-to-bad odds of `base_odds`, and `pdo` more each time the odds double.
+
+    A scorecard's may have a `curve` of rising scores, each with its odds, which then stand in for that rule. The
+    log-odds run straight from one to the next, and past the ends `pdo` points double the odds again.
+    """
 
     base_score: float = 600
     base_odds: float = 50
     pdo: float = 20
+    curve: tuple[tuple[float, float], ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "curve", tuple((float(score), float(odds)) for score, odds in self.curve))
+        table = np.array(self.curve).reshape(-1, 2)
+        if not (np.isfinite(table).all() and (table[:, 1] > 0).all() and (np.diff(table, axis=0) > 0).all()):
+            raise ValueError("A scale's curve needs rising scores, with rising odds over 0.")
+
+    @property
+    def straight(self) -> Self:
+        return replace(self, curve=())
+
+    @property
+    def bends(self) -> tuple[np.ndarray, np.ndarray]:
+        """The curve's scores, and the points that each is worth beyond itself on the straight scale."""
+        scores, odds = np.array(self.curve).reshape(-1, 2).T
+        return scores, self.offset + self.factor * np.log(odds) - scores
 
     @property
     def settings(self) -> dict[str, float]:
@@ -44,17 +65,31 @@ class Scaling:
 
     def points(self, pd: np.ndarray) -> np.ndarray:
         """The score before it is rounded or kept on the scale."""
-        return self.offset + self.factor * np.log((1 - pd) / pd)
+        points = self.offset + self.factor * np.log((1 - pd) / pd)
+        if not self.curve:
+            return points
+        scores, gains = self.bends
+        return points - np.interp(points, scores + gains, gains)
+
+    def log_odds(self, score: np.ndarray) -> np.ndarray:
+        """Those of being good."""
+        return ((score + np.interp(score, *self.bends) if self.curve else score) - self.offset) / self.factor
 
     def pd(self, score: np.ndarray) -> np.ndarray:
         """The PD that a score stands for."""
-        return np.exp(-np.logaddexp(0, (score - self.offset) / self.factor))
+        return np.exp(-np.logaddexp(0, self.log_odds(score)))
+
+
+def lowest_scores(grades: Mapping[str, float] | None) -> list[float]:
+    """Empty unless the grades are given by those."""
+    limits = list((grades or MASTER_SCALE).values())
+    return limits if limits[-1] == 0 else []
 
 
 def master_scale(grades: Mapping[str, float] | None, scaling: Scaling) -> dict[str, float]:
     """Each grade with its highest PD. Grades that end with 0 are given by their lowest scores."""
     grades = dict(grades or MASTER_SCALE)
-    if list(grades.values())[-1] != 0:
+    if not lowest_scores(grades):
         return grades
     return {name: float(scaling.pd(np.array(lowest))) if lowest else 1.0 for name, lowest in grades.items()}
 
@@ -85,6 +120,8 @@ class Policy:
 
     With `by_score`, the grade is that of the PD which the rounded score stands for, so that no score falls in
     two. So is the decision, if there are two states; with three, it also turns on how the PD is split.
+
+    `lowest_scores` are the grades', if they were given so.
     """
 
     scaling: Scaling = field(default_factory=Scaling)
@@ -94,6 +131,12 @@ class Policy:
     cutoff: int | None = None
     log_odds_shift: float = 0.0
     by_score: bool = True
+    lowest_scores: list[float] = field(default_factory=list)
+
+    def on(self, scaling: Scaling) -> Self:
+        """On another scale, where grades keep their PDs or their scores, whichever they were given by."""
+        given = dict(zip(self.grades, self.lowest_scores, strict=False)) or self.grades
+        return replace(self, scaling=scaling, grades=master_scale(given, scaling))
 
     def adjust(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The PD, and all class probabilities, after the shift and kept away from 0 and 1."""

@@ -39,17 +39,20 @@ class Scorer:
     baseline: tuple[Counts, ...]
 
     def __post_init__(self) -> None:
-        """Keep whole points whole: the card takes the policy's scale, and the shift becomes whole points."""
-        inner, scaling = self._scorecard, self.policy.scaling
-        if inner is None or not inner.card_.whole:
+        """The card takes the policy's scale, and the policy the card's curve. Whole points stay whole."""
+        inner, scaling, shift = self._scorecard, self.policy.scaling.straight, self.policy.log_odds_shift
+        if inner is None or not (inner.card_.whole or inner.card_.scaling.curve):
             return
-        if inner.card_.scaling != scaling:
+        if inner.card_.scaling.straight != scaling:
             model: Any = inner.on(scaling)
             if inner is not self.model:
                 model, model.model_ = copy(self.model), model
             object.__setattr__(self, "model", model)
-        shift = round(self.policy.log_odds_shift * scaling.factor) / scaling.factor
-        object.__setattr__(self, "policy", replace(self.policy, log_odds_shift=shift))
+        shift = round(shift * scaling.factor) / scaling.factor if inner.card_.whole else shift
+        policy = replace(self.policy, log_odds_shift=shift)
+        if inner.card_.scaling.curve:
+            policy = policy.on(inner.card_.on(scaling, shift).scaling)
+        object.__setattr__(self, "policy", policy)
 
     @property
     def _scorecard(self) -> Scorecard | None:

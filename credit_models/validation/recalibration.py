@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-_WIDEST_SHIFT, _STEPS = 40, 25
+_WIDEST_SHIFT, _LONGEST_STEP, _STEPS = 40, 3, 50
 
 
 def level_shift(pd: np.ndarray, accounts: np.ndarray, defaults: np.ndarray) -> float:
@@ -25,7 +25,9 @@ def calibration_slope(pd: np.ndarray, accounts: np.ndarray, defaults: np.ndarray
         information = design.T @ (design * (accounts * fitted * (1 - fitted))[:, None])
         if np.linalg.matrix_rank(information) < 2:
             break
-        fit += (step := np.linalg.solve(information, design.T @ (defaults - accounts * fitted)))
+        step = np.linalg.solve(information, design.T @ (defaults - accounts * fitted))
+        # A whole step can overshoot into the flat, where defaults are rare and the PDs lie far apart.
+        fit += step / max(np.abs(design @ step).max() / _LONGEST_STEP, 1)
         if np.abs(step).max() < 1e-9:
             return float(fit[1]), float(np.sqrt(np.linalg.inv(information)[1, 1]))
     return np.nan, np.nan

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from credit_models.binning.bins import Bins
 from credit_models.binning.labels import end_under
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, Feature, category_key
 from credit_models.scorecard.card import Term
-from credit_models.scoring.policy import PD_FLOOR
+from credit_models.scoring.curves import curve_text
+from credit_models.scoring.policy import PD_FLOOR, Scaling
 from credit_models.scoring.wording import Wording
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.export.card import AppliedCard
@@ -94,7 +96,7 @@ def total_points(applied: AppliedCard) -> Formula:
 
 def score_stage(applied: AppliedCard) -> Stage:
     scaling = applied.card.scaling
-    log_odds = call("/", call("-", TOTAL, scaling.offset), scaling.factor)
+    log_odds = call("/", call("-", _on_straight_scale(scaling), scaling.offset), scaling.factor)
     default = call("/", 1, call("+", 1, call("exp", clipped(log_odds, -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS))))
     whole = TOTAL if applied.card.whole else call("floor", call("+", TOTAL, 0.5))
     formulas = {
@@ -104,7 +106,19 @@ def score_stage(applied: AppliedCard) -> Stage:
     scale = (
         f"{scaling.base_score:g} points are odds of {scaling.base_odds:g}; {scaling.pdo:g} more double them."
     )
-    return Stage("scored", dict(formulas), scale)
+    return Stage(
+        "scored", dict(formulas), f"Odds by score: {curve_text(scaling)}." if scaling.curve else scale
+    )
+
+
+def _on_straight_scale(scaling: Scaling) -> Formula:
+    """The total, and what the curve adds to it over each stretch that it has reached."""
+    if not scaling.curve:
+        return TOTAL
+    scores, gains = (each.tolist() for each in scaling.bends)
+    stretches = zip(pairwise(scores), (np.diff(gains) / np.diff(scores)).tolist(), strict=True)
+    added = (call("*", slope, call("-", clipped(TOTAL, low, high), low)) for (low, high), slope in stretches)
+    return call("sum", TOTAL, gains[0], *added)
 
 
 def reason_stages(applied: AppliedCard, inputs: Inputs, wording: Wording, ruled: bool) -> list[Stage]:

@@ -9,6 +9,7 @@ import pandas as pd
 from credit_models.binning.bins import Bins
 from credit_models.binning.labels import end_under
 from credit_models.scorecard.card import Card, Term
+from credit_models.scoring.curves import CURVE_HEADING, curve_text
 from credit_models.scoring.policy import PD_FLOOR, Policy
 from credit_models.scoring.wording import Wording
 from scorehouse.jobs.export.card import AppliedCard
@@ -17,6 +18,11 @@ from scorehouse.jobs.warehouse.interface import ModelVersion
 from scorehouse.jobs.warehouse.wording import wording_of
 
 _ENDS = ("low", "low_included", "high", "high_included")
+_BY_SCALE = "1 / (1 + base_odds * 2 ^ ((points - base_score) / pdo)),"
+_BY_CURVE = (
+    "1 / (1 + odds), with the odds of the sheet Curve. Their logarithm runs straight between its scores, and past its "
+    "ends pdo points double them. It is"
+)
 _RULED = (
     " But the first rule that holds decides instead. Where a rule that would not approve cannot be checked, for want"
     " of a value, an approval becomes refer."
@@ -44,6 +50,9 @@ def points_xlsx(version: ModelVersion) -> bytes:
         sheets["Decisions"] = _ranges(policy, "decision")
     if rules := version.manifest.rules:
         sheets["Rules"] = pd.DataFrame(map(vars, rules)).dropna(axis=1, how="all")
+    if policy.scaling.curve:
+        curve = pd.DataFrame(policy.scaling.curve, columns=["score", "odds"])
+        sheets["Curve"] = curve.assign(pd=1 / (1 + curve["odds"]))
     if applied.card.whole:
         sheets["Scores"] = _scores(applied)
     return xlsx_bytes(sheets | {"About": _about(version, applied)}, sections="feature")
@@ -61,6 +70,8 @@ def _points(version: ModelVersion) -> pd.DataFrame:
         reason=[None, *(wording.texts[at] for at in places)],
         reason_code=[None, *(wording.codes[at] for at in places)],
     )
+    if card.scaling.curve:
+        table.loc[0, "definition"] = f"{CURVE_HEADING}: {curve_text(card.scaling)}"
     # Later columns go last, for those who read the file by position.
     table = table[[*table.columns.drop(["definition", "reason_code"]), "definition", "reason_code"]]
     # No number is unseen, and a row for it would only puzzle.
@@ -147,7 +158,7 @@ def _about(version: ModelVersion, applied: AppliedCard) -> pd.DataFrame:
         "bins": "The columns low to high_included give a range's ends. A special code goes before any range. "
         "A percentage is a fraction: 83.7% is 0.837.",
         "categories": "They match in any letter case. One that is in no bin is unseen.",
-        "pd": f"1 / (1 + base_odds * 2 ^ ((points - base_score) / pdo)), kept {PD_FLOOR:f} from 0 and 1.",
+        "pd": f"{_BY_CURVE if scaling.curve else _BY_SCALE} kept {PD_FLOOR:f} from 0 and 1.",
         "score": f"The points, {kept}."
         if applied.card.whole
         else f"The points, rounded with halves up, and {kept}.",
@@ -157,7 +168,7 @@ def _about(version: ModelVersion, applied: AppliedCard) -> pd.DataFrame:
         "cut-off": "No one score settles who is approved." if cutoff is None else cutoff,
         "decision": "That of the score, which is approved from the cut-off up."
         + (_RULED if manifest.rules else ""),
-        **vars(scaling),
+        **scaling.settings,
         **{f"derived: {name}": expression for name, expression in manifest.inputs.derived.items()},
     }
     return pd.DataFrame(list(facts.items()), columns=["item", "value"])

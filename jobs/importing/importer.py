@@ -11,7 +11,6 @@ import numpy as np
 from scipy.special import logit
 
 from credit_models.metrics import ranking_metrics
-from credit_models.scoring.policy import master_scale
 from credit_models.scoring.scorer import Scorer
 from credit_models.training_set import TrainingSet
 from scorehouse.jobs.config.portfolio import Config
@@ -65,11 +64,7 @@ def import_model(
         except UsageError as error:
             raise UsageError(f"{path.name}: {error}") from error
         # The original's PDs are not shifted to the population.
-        policy = replace(build_policy(own, np.ones(2)), log_odds_shift=0.0)
-        if outside.scaling:
-            policy = replace(
-                policy, scaling=outside.scaling, grades=master_scale(own.grades, outside.scaling)
-            )
+        policy = replace(build_policy(own, np.ones(2), outside.scaling), log_odds_shift=0.0)
         scorer = Scorer(model, policy, baseline_of(model, data))
         _require_right_way_round(scorer, training)
         origin = {

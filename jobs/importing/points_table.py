@@ -12,6 +12,7 @@ from credit_models.binning.statistics import woe_by_bin
 from credit_models.features import Feature, category_key
 from credit_models.scorecard.card import TIMES, Card, Term
 from credit_models.scorecard.model import Scorecard
+from credit_models.scoring.curves import CURVE_HEADING, curve_in
 from credit_models.scoring.policy import Policy, Scaling
 from credit_models.training_set import TrainingSet
 from scorehouse.jobs.config.portfolio import Config
@@ -20,7 +21,7 @@ from scorehouse.jobs.importing.axes import Axis, categorical_axis, numeric_axis
 from scorehouse.jobs.importing.bin_labels import Numbers, is_missing, is_other, members_in
 from scorehouse.jobs.importing.outside import Options, Outside, listed
 from scorehouse.jobs.importing.points_rows import Columns, Entry, read_entries, reason_in
-from scorehouse.jobs.importing.sheets import read_sheet
+from scorehouse.jobs.importing.sheets import Sheet, read_sheet
 
 # A sum that ends in a half must round up, though it goes through a PD on its way to a score.
 _SLACK = 1e-8
@@ -48,8 +49,11 @@ def read_points(path: Path, content: bytes, config: Config, options: Options) ->
                 raise UsageError(f"The workbook derives {name!r} as {theirs}, but the config as {ours}.")
     stated = _stated_scale(sheet.about)
     scaling = stated or Scaling(**config.scaling.model_dump())
+    scaling = _with_curve(scaling, sheet)
     notes.append(
-        f"Its points stand for PDs on the {'workbook' if stated else 'config'}'s scale: {scaling.base_score:g} "
+        "Its points stand for PDs by the curve in its row of base points."
+        if scaling.curve
+        else f"Its points stand for PDs on the {'workbook' if stated else 'config'}'s scale: {scaling.base_score:g} "
         f"at odds of {scaling.base_odds:g}, and {scaling.pdo:g} more to double them."
     )
     if base is None:
@@ -67,7 +71,7 @@ def read_points(path: Path, content: bytes, config: Config, options: Options) ->
             [woe_by_bin(each)[0] for each in model.counts_],
             np.zeros(len(card.features)),
         )
-        if not stated:
+        if not (stated or scaling.curve):
             _check_scale(card, training, history, notes)
         return model
 
@@ -77,7 +81,7 @@ def read_points(path: Path, content: bytes, config: Config, options: Options) ->
 
 def _stated_scale(about: dict[str, str]) -> Scaling | None:
     try:
-        scale = Scaling(*(float(about[name]) for name in ("base_score", "base_odds", "pdo")))
+        scale = Scaling(float(about["base_score"]), float(about["base_odds"]), float(about["pdo"]))
     except KeyError:
         return None
     except ValueError:
@@ -87,6 +91,18 @@ def _stated_scale(about: dict[str, str]) -> Scaling | None:
             "In the sheet About, base_score must be a number, and base_odds and pdo numbers over 0."
         )
     return scale
+
+
+def _with_curve(scaling: Scaling, sheet: Sheet) -> Scaling:
+    for row in sheet.rows:
+        if (text := row["definition"].removeprefix(f"{CURVE_HEADING}:")) != row["definition"]:
+            try:
+                return replace(scaling, curve=curve_in(text))
+            except ValueError:
+                raise UsageError(
+                    f"{row.place}: the {CURVE_HEADING} must both rise, and be written as `500: 1.6; 520: 2.5`."
+                ) from None
+    return scaling
 
 
 class _Maker:
@@ -206,10 +222,7 @@ def _check_scale(card: Card, training: TrainingSet, history: np.ndarray, notes: 
     """A table does not say what its points mean, and on the wrong scale its scores would be cut short."""
     from sklearn.linear_model import LogisticRegression
 
-    def totals(values: np.ndarray) -> np.ndarray:
-        return card.scaling.offset - card.scaling.factor * card.log_odds(values)
-
-    points, every = totals(training.values), totals(history).round()
+    points, every = card.sums(training.values), card.sums(history).round()
     centre, spread = round(points.mean()), points.std() or 1.0
     fit = LogisticRegression(C=1e6).fit((points[:, None] - centre) / spread, ~training.bad, training.weights)
     if (slope := fit.coef_[0, 0] / spread) <= 0:

@@ -10,7 +10,7 @@ from scipy.special import logit
 from credit_models.binning.rules import BinningRule, rule_for
 from credit_models.estimator import CreditModel
 from credit_models.kinds import KINDS, model_class
-from credit_models.scoring.policy import DECISIONS, Policy, Scaling, cost_matrix, master_scale
+from credit_models.scoring.policy import DECISIONS, Policy, Scaling, cost_matrix, lowest_scores, master_scale
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.problems import problems_in
 from scorehouse.jobs.config.section import nearest
@@ -103,4 +103,5 @@ def build_policy(config: Config, class_weights: np.ndarray, scaling: Scaling | N
         actions=list(costs),
         cutoff=decision.cutoff,
         log_odds_shift=shift,
+        lowest_scores=lowest_scores(config.grades),
     )

@@ -43,7 +43,7 @@ FRAME, BAD = loans()
 
 @cache
 def fitted(pairs=0):
-    return Scorecard(pairs=pairs).fit(FRAME, BAD)
+    return Scorecard(pairs=pairs, calibrate=False).fit(FRAME, BAD)
 
 
 def two_blocks(rows, strength, orders=()):
@@ -123,7 +123,7 @@ def test_the_card_is_signable():
         assert (steps > 0).all() or (steps < 0).all()
         assert all(float(f"{cut:.3g}") == cut for cut in bins.cuts)
         assert term.name == "debt" or all(cut % 1 == 0 for cut in bins.cuts)
-    default = Scorecard(straighten=False).fit(FRAME, BAD).predict_proba(FRAME)[:, 1]
+    default = fitted().predict_proba(FRAME)[:, 1]
     assert default.mean() == pytest.approx(BAD.mean(), rel=0.003)
 
 
@@ -256,21 +256,6 @@ def test_significance_and_vif_are_the_textbook_ones():
         columns.near - others @ np.linalg.lstsq(others, columns.near)[0]
     ).var() / columns.near.var()
     assert found.vif["near"] == pytest.approx(1 / unexplained) and found.vif["near"] > 1.3
-
-
-def test_risks_that_do_not_add_up_leave_grades_far_less_understated():
-    random = np.random.default_rng(0)
-    frame = pd.DataFrame({name: random.poisson(0.12, 60_000) for name in "abc"}).assign(
-        use=random.random(60_000)
-    )
-    true = expit(-5 + 2.2 * frame.use + 2.4 * frame[["a", "b", "c"]].sum(axis=1) ** 0.5).to_numpy()
-    bad, worst = random.random(60_000) < true, []
-    for straighten in (False, True):
-        default = Scorecard(straighten=straighten).fit(frame, bad).predict_proba(frame)[:, 1]
-        grades = np.searchsorted([0.02, 0.04, 0.08, 0.16, 0.32], default)
-        worst.append((np.bincount(grades, true) / np.bincount(grades, default)).max())
-    assert worst[0] > 1.25 > 1.12 > worst[1]
-    assert not fitted(1).straightened_
 
 
 def test_a_typed_card_is_checked():

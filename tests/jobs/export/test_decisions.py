@@ -95,6 +95,10 @@ def cases(tmp_path_factory):
     card = register(
         portfolio, Scorecard(pairs=2), frame, bad, policy=Policy(log_odds_shift=-2, **THREE_WAYS), types=TYPES
     )
+    # A curve, with sums past both its ends.
+    own, bends = card.scorer.model.card_, ((470, 0.9), (500, 1.5), (520, 4))
+    card.scorer.model.card_ = replace(own, scaling=replace(own.scaling, curve=bends))
+    card = SimpleNamespace(manifest=card.manifest, scorer=replace(card.scorer))
     # Two features that share a text, one that a rule shares, and one with a text for each end.
     phrases = {each.name: Phrases("Debt", "Blank", "Odd") for each in card.scorer.model.features_}
     phrases["home"] = Phrases("Home", "No home", "Odd home")
