@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from credit_models.binning.cells import fine_cells
 from credit_models.features import encode_frame, infer_feature
@@ -11,7 +12,9 @@ from credit_models.profiling import IndexProfile
 from credit_models.training_set import TrainingSet
 from scorehouse.expectations.verdict import Verdict
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.ingest.names import DATE
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.engines.embedded import EmbeddedEngine
+from scorehouse.jobs.ingest.names import DATE, KEY
 from scorehouse.jobs.reports.model import model_report
 from scorehouse.jobs.training.data import TrainingData
 from scorehouse.jobs.training.estimators import binning_rules, build_estimator
@@ -84,8 +87,10 @@ def training_data(config, frame, labels, held_out, weights=None):
         counts = (part.count(cells, part.values[:, position]) for part in (train.data, holdout.data))
         indices[feature.name] = IndexProfile(*counts, rule)
     sizes = np.array([np.bincount(part.data.labels, minlength=len(states)) for part in (train, holdout)])
+    read = pa.Table.from_pandas(frame.assign(**{KEY: list(map(str, keys))}), preserve_index=False)
+    stored = Dataset(EmbeddedEngine(), [lambda: iter([read])], config.warehouse)
     history = History(
-        None, None, features, states, sizes, {}, "named", "as given", None, "0" * 16, Verdict(()), {}
+        None, stored, features, states, sizes, {}, "named", "as given", None, "0" * 16, Verdict(()), {}
     )
     return TrainingData(history, Profile(indices, states), train, holdout)
 

@@ -12,7 +12,7 @@ from credit_models.features import Feature
 from credit_models.integrity.distribution import Distribution
 from credit_models.training_set import TrainingSet
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.config.schema import Schema, schema_for
 from scorehouse.jobs.engines.dataset import Dataset, Total
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import ScorehouseError
@@ -57,25 +57,36 @@ def of_training_rows(data: TrainingSet, weights: np.ndarray) -> Distributions:
 def of_other_columns(
     history: Dataset, config: Config, manifest: Manifest, candidates: Sequence[Feature]
 ) -> Distributions:
-    """The watched columns that were no candidates for the model, over the history's file, as far as it has them."""
-    names, settings, schema = {each.name for each in candidates}, config.history, manifest.inputs
-    if not (others := [each for each in columns_of(manifest, ()) if each.name not in names]):
-        return {}
-    # Training did not need these, so no fault in them may stop it.
-    schema = schema.model_copy(update={"lenient": list(schema.read)})
-    scratch = history.scratch
-    source = Source.open(history.engine, settings.path, settings.csv, schema, scratch)
-    if not (others := [each for each in others if _can_give(source, schema.only([each.name]))]):
-        return {}
-    names = {each.name for each in others}
+    """The watched columns that were no candidates for the model, as far as the history has them."""
+    names = [each.name for each in candidates]
+    others = [each for each in columns_of(manifest, ()) if each.name not in names]
+    read = schema_for(config, names, {}).types
+    held, unread = ([each for each in others if (each.name in read) == side] for side in (True, False))
+    found = _sampled(history, manifest.rows["train"] + manifest.rows["holdout"], held) if held else {}
     try:
-        rows = open_rows(history.engine, settings.path, settings.csv, schema.only(names), scratch)
-        return of_sample(rows.all.select([KEY, *sorted(names)]).total(sample_of(rows.count, others)), others)
+        return found | (_read_again(history, config, manifest.inputs, unread) if unread else {})
     except ScorehouseError as error:
-        log.warning(
-            "The first drop cannot be compared with the history in %s. %s", ", ".join(sorted(names)), error
-        )
+        listed = ", ".join(each.name for each in unread)
+        log.warning("The first drop cannot be compared with the history in %s. %s", listed, error)
+        return found
+
+
+def _sampled(rows: Dataset, count: int, columns: Sequence[Feature]) -> Distributions:
+    chosen = rows.select([KEY, *(each.name for each in columns)])
+    return of_sample(chosen.total(sample_of(count, columns)), columns)
+
+
+def _read_again(
+    history: Dataset, config: Config, schema: Schema, columns: Sequence[Feature]
+) -> Distributions:
+    """Training did not need these, so no fault in them may stop it. Rows go by position, since keys may repeat."""
+    schema = schema.model_copy(update={"key": None, "lenient": list(schema.read)})
+    file, scratch = (config.history.path, config.history.csv), history.scratch
+    source = Source.open(history.engine, *file, schema, scratch)
+    if not (columns := [each for each in columns if _can_give(source, schema.only([each.name]))]):
         return {}
+    rows = open_rows(history.engine, *file, schema.only(each.name for each in columns), scratch)
+    return _sampled(rows.all, rows.count, columns)
 
 
 def _can_give(source: Source, schema: Schema) -> bool:
@@ -83,7 +94,7 @@ def _can_give(source: Source, schema: Schema) -> bool:
         source.typings(schema)
     except ScorehouseError:
         return False
-    return schema.types.keys() == {*schema.read, *schema.derived}
+    return not schema.windows
 
 
 def bad_weight_of(version: ModelVersion) -> float:

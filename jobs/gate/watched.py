@@ -22,7 +22,7 @@ def columns_of(manifest: Manifest, features: Sequence[Feature]) -> list[Watched]
     schema, own = manifest.inputs, {feature.name: feature for feature in features}
     declared, conditions = manifest.settings.get("columns", {}), [rule.when for rule in manifest.rules]
     ruled = schema.only(name for each in conditions for name in schema.sources(each))
-    named = [pair for each in (*conditions, *ruled.derived.values()) for pair in _named_in(each, schema)]
+    named = [pair for each in (*conditions, *ruled.computed.values()) for pair in _named_in(each, schema)]
     columns = []
     for name, kind in schema.types.items():
         if name in own or (

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.reports.cells import withheld
 from scorehouse.jobs.reports.page import publish_page
+from scorehouse.jobs.reports.swap_tables import without_small_groups
 from scorehouse.jobs.warehouse.interface import Warehouse
 from scorehouse.jobs.warehouse.manifest import Manifest
 
@@ -27,23 +27,17 @@ def swaps_page(
     versions: Sequence[Manifest],
     tables: Mapping[str, pd.DataFrame],
 ) -> Path | None:
-    (a, b), summary, smallest = versions, tables["swap_summary"], config.reports.smallest_group
-    as_of = summary["as_of_date"][0]
+    (a, b), as_of = versions, tables["swap_summary"]["as_of_date"][0]
 
     def content() -> dict[str, Any]:
-        sets, decisions = (
-            withheld(tables[name], tables[name]["matched"], ["defaults", "bad_rate"], smallest)
-            for name in ("swap_sets", "swap_decisions")
-        )
-        matched = sets.set_index("swap_set")["matched"]
-        approved = matched["approved by both"] + matched[["swapped out", "swapped in"]]
+        summary, sets, decisions = without_small_groups(tables, config.reports.smallest_group)
         return {
             "config": config,
             "run_id": run_id,
             "as_of": as_of,
             "a": a,
             "b": b,
-            "summary": withheld(summary, approved, ["approved_bad_rate", "auc"], smallest),
+            "summary": summary,
             "sets": sets,
             "decisions": decisions,
             "moves": grade_matrix(tables["swap_grades"], versions),

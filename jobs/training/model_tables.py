@@ -14,7 +14,7 @@ from credit_models.validation.disclosure import public_description
 from credit_models.validation.fairness import group_table, protected_groups
 from credit_models.validation.significance import calibration_by
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.gate.distributions import as_table, of_training_rows
+from scorehouse.jobs.gate.distributions import as_table, of_other_columns, of_training_rows
 from scorehouse.jobs.training.data import TrainingData
 from scorehouse.jobs.training.evaluation import observations_in, population_weights, refusal
 from scorehouse.jobs.training.history import PARTS, History
@@ -49,7 +49,10 @@ def model_tables(
         "model_correlations": _correlations(data),
         **vintage_tables(config, data, manifest, scorer, outcomes),
         "model_details": _cells(learned),
-        "model_distributions": as_table(of_training_rows(training, population_weights(scorer, training))),
+        "model_distributions": as_table(
+            of_training_rows(training, population_weights(scorer, training))
+            | of_other_columns(data.history.rows, config, manifest, training.features)
+        ),
     }
 
 

@@ -56,3 +56,11 @@ def test_a_recoded_value_cannot_silence_a_rule(ruled, tmp_path):
     refusal(portfolio, "score", "--date", NEXT)
     assert set(found := failed(portfolio)) == {"status", "fraud", "region"}
     assert f"'bankrupt' was 4.0% on {DATE}, and is now 0.0%" in found["status"]
+
+
+def test_the_first_night_has_the_history_to_go_by(ruled, tmp_path):
+    portfolio = ruled.copy_to(tmp_path)
+    portfolio.write_drop(DATE, recoded(drop(1)))
+    refusal(portfolio, "score", "--date", DATE)
+    assert set(found := failed(portfolio)) == {"status", "fraud", "region"}
+    assert "'bankrupt' was 4.0% in training" in found["status"]

@@ -88,6 +88,7 @@ def test_so_has_one_beyond_every_score_and_the_page_defines_its_terms(tmp_path, 
     }
     settings = {"decision": {"cutoff": cutoff}, "columns": columns | {"late": "numeric"}, "exclude": ["late"]}
     target = {"column": "outcome", "bad": ["Charged Off", ""], "undecided": ["Current"]}
+    frame = frame.assign(late=frame["late_payments"].astype(float))
     text = Reported(tmp_path, frame, labels.clip(0, 1), target=target, **settings).page.text
     assert re.search(rf" {cutoff} {row} \S+ this version's cut-off", text)
     assert "Bad Charged Off; (blank) Good the one other value Undecided Current, and left out" in text
