@@ -100,7 +100,7 @@ def compare(
     )
     show_table(moves.rename_axis(f"{a} \\ {b}").reset_index(), "Grade moves")
     if not observed:
-        show(f"\nFor observed bad rates, first run `scorehouse backtest --date {as_of} --outcomes FILE`.")
+        show(f"\nFor observed bad rates, first run `{config.backtest_command(as_of)}`.")
     elif (sets["bad_rate"].isna() & (sets["matched"] > 0)).any():
         show(f"\nBad rates of under {config.reports.smallest_group} accounts are not shown.")
     if output and swaps.accounts is not None:

@@ -29,7 +29,7 @@ from scorehouse.jobs.export.outcomes import (
 from scorehouse.jobs.export.pmml_inputs import Fields
 from scorehouse.jobs.export.pmml_text import element, expression, predicate, typed
 from scorehouse.jobs.export.points import reasons_by_cell
-from scorehouse.jobs.export.table import needed_by
+from scorehouse.jobs.export.table import needed_by, window_notes
 from scorehouse.jobs.warehouse.interface import ModelVersion
 from scorehouse.jobs.warehouse.wording import wording_of
 
@@ -78,7 +78,11 @@ def version_pmml(version: ModelVersion) -> bytes:
     )
     document = element(
         "PMML",
-        element("Header", element("Application", name="Scorehouse"), description=title_of(version)),
+        element(
+            "Header",
+            element("Application", name="Scorehouse"),
+            description=" ".join([title_of(version), *window_notes(schema, manifest.inputs)]),
+        ),
         element("DataDictionary", *columns),
         *[element("TransformationDictionary", *functions)] * bool(functions),
         model,

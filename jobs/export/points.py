@@ -169,6 +169,6 @@ def _about(version: ModelVersion, applied: AppliedCard) -> pd.DataFrame:
         "decision": "That of the score, which is approved from the cut-off up."
         + (_RULED if manifest.rules else ""),
         **scaling.settings,
-        **{f"derived: {name}": expression for name, expression in manifest.inputs.derived.items()},
+        **{f"derived: {name}": expression for name, expression in manifest.inputs.definitions.items()},
     }
     return pd.DataFrame(list(facts.items()), columns=["item", "value"])

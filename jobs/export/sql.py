@@ -19,7 +19,14 @@ from scorehouse.jobs.export.kinds import applied_model, title_of
 from scorehouse.jobs.export.outcomes import decision_stages, reason_place, rule_reason, rule_truth, worded
 from scorehouse.jobs.export.sql_text import Script, on_one_line
 from scorehouse.jobs.export.steps import Steps
-from scorehouse.jobs.export.table import Source, derive_columns, needed_by, read_columns, rule_condition
+from scorehouse.jobs.export.table import (
+    Source,
+    derive_columns,
+    needed_by,
+    read_columns,
+    rule_condition,
+    window_notes,
+)
 from scorehouse.jobs.expressions.dialects import Dialect, identifier, render
 from scorehouse.jobs.ingest.names import KEY
 from scorehouse.jobs.warehouse.interface import ModelVersion
@@ -73,6 +80,7 @@ def version_sql(version: ModelVersion, dialect: Dialect, source: Source) -> str:
         title_of(version),
         "Rows with a missing or repeated key, or with a value that cannot be read as its type, are left out.",
         "It stops with an error if the table leaves its decimal mark or a date format in doubt.",
+        *window_notes(schema, manifest.inputs),
     ]
     if derived is None or any("AS_WRITTEN" in each for each in conditions):
         notes.append("Run it with spark.sql.ansi.enabled=false, as its expressions were.")

@@ -29,7 +29,7 @@ class Source:
 
 
 def needed_by(features: Sequence[Feature], rules: Sequence[Rule], schema: Schema) -> Schema:
-    """The schema without the columns that only the expected loss reads."""
+    """The schema without the columns that only the expected loss reads. A window is read, as any other column."""
     needed = {name_key(feature.name) for feature in features}
     needed.update(name_key(name) for rule in rules for name in columns_in(rule.when, rule.name))
     for name, expression in reversed(schema.derived.items()):
@@ -37,7 +37,18 @@ def needed_by(features: Sequence[Feature], rules: Sequence[Rule], schema: Schema
             needed.update(map(name_key, columns_in(expression, name)))
     types = {name: kind for name, kind in schema.types.items() if name_key(name) in needed}
     derived = {name: expression for name, expression in schema.derived.items() if name in types}
-    return schema.model_copy(update={"types": types, "derived": derived})
+    return schema.model_copy(update={"types": types, "derived": derived, "windows": {}})
+
+
+def window_notes(needed: Schema, whole: Schema) -> list[str]:
+    """What each input that is a figure over snapshots must hold."""
+    return [
+        " ".join(
+            f"The input {name} must hold, up to and including the date scored: {whole.definitions[name]}.".split()
+        )
+        for name in whole.windows
+        if name in needed.types
+    ]
 
 
 def read_columns(steps: Steps, schema: Schema, features: Sequence[Feature], source: Source) -> None:

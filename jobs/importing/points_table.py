@@ -16,6 +16,7 @@ from credit_models.scoring.curves import CURVE_HEADING, curve_in
 from credit_models.scoring.policy import Policy, Scaling
 from credit_models.training_set import TrainingSet
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.importing.axes import Axis, categorical_axis, numeric_axis
 from scorehouse.jobs.importing.bin_labels import Numbers, is_missing, is_other, members_in
@@ -44,7 +45,10 @@ def read_points(path: Path, content: bytes, config: Config, options: Options) ->
             )
             by_type = {"category": named, "boolean": ("false", "true")}
             known[name] = known.get(name, ()) + by_type.get(config.columns[name].type, ())
-            theirs, ours = sheet.about.get(f"derived: {name}"), config.columns[name].expression
+            theirs, ours = (
+                sheet.about.get(f"derived: {name}"),
+                schema_for(config, [name], {}).definitions.get(name),
+            )
             if theirs and ours and theirs.split() != ours.split():
                 raise UsageError(f"The workbook derives {name!r} as {theirs}, but the config as {ours}.")
     stated = _stated_scale(sheet.about)
