@@ -17,6 +17,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from benchmarks.peers import Split, ebm_pds, optbinning_pds, tuned_xgboost_pds
+from credit_models.comparison.noise import margin
 from credit_models.kinds import KINDS, model_class
 from scorehouse.jobs.cli.terminal import show_table
 from scorehouse.jobs.onboarding import roles
@@ -157,7 +158,7 @@ def small_histories(folder: Path) -> Iterator[tuple[str, pd.DataFrame, np.ndarra
 
 
 def cross_validated(folder: Path, peers: dict[str, Predictor]) -> pd.DataFrame:
-    """Mean AUC over five folds, drawn three times where there are under 10,000 rows."""
+    """Mean AUC over five folds, drawn more often the fewer the rows. `margin` is the 95% one of our lead."""
     models: dict[str, Predictor] = {
         "ours": lambda split: our_pds("scorecard", split)[0],
         "classic": lambda split: our_pds("scorecard", split, regression="classic")[0],
@@ -165,12 +166,21 @@ def cross_validated(folder: Path, peers: dict[str, Predictor]) -> pd.DataFrame:
     }
     rows = []
     for name, frame, bad in small_histories(folder):
-        folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=3 if len(bad) < 10_000 else 1, random_state=0)
-        for train, test in folds.split(frame, bad):
+        repeats = 10 if len(bad) <= 1000 else 3 if len(bad) < 10_000 else 1
+        by_fold = []
+        for train, test in RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=0).split(
+            frame, bad
+        ):
             split = Split(frame.iloc[train], bad[train], frame.iloc[test], bad[test], {})
-            aucs = {model: roc_auc_score(split.test_bad, predict(split)) for model, predict in models.items()}
-            rows.append({"data": name, "rows": len(bad), **aucs})
-    return pd.DataFrame(rows).groupby(["data", "rows"], sort=False).mean().reset_index()
+            by_fold.append(
+                {model: roc_auc_score(split.test_bad, predict(split)) for model, predict in models.items()}
+            )
+        aucs = pd.DataFrame(by_fold)
+        leads = (aucs["ours"] - aucs[aucs[list(peers)].mean().idxmax()]).to_numpy()
+        rows.append(
+            {"data": name, "rows": len(bad), **aucs.mean(), "lead": leads.mean(), "margin": margin(leads, 5)}
+        )
+    return pd.DataFrame(rows)
 
 
 def calibration(bad: np.ndarray, pds: np.ndarray) -> dict[str, float]:
