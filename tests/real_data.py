@@ -1,6 +1,7 @@
 """The public data sets, found through SCOREHOUSE_DATA."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -20,8 +21,11 @@ def german():
     return frame.drop(columns="Class label"), (frame["Class label"] == 2).astype(int)
 
 
+_read_once = cache(pd.read_csv)
+
+
 def give_me_some_credit():
-    frame = pd.read_csv(data_file("gmsc/cs-training.csv.gz"), index_col=0).reset_index(drop=True)
+    frame = _read_once(data_file("gmsc/cs-training.csv.gz"), index_col=0).reset_index(drop=True)
     return frame.drop(columns="SeriousDlqin2yrs"), frame["SeriousDlqin2yrs"]
 
 

@@ -32,7 +32,8 @@ def test_an_example_trains_from_the_command_line(data_folder, tmp_path):
     assert "v1: sm_xgboost on 8 features" in output
 
 
-def test_the_chaid_study_finds_the_published_root(data_folder, tmp_path):
+def test_the_chaid_study_finds_the_published_root(data_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(trees, "_FOLDS", 2)
     example = Example.read(ENGINE, "chaid_german", tmp_path)
     assert (len(example.all_rows), example.all_rows.bad.sum()) == (1000, 300)
     ours = {finding.figure: finding.ours for finding in trees.findings(example)}

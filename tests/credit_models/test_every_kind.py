@@ -21,6 +21,8 @@ from credit_models.scoring.policy import Policy
 from credit_models.scoring.scorer import Scorer
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)
+# The search for the trees' size still runs, in a tenth of the rounds.
+QUICK = {"xgboost": {"learning_rate": 0.3}, "sm_xgboost": {"trees": 30}, "kda_nb": {"landmarks": 100}}
 
 
 def applicants(rows, seed):
@@ -51,10 +53,14 @@ def awkward_applicants():
     return frame
 
 
+def unfitted(kind, **options):
+    return model_class(kind)(**QUICK.get(kind, {}), **options)
+
+
 @cache
 def fitted(kind):
     frame, bad = applicants(2500, seed=0)
-    model = model_class(kind)(special_codes={"late": [98]}).fit(frame, bad)
+    model = unfitted(kind, special_codes={"late": [98]}).fit(frame, bad)
     weights, rule, baseline = np.ones(len(frame)), BinningRule(), []
     for feature, column in zip(model.features_, model.encode(frame).T, strict=True):
         fine = Counts.of(fine_cells(feature, column, weights, rule), column, bad.to_numpy(), weights, 2)
@@ -112,7 +118,7 @@ def test_contributions_point_towards_risk(kind):
 
 def test_works_in_a_pipeline_and_refits_identically(kind):
     frame, bad = applicants(2500, seed=0)
-    pipeline = make_pipeline(FunctionTransformer(), model_class(kind)(special_codes={"late": [98]}))
+    pipeline = make_pipeline(FunctionTransformer(), unfitted(kind, special_codes={"late": [98]}))
     assert (pipeline.fit(frame, bad).predict_proba(frame) == fitted(kind).model.predict_proba(frame)).all()
 
 
@@ -123,7 +129,7 @@ def test_three_states(kind):
         with pytest.raises(DataError, match="three states"):
             model_class(kind)().fit(frame, states)
         return
-    probabilities = model_class(kind)().fit(frame, states).predict_proba(frame)
+    probabilities = unfitted(kind).fit(frame, states).predict_proba(frame)
     assert probabilities.sum(axis=1) == pytest.approx(1)
     assert probabilities.mean(axis=0) == pytest.approx(np.bincount(states) / len(states), abs=0.04)
     assert roc_auc_score(states[bad == 1] == 2, (probabilities[:, 2] / probabilities[:, 1])[bad == 1]) > 0.8

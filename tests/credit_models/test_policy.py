@@ -76,7 +76,8 @@ def test_any_scale_and_costs_differ_from_the_unrounded_rule_only_within_a_score(
     found = pd.DataFrame(np.transpose(outcomes(policy, default)), columns=["score", "grade", "decision"])
     assert (found.groupby("score").nunique() == 1).all(axis=None)
     for of, names in (("grade", list(policy.grades)), ("decision", policy.actions)):
-        ranges = np.array([policy.score_ranges(of)[names[each]] for each in found[of]])
+        by_name = policy.score_ranges(of)
+        ranges = np.array([by_name[names[each]] for each in found[of]])
         assert found["score"].between(*ranges.T).all()
     within = found[found["score"].between(1, 998)]
     stands_for = 1 / (1 + scaling.base_odds * 2 ** ((within["score"] - scaling.base_score) / scaling.pdo))

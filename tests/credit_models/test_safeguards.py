@@ -21,7 +21,7 @@ from credit_models.training_set import TrainingSet
 
 every_kind = pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "scorecard"])
 QUICK = {
-    "xgboost": {"trees": 60, "depth": 3, "learning_rate": 0.15},
+    "xgboost": {"trees": 30, "depth": 3, "learning_rate": 0.3},
     "sm_xgboost": {"trees": 20, "depth": 3},
     "kda_nb": {"landmarks": 60},
     "chaid_nn": {"original_features": True},

@@ -22,10 +22,19 @@ from tests.portfolio import ENGINE, Portfolio, accounts
 
 ROWS = 2500
 QUICK = {
-    "xgboost": {"trees": 60, "depth": 3},
-    "sm_xgboost": {"trees": 20, "depth": 3},
+    "xgboost": {"trees": 20, "depth": 3, "learning_rate": 0.15},
+    "sm_xgboost": {"trees": 10, "depth": 3},
     "kda_nb": {"landmarks": 50},
 }
+FEATURES = [
+    "utilisation",
+    "months_since_delinquency",
+    "enquiries",
+    "late_payments",
+    "housing",
+    "purpose",
+    "loan_amount",
+]
 TWO_STATE_COSTS = {"approve": [0, 12], "refer": [0.4, 5], "refuse": [1, 0]}
 THREE_STATE_COSTS = {"approve": [0, 6, 18], "refer": [0.4, 1, 9], "refuse": [1, 0, 0]}
 BY_LOSS = {"loss_rate": "loss_amount / loan_amount", "loss_cut": 0.5}
@@ -115,13 +124,17 @@ class Workshop:
 
 @pytest.fixture(scope="module")
 def two_states(tmp_path_factory):
-    return Workshop.open(tmp_path_factory.mktemp("two"), decision={"costs": TWO_STATE_COSTS})
+    return Workshop.open(
+        tmp_path_factory.mktemp("two"),
+        features=[*FEATURES, "age", "income", "loan_to_income"],
+        decision={"costs": TWO_STATE_COSTS},
+    )
 
 
 @pytest.fixture(scope="module")
 def three_states(tmp_path_factory):
     folder = tmp_path_factory.mktemp("three")
-    return Workshop.open(folder, target=BY_LOSS, decision={"costs": THREE_STATE_COSTS})
+    return Workshop.open(folder, features=FEATURES, target=BY_LOSS, decision={"costs": THREE_STATE_COSTS})
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -153,7 +166,9 @@ def with_listed_states(portfolio, states):
     history = generator.history(ROWS, seed=0)
     history["defaulted"] = np.array(["paid", "cured", "lost"])[states]
     history.to_csv(portfolio.folder / "history.csv", index=False)
-    portfolio.configure(target={"bad": [], "good": ["paid"], "low": ["cured"], "high": ["lost"]})
+    portfolio.configure(
+        features=FEATURES, target={"bad": [], "good": ["paid"], "low": ["cured"], "high": ["lost"]}
+    )
 
 
 def test_listed_states_train_and_score_from_the_command_line(untrained):

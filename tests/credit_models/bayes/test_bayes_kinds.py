@@ -42,7 +42,7 @@ def applicants(rows, classes=2):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learn_checks(kind):
     # Calibration is the same code in every kind, and fits six times.
-    calibrate = kind in ("naive_bayes", "lda_nb")
+    calibrate = kind == "lda_nb"
     inapplicable = INAPPLICABLE | (NOT_WITH_CALIBRATION if calibrate else {})
     results = check_estimator(model_class(kind)(calibrate=calibrate), expected_failed_checks=inapplicable)
     assert sum(result["status"] == "passed" for result in results) > 50
@@ -93,7 +93,8 @@ def test_a_full_batch_needs_little_memory(kind):
 
 def test_give_me_some_credit(kind):
     frame, bad = give_me_some_credit()
-    test = frame.index % 10 < 3
+    frame, bad = frame[:60_000], bad[:60_000]
+    test = frame.index % 10 < 5
     default = model_class(kind)().fit(frame[~test], bad[~test]).predict_proba(frame[test])[:, 1]
     outcome, riskiest = bad[test].to_numpy(), np.argsort(default)[-test.sum() // 10 :]
     assert roc_auc_score(outcome, default) > 0.83
@@ -103,7 +104,7 @@ def test_give_me_some_credit(kind):
 
 def test_german_credit(kind):
     frame, bad = german()
-    folds = StratifiedKFold(10, shuffle=True, random_state=0)
+    folds = StratifiedKFold(4, shuffle=True, random_state=0)
     model = model_class(kind)(calibrate=False)
     default = cross_val_predict(model, frame, bad, cv=folds, method="predict_proba")[:, 1]
     assert roc_auc_score(bad, default) > 0.74

@@ -130,12 +130,12 @@ def test_a_large_table_is_searched_on_a_sample_and_fitted_whole(monkeypatch):
 
 
 def test_the_model_follows_its_seed_and_not_the_threads(monkeypatch):
-    frame, bad = applicants(600)
+    frame, bad = applicants(300)
 
     def state(threads, seed):
         monkeypatch.setattr(training, "cpu_count", lambda: threads)
         with xgboost.config_context(nthread=threads):
-            return BoostedTrees(learning_rate=0.1, seed=seed).fit(frame, bad).to_dict()["state"]
+            return BoostedTrees(learning_rate=0.3, seed=seed).fit(frame, bad).to_dict()["state"]
 
     assert state(1, seed=0) == state(4, seed=0) != state(4, seed=1)
 

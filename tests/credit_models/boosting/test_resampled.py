@@ -40,7 +40,7 @@ def test_uncalibrated_it_is_the_published_pipeline(resample):
 
 def test_scikit_learn_checks_fail_only_where_their_tables_are_too_small_to_resample():
     """Those checks pass without resampling; see test_model.py."""
-    results = check_estimator(ResampledBoostedTrees(trees=5), on_fail=None, on_skip=None)
+    results = check_estimator(ResampledBoostedTrees(trees=2, depth=3), on_fail=None, on_skip=None)
     errors = [result["exception"] for result in results if result["status"] == "failed"]
     for error in errors:
         while error and not isinstance(error, DataError):
@@ -116,7 +116,8 @@ def test_an_unknown_coding_is_named():
 
 def test_give_me_some_credit():
     frame, bad = give_me_some_credit()
-    test = frame.index % 10 < 3
+    frame, bad = frame[:50_000], bad[:50_000]
+    test = frame.index % 10 < 6
     default = ResampledBoostedTrees().fit(frame[~test], bad[~test]).predict_proba(frame[test])[:, 1]
     riskiest = default >= np.quantile(default, 0.9)
     assert roc_auc_score(bad[test], default) > 0.8

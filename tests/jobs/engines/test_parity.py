@@ -14,7 +14,7 @@ from scorehouse.jobs.ingest.hashing import xxhash64
 from tests.jobs.test_suites import CASES, DROP, write_suite
 from tests.portfolio import Portfolio, accounts
 
-FIRST, SECOND = "2026-01-31", "2026-02-01"
+FIRST, SECOND, BROKEN = "2026-01-31", "2026-02-01", "2026-02-02"
 OWN_CHECKS = [
     ("column_values_to_match_regex", {"column": "account_id", "regex": "^0{3}1"}),
     ("column_mean_to_be_between", {"column": "late_payments", "max_value": 0.1}),
@@ -45,71 +45,61 @@ def drop(seed):
     return frame
 
 
-def every_command(folder, engine, suffix, monkeypatch):
+def every_command(folder, engine, monkeypatch):
+    """The history and the drops are text up to the first night, and Parquet from then on."""
     folder.mkdir()
-    portfolio, history = Portfolio(folder), f"history{suffix}"
-    loans = generator.history(2000, seed=0)
+    portfolio, loans = Portfolio(folder), generator.history(1200, seed=0)
     # Some accounts have a second loan, so that the holdout needs its join.
-    loans.loc[1500:, "account_id"] = loans.account_id[:500].to_numpy()
-    saved(loans, folder / history)
+    loans.loc[900:, "account_id"] = loans.account_id[:300].to_numpy()
+    for name in ("history.csv", "history"):
+        saved(loans, folder / name)
     with monkeypatch.context() as patch:
         patch.setenv("PYSPARK_SUBMIT_ARGS", "--master local[2]" * (engine == "spark"))
         options = ("--target", "defaulted", "--bad", 1, "--id", "account_id", "--date", "issued")
-        said = portfolio.succeed("init", history, *options) + (folder / "suite.json").read_text()
+        said = portfolio.succeed("init", "history.csv", *options) + (folder / "suite.json").read_text()
+    rule = {"name": "stretched", "when": "ratio > 0.5", "then": "refuse", "reason": "Too large a loan"}
     portfolio.configure(
         engine=engine,
+        features=["utilisation", "enquiries", "months_since_delinquency", "purpose", "ratio", "kind"],
         models={"xgboost": {"trees": 20, "depth": 2}},
         history={"filter": "purpose <> 'education'", "outcome_window": "1 month"},
-        portfolio={"path": "{date}" + suffix},
+        portfolio={"path": "{date}.csv", "filter": "age < 70", "keep": ["income"]},
         columns={
             "ratio": {"expression": "round(loan_amount / income, 3)", "force": True},
             "kind": {"expression": "concat(housing, if(utilisation > 0.7, ' high', ''))", "type": "category"},
         },
         expected_loss={"lgd": "if(housing = 'rent', 0.6, 0.35)", "exposure": "loan_amount"},
+        decision={"rules": [rule]},
+        segments=["housing"],
+        shadow=["v2"],
     )
-    if not suffix:
-        rule = {"name": "stretched", "when": "ratio > 0.5", "then": "refuse", "reason": "Too large a loan"}
-        portfolio.configure(
-            portfolio={"filter": "age < 70", "keep": ["income"]},
-            decision={"rules": [rule]},
-            segments=["housing"],
-            shadow=["v2"],
-        )
-    suite = json.loads((folder / "suite.json").read_text())
-    suite["expectations"] += [
-        {"type": f"expect_{kind}", "kwargs": kwargs, "severity": "warning"} for kind, kwargs in OWN_CHECKS
-    ]
-    (folder / "suite.json").write_text(json.dumps(suite))
-    for seed, date in enumerate((FIRST, SECOND), start=1):
-        saved(drop(seed), folder / f"{date}{suffix}")
-    saved(drop(3).eval("income = income * 100"), folder / f"2026-02-02{suffix}")
-    saved(drop(1)[["account_id"]].assign(defaulted=np.arange(600) % 9 // 8), folder / f"outcomes{suffix}")
+    saved(drop(1), folder / f"{FIRST}.csv")
+    saved(drop(2), folder / SECOND)
+    saved(drop(3).eval("income = income * 100"), folder / BROKEN)
+    saved(drop(1)[["account_id"]].assign(defaulted=np.arange(600) % 9 // 8), folder / "outcomes.csv")
 
     portfolio.succeed("train")
-    if not suffix:
-        portfolio.configure(decision={"cutoff": 560, "rules": []})
-        portfolio.succeed("models", "revise", "v1")
-    portfolio.succeed("score", "--date", FIRST)
-    # The rest share that gate, so the drafted suite is enough.
-    (folder / "suite.json").write_text(
-        json.dumps({"expectations": suite["expectations"][: -len(OWN_CHECKS)]})
-    )
-    assert portfolio.run("backfill", "--from", FIRST, "--to", "2026-02-02").status == 3
-    portfolio.succeed("backtest", "--date", FIRST, "--outcomes", f"outcomes{suffix}")
-    if not suffix:
-        portfolio.succeed("models", "recalibrate", "v1", "--date", FIRST)
-        portfolio.succeed("models", "compare", "v2", "v3", "--date", FIRST)
-    # These share their reading with those above, so one format is enough.
-    others = [
+    portfolio.configure(decision={"cutoff": 560, "rules": []})
+    portfolio.succeed("models", "revise", "v1")
+    # All commands share one gate, so one night with a user's own checks is enough.
+    suite, drafted = folder / "suite.json", json.loads((folder / "suite.json").read_text())
+    own = [{"type": f"expect_{kind}", "kwargs": kwargs, "severity": "warning"} for kind, kwargs in OWN_CHECKS]
+    suite.write_text(json.dumps({"expectations": [*drafted["expectations"], *own]}))
+    portfolio.succeed("score", "--date", FIRST, "--no-monitor")
+    suite.write_text(json.dumps(drafted))
+    portfolio.succeed("monitor", "--date", FIRST)
+    portfolio.configure(portfolio={"path": "{date}"}, history={"path": "history"})
+    assert portfolio.run("backfill", "--from", SECOND, "--to", BROKEN).status == 3
+    for command in [
+        ["backtest", "--date", FIRST, "--outcomes", "outcomes.csv"],
+        ["models", "recalibrate", "v1", "--date", FIRST],
+        ["models", "compare", "v2", "v3", "--date", FIRST],
         ["validate"],
         ["profile"],
         ["screen"],
         ["retrain", "--model", "xgboost"],
-        ["monitor", "--date", SECOND],
-    ]
-    for command in [*others, ["compare", "--model", "scorecard", "--folds", 2, "--repeats", 1]] * (
-        suffix == ".csv"
-    ):
+        ["compare", "--model", "scorecard", "--folds", 2, "--repeats", 1],
+    ]:
         portfolio.succeed(*command)
     return portfolio, said
 
@@ -130,13 +120,12 @@ def contents(portfolio):
     return tables
 
 
-@pytest.mark.parametrize("suffix", [".csv", ""], ids=["text", "parquet"])
-def test_every_command_stores_the_same_on_both_engines(spark, tmp_path, monkeypatch, suffix):
+def test_every_command_stores_the_same_on_both_engines(spark, tmp_path, monkeypatch):
     spark_tasks, on_spark = [], SparkEngine.map
     monkeypatch.setattr(SparkEngine, "map", lambda *given: spark_tasks.append(1) or on_spark(*given))
-    embedded, said = every_command(tmp_path / "embedded", "embedded", suffix, monkeypatch)
+    embedded, said = every_command(tmp_path / "embedded", "embedded", monkeypatch)
     assert not spark_tasks
-    sparked, said_on_spark = every_command(tmp_path / "spark", "spark", suffix, monkeypatch)
+    sparked, said_on_spark = every_command(tmp_path / "spark", "spark", monkeypatch)
     assert spark_tasks and said == said_on_spark
 
     here, there = contents(embedded), contents(sparked)
@@ -145,7 +134,7 @@ def test_every_command_stores_the_same_on_both_engines(spark, tmp_path, monkeypa
         len(here["scores"]) + out_of_scope >= 2 * 597 and len(here["scores"]) + len(here["rejects"]) == 1200
     )
     of_policy = ("shadow_scores", "attributes", "rule_counts", "segment_summary", "swap_sets")
-    assert {bool(out_of_scope), *(len(here[name]) > 0 for name in of_policy)} == {not suffix}
+    assert out_of_scope and all(len(here[name]) for name in of_policy)
     for name, rows in here.items():
         exact = name in (
             "scores",

@@ -45,6 +45,8 @@ DERIVED = {
     "years": "datediff('2026-01-01', opened) / 365.25",
 }
 ROWS = 240
+# Spark takes seconds to plan each query, so it runs only those that hold something which no other does.
+without_spark = pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
 
 
 def assert_same_scores(answer, expected):
@@ -195,6 +197,7 @@ def test_awkward_values_and_edges_score_as_in_the_pipeline(
     assert_same_scores(engine(table, exported(awkward_portfolio, dialect)), expected)
 
 
+@without_spark
 def test_the_command_matches_a_published_date(scored, dialect, engine):
     sql = scored.succeed("models", "export", "v1", "--format", "sql", "--dialect", dialect)
     options = pyarrow.csv.ConvertOptions(column_types={"account_id": pa.string()})
@@ -223,13 +226,14 @@ def test_an_unnamed_key_is_the_first_column(tmp_path, dialect, engine):
     )
 
 
+@without_spark
 def test_without_a_key_rows_count_from_one(tmp_path, dialect, engine):
     portfolio, version, frame = small(tmp_path, key_kind="position")
     answer = engine(pa.Table.from_pandas(frame), exported(portfolio, dialect))
     assert_same_scores(answer, scores_of(version, frame, range(1, 101)))
 
 
-@pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
+@without_spark
 class TestWhatTheVersionFroze:
     @pytest.mark.parametrize(("shift", "pd_limit", "score"), [(-700, PD_FLOOR, 999), (40, 1 - PD_FLOOR, 0)])
     def test_pd_and_score_stop_at_their_ends(self, tmp_path, dialect, engine, shift, pd_limit, score):
@@ -283,6 +287,7 @@ class TestWhatTheVersionFroze:
         assert_same_scores(answer, scores_of(version, frame, range(1000)))
 
 
+@without_spark
 def test_thin_bins_missing_rules_and_the_age_rule_reach_the_sql_and_the_points(tmp_path, dialect, engine):
     (frame, bad), portfolio = guarded_loans(), empty_portfolio(tmp_path)
     model = Prepared(
@@ -324,16 +329,18 @@ def test_what_sql_cannot_hold_is_refused(tmp_path, model, cause):
 
 @pytest.mark.parametrize("dialect", ["spark"])
 def test_only_spark_gets_an_expression_with_no_exact_counterpart(tmp_path, dialect, engine):
+    """Its rows have no key, so they count from one."""
     derived = {"income": "cast(wage as int) % 100000 -- wage is text"}
-    portfolio, version, frame = small(tmp_path, derived=derived, types={"wage": "text"})
+    portfolio, version, frame = small(tmp_path, derived=derived, types={"wage": "text"}, key_kind="position")
     refused = portfolio.run("models", "export", "--dialect", "postgres")
     assert refused.status == 2
     assert "'income'" in refused.output and "--dialect spark" in refused.output
-    stored = frame.drop(columns="income").assign(id=range(100), wage=frame["income"].astype(str))
+    stored = frame.drop(columns="income").assign(wage=frame["income"].astype(str))
     answer = engine(pa.Table.from_pandas(stored), exported(portfolio, dialect))
-    assert_same_scores(answer, scores_of(version, frame, range(100)))
+    assert_same_scores(answer, scores_of(version, frame, range(1, 101)))
 
 
+@without_spark
 def test_pairs_and_placed_values_reach_the_sql(tmp_path, dialect, engine):
     (frame, bad), portfolio = paired_loans(), empty_portfolio(tmp_path)
     card = Scorecard(pairs=2, feature_binning={"home": {"place": {"missing": "own"}}})

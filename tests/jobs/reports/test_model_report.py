@@ -1,6 +1,7 @@
 """The model report, drawn without Spark."""
 
 import re
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from credit_models.kinds import KINDS
 from scorehouse.jobs.demo import generator
+from scorehouse.jobs.reports.page import _templates
 from tests.pages import Reported
 
 HOSTILE = ["<script>alert(1)</script>", "O'Brien", "=1+1", r"$\frac$ and $x^$", '"><img src=x>', "_{{ 7*7 }}"]
@@ -24,6 +26,21 @@ def loans(rows=2000):
 def narrow(rows=2000):
     frame, labels = loans(rows)
     return frame[["utilisation", "late_payments", "housing"]], labels
+
+
+@pytest.fixture
+def charts():
+    with patch.dict(drawn := _templates().globals["draw"]):
+        yield drawn
+
+
+@pytest.fixture
+def _no_charts(charts):
+    """They take most of a page's time."""
+    charts.update(dict.fromkeys(charts, lambda *given, **named: ""))
+
+
+without_charts = pytest.mark.usefixtures("_no_charts")
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +97,7 @@ def test_the_versions_own_cutoff_has_a_row(scorecard):
 
 
 @pytest.mark.parametrize(("cutoff", "row"), [(5, r"100.0% \d\S+ 0.0% 0.0%"), (990, r"0.0% \W 100.0% 100.0%")])
+@without_charts
 def test_so_has_one_beyond_every_score_and_the_page_defines_its_terms(tmp_path, cutoff, row):
     frame, labels = narrow(1500)
     columns = {
@@ -176,7 +194,10 @@ def test_users_text_stays_text(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_is_described_and_names_no_rare_category(tmp_path, kind):
+def test_every_kind_is_described_and_names_no_rare_category(tmp_path, kind, charts):
+    # Only two charts draw what a kind has learned. The rest are the same for all.
+    if not (charted := kind in ("scorecard", "xgboost")):
+        charts.update(dict.fromkeys(charts.keys() - {"network", "ranking"}, lambda *given, **named: ""))
     frame, labels = narrow()
     rare = np.flatnonzero(labels)[:60]
     frame.loc[rare, "housing"] = [f"flat of person {number}" for number in rare]
@@ -188,9 +209,10 @@ def test_every_kind_is_described_and_names_no_rare_category(tmp_path, kind):
     if kind != "scorecard":
         curves = report.query("select distinct outcome from model_roc")["outcome"]
         assert set(curves) == {"bad", "good", "low", "high", "average"}
-        assert "average: AUC" in report.page.text
+        assert ("average: AUC" in report.page.text) == charted
 
 
+@without_charts
 def test_the_tree_is_an_outline_whose_branches_add_up(tmp_path):
     frame, labels = narrow(6000)
     report = Reported(
@@ -226,6 +248,7 @@ def test_a_holdout_too_small_to_judge_by_says_so(tmp_path, held, warning):
     assert "nan" not in report.page.text.split()
 
 
+@without_charts
 def test_an_oversampled_history_is_measured_as_the_population(tmp_path):
     frame, labels = narrow()
     report = Reported(tmp_path, frame, labels.clip(0, 1), population_bad_rate=0.02)
@@ -236,9 +259,15 @@ def test_an_oversampled_history_is_measured_as_the_population(tmp_path):
     assert everyone / (1 - everyone) == pytest.approx(0.02 / 0.98 * held / trained, rel=0.018)
 
 
-def test_two_hundred_features_stay_under_ten_megabytes(tmp_path):
+def test_two_hundred_features_stay_under_ten_megabytes(tmp_path, charts):
+    # The features are alike, so the first chart of each kind stands for the rest.
+    first = {}
+    for name, draw in dict(charts).items():
+        charts[name] = lambda *given, name=name, draw=draw, **named: (
+            first.get(name) or first.setdefault(name, draw(*given, **named))
+        )
     random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.normal(size=(1200, 200))).add_prefix("a rather long name for index ")
+    frame = pd.DataFrame(random.normal(size=(600, 200))).add_prefix("a rather long name for index ")
     labels = (frame.iloc[:, :20].sum(axis=1) > 3).to_numpy(int)
     frame["issued"] = np.datetime64("2020-01-01") + random.integers(0, 1000, len(frame))
     report = Reported(tmp_path, frame, labels, binning={"method": "equal_frequency"})
@@ -260,20 +289,24 @@ def test_pds_that_are_off_either_way_are_raised(tmp_path, flipped_from, every, w
     assert ["alert", f"too {way}"] in [row[-2:] for row in page.rows]
 
 
-def test_heavy_weights_neither_narrow_an_interval_nor_uncover_a_tiny_bin(tmp_path):
+@without_charts
+def test_heavy_weights_narrow_no_interval(tmp_path):
+    frame, labels = narrow()
+    plain, heavy = (
+        Reported(
+            tmp_path / name, frame[["utilisation"]], labels.clip(0, 1), weights=weights
+        ).version.manifest.metrics["holdout"]
+        for name, weights in (("plain", None), ("heavy", np.where(labels, 1.0, 3.0)))
+    )
+    assert heavy["auc_error"] == pytest.approx(plain["auc_error"], rel=0.15)
+
+
+def test_heavy_weights_uncover_no_tiny_bin(tmp_path):
     frame, labels = narrow()
     labels = labels.clip(0, 1)
     frame.loc[np.flatnonzero((labels == 1) & (frame.index % 4 > 0))[:3], "late_payments"] = 98
     frame.loc[np.flatnonzero((labels == 1) & (frame.index % 4 > 0))[:3], "housing"] = "a named palace"
-    settings = {"columns": {"late_payments": {"special_codes": [98]}}, "features": ["utilisation"]}
-    errors = [
-        Reported(tmp_path / name, frame, labels, weights=weights, **settings).version.manifest.metrics[
-            "holdout"
-        ]
-        for name, weights in (("plain", None), ("heavy", np.where(labels, 1.0, 3.0)))
-    ]
-    assert errors[1]["auc_error"] == pytest.approx(errors[0]["auc_error"], rel=0.15)
-    del settings["features"]
+    settings = {"columns": {"late_payments": {"special_codes": [98]}}}
     page = Reported(tmp_path, frame, labels, weights=np.where(labels, 9.0, 1.0), **settings).page
     (row,) = [row for row in page.rows if row[1:3] == ["special 98", "3"]]
     assert set(row[-4:]) == {"\N{EN DASH}"}
