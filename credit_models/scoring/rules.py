@@ -13,13 +13,17 @@ NO_RULE = -1
 
 @dataclass(frozen=True)
 class Rule:
-    """`when` is a condition in Spark SQL, `then` the decision, and `code` that of the `reason`."""
+    """`when` is a condition in Spark SQL, `then` the decision, and `code` that of the `reason`.
+
+    Wherever an `in_default` rule holds, the PD is 1 and the score 0, whichever rule decides.
+    """
 
     name: str
     when: str
     then: str
     reason: str
     code: str | None = None
+    in_default: bool = False
 
     @property
     def unknown_reason(self) -> str:

@@ -86,6 +86,13 @@ class Scorer:
             _flag_pairs(self.card, self.card_inputs(values), flags)
         return self._apply_policy(probabilities), reasons, flags
 
+    def with_defaults(self, outcomes: Outcomes, rows: np.ndarray) -> Outcomes:
+        """With these rows in default for certain. Their kinds of default keep their proportions."""
+        certain = np.column_stack([np.zeros(len(rows)), outcomes.probabilities[:, 1:] / outcomes.pd[:, None]])
+        pd, score = np.where(rows, 1.0, outcomes.pd), outcomes.score * ~rows
+        probabilities = np.where(rows[:, None], certain, outcomes.probabilities)
+        return Outcomes(pd, probabilities, score, self.policy.grade(pd, score), outcomes.decision)
+
     def _apply_policy(self, raw: np.ndarray) -> Outcomes:
         default, probabilities = self.policy.adjust(raw)
         score = self.policy.scaling.score(default)

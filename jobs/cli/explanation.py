@@ -3,7 +3,7 @@
 import pandas as pd
 
 from credit_models.binning.bins import number_label
-from credit_models.scoring.flags import SCOPE_FLAG
+from credit_models.scoring.flags import SCOPE_FLAG, SHORT_PAST_FLAG
 from credit_models.scoring.loss import LGD_FLAG
 from scorehouse.jobs.cli.terminal import show, show_table
 from scorehouse.jobs.reports.cells import written
@@ -15,6 +15,7 @@ _FLAGS = {
     "out_of_range": "the value is beyond any in training.",
     "no_usable_input": "no feature had a value that the model could use.",
     SCOPE_FLAG: "`history.filter` kept accounts like this out of training, so its PD may be far off.",
+    SHORT_PAST_FLAG: "the account's snapshots cover only part of a period that a figure is taken over.",
     LGD_FLAG: "the LGD was not within 0 and 1, so the expected loss uses the nearer of them.",
 }
 
@@ -38,6 +39,8 @@ def _show_assessment(now: Assessment) -> None:
     row, manifest = now.published, now.version.manifest
     show(f"Score {row['score']}, PD {row['pd']:.4%}, grade {row['grade']}, decision: {row['decision']}")
     show(f"Scored by {manifest.version} ({manifest.kind}) in run {row['run_id']}")
+    if now.in_default:
+        show("The account is in default, so its PD is 100% and its score 0, whatever the model gives it.")
     if row["p_low"] is not None:
         show(f"Default with a low loss {row['p_low']:.4%}, with a high loss {row['p_high']:.4%}")
     if row["expected_loss"] is not None:
@@ -87,7 +90,7 @@ def _show_features(table: pd.DataFrame, now: Assessment) -> None:
         return
     total, decimals = card.base + table["points"].sum(), 0 if card.whole else 2
     show(f"With {card.base:.{decimals}f} base points, the points add up to {total:.{decimals}f}.")
-    if abs(total - score) > 0.5:
+    if abs(total - score) > 0.5 and not now.in_default:
         show("The score stops short of that, at the end of its scale.")
 
 

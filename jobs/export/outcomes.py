@@ -1,6 +1,7 @@
 """The stages from a score to its grade and decision, rules included, and to the reasons."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -21,6 +22,22 @@ _STEPS, _FIRST = 1e6, 2e9
 def rule_truth(position: int) -> Ref:
     """1, 0, or missing."""
     return Ref(f"__rule_{position + 1}")
+
+
+def unless_in_default(stages: Sequence[Stage], rules: Sequence[Rule]) -> list[Stage]:
+    """The stages that give the PD and the score, with those of an account in default in their place."""
+    tests, certain = (
+        [Test(rule_truth(at), "=", (1,)) for at, rule in enumerate(rules) if rule.in_default],
+        {PD.name: 1, SCORE.name: 0},
+    )
+
+    def guarded(name: str, formula: Formula) -> Formula:
+        return ladder([(test, certain[name]) for test in tests if name in certain], formula)
+
+    return [
+        replace(stage, formulas={name: guarded(name, each) for name, each in stage.formulas.items()})
+        for stage in stages
+    ]
 
 
 def decision_stages(policy: Policy, rules: Sequence[Rule], wording: Wording) -> list[Stage]:

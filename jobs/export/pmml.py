@@ -24,6 +24,7 @@ from scorehouse.jobs.export.outcomes import (
     decision_stages,
     reason_place,
     rule_reason,
+    unless_in_default,
     worded,
 )
 from scorehouse.jobs.export.pmml_inputs import Fields
@@ -44,7 +45,7 @@ def version_pmml(version: ModelVersion) -> bytes:
     results: dict[str, Formula] = {"pd": PD, "score": SCORE, "grade": GRADE, "decision": DECISION}
     functions, inputs = fields.letters.functions, fields.inputs
     if isinstance(applied, AppliedCard):
-        stages = [points_stage(applied, inputs), score_stage(applied), *deciding]
+        stages = [points_stage(applied, inputs), *unless_in_default([score_stage(applied)], rules), *deciding]
         stages += reason_stages(applied, inputs, wording, bool(rules))
         for rank in range(REASON_COUNT):
             results[f"reason_{rank + 1}"] = worded(reason_place(rank), wording, range(len(wording.texts)))
@@ -56,7 +57,11 @@ def version_pmml(version: ModelVersion) -> bytes:
 
         fields.formulas |= applied.encoded(inputs)
         guards = Safeguards(applied)
-        stages = [Stage("learned", {RAW.name: guards.pd(TOTAL)}), *score_stages(policy), *deciding]
+        stages = [
+            Stage("learned", {RAW.name: guards.pd(TOTAL)}),
+            *unless_in_default(score_stages(policy), rules),
+            *deciding,
+        ]
         results |= {"rule_reason": rule_reason(rules, wording)} if rules else {}
         # JPMML then adds up the trees in float32, as XGBoost does. Others pass over an attribute that starts so.
         model = element("MiningModel", **{"x-mathContext": "float"})

@@ -49,7 +49,7 @@ def points_xlsx(version: ModelVersion) -> bytes:
     if policy.score_ranges("decision"):
         sheets["Decisions"] = _ranges(policy, "decision")
     if rules := version.manifest.rules:
-        sheets["Rules"] = pd.DataFrame(map(vars, rules)).dropna(axis=1, how="all")
+        sheets["Rules"] = pd.DataFrame(map(vars, rules)).drop(columns="in_default").dropna(axis=1, how="all")
     if policy.scaling.curve:
         curve = pd.DataFrame(policy.scaling.curve, columns=["score", "odds"])
         sheets["Curve"] = curve.assign(pd=1 / (1 + curve["odds"]))
@@ -168,6 +168,11 @@ def _about(version: ModelVersion, applied: AppliedCard) -> pd.DataFrame:
         "cut-off": "No one score settles who is approved." if cutoff is None else cutoff,
         "decision": "That of the score, which is approved from the cut-off up."
         + (_RULED if manifest.rules else ""),
+        **{
+            f"rule: {rule.name}": "Wherever it holds, the pd is 1, the score 0 and the grade the worst."
+            for rule in manifest.rules
+            if rule.in_default
+        },
         **scaling.settings,
         **{f"derived: {name}": expression for name, expression in manifest.inputs.definitions.items()},
     }

@@ -16,7 +16,14 @@ from scorehouse.jobs.export.card_formulas import (
 )
 from scorehouse.jobs.export.formulas import Ref, Stage
 from scorehouse.jobs.export.kinds import applied_model, title_of
-from scorehouse.jobs.export.outcomes import decision_stages, reason_place, rule_reason, rule_truth, worded
+from scorehouse.jobs.export.outcomes import (
+    decision_stages,
+    reason_place,
+    rule_reason,
+    rule_truth,
+    unless_in_default,
+    worded,
+)
 from scorehouse.jobs.export.sql_text import Script, on_one_line
 from scorehouse.jobs.export.steps import Steps
 from scorehouse.jobs.export.table import (
@@ -57,7 +64,12 @@ def version_sql(version: ModelVersion, dialect: Dialect, source: Source) -> str:
     deciding = decision_stages(policy, rules, wording)
     if isinstance(applied, AppliedCard):
         total = Stage("summed", {TOTAL.name: total_points(applied)}, "The base points, plus those above.")
-        for stage in (points_stage(applied, inputs), total, score_stage(applied), *deciding):
+        for stage in (
+            points_stage(applied, inputs),
+            total,
+            *unless_in_default([score_stage(applied)], rules),
+            *deciding,
+        ):
             script.stage(stage)
         for stage in reason_stages(applied, inputs, wording, bool(rules)):
             script.stage(stage)
@@ -71,7 +83,7 @@ def version_sql(version: ModelVersion, dialect: Dialect, source: Source) -> str:
         from scorehouse.jobs.export.tree_formulas import score_stages
 
         TreeSteps(script, applied, [KEY, *truths]).write(inputs)
-        for stage in (*score_stages(policy), *deciding):
+        for stage in (*unless_in_default(score_stages(policy), rules), *deciding):
             script.stage(stage)
         reasons = [f"{script.formula(rule_reason(rules, wording))} AS rule_reason"] * bool(rules)
 

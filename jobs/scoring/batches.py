@@ -78,6 +78,9 @@ class BatchScorer:
         scorer = self.scorer
         values = encoded(scorer.model.features_, batch)
         outcomes, reasons, flags = scorer.explained_outcomes(values, self.wording)
+        truths = [batch[rule_column(at)].cast(pa.float32()).to_numpy() for at in range(len(self.rules))]
+        for rule, truth in zip(self.rules, truths, strict=True):
+            outcomes = scorer.with_defaults(outcomes, truth == 1) if rule.in_default else outcomes
         loss = pa.nulls(len(batch), pa.float64())
         if LGD in batch.column_names:
             lgd, exposure = (batch[name].to_numpy() for name in (LGD, EXPOSURE))
@@ -89,7 +92,6 @@ class BatchScorer:
             add_flag(flags, batch[SHORT_PAST].to_numpy(), SHORT_PAST_FLAG)
         decision, by_rule = outcomes.decision, np.zeros(0)
         if self.rules:
-            truths = [batch[rule_column(at)].cast(pa.float32()).to_numpy() for at in range(len(self.rules))]
             rulings = Rulings.of(self.rules, truths, scorer.policy.actions, decision)
             decision, by_rule = rulings.decision, rulings.counts(len(self.rules), decision)
             reasons = rulings.leading(reasons, list(self.wording.rules.values()))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from credit_models.binning.bins import number_label
+from credit_models.binning.bins import Bins, number_label
 from credit_models.features import Feature, encode_columns
 from credit_models.preparation.model import Prepared
 from credit_models.scoring.reasons import NO_REASON, REASON_COUNT
@@ -43,6 +43,10 @@ class Assessment:
     features: pd.DataFrame | None
     base_points: float | None
     reasons: list[str]
+
+    @property
+    def in_default(self) -> bool:
+        return _is_in_default(self.version, self.published)
 
     @property
     def codes(self) -> dict[str, str]:
@@ -107,6 +111,11 @@ def published_reasons(published: dict[str, Any]) -> list[str]:
     return list(filter(None, (published[f"reason_{rank}"] for rank in range(1, REASON_COUNT + 1))))
 
 
+def _is_in_default(version: ModelVersion, published: dict[str, Any]) -> bool:
+    """No model gives a PD of 1."""
+    return published["pd"] == 1 and any(rule.in_default for rule in version.manifest.rules)
+
+
 def _flagged_rules(version: ModelVersion, published: dict[str, Any]) -> list[tuple[Rule, bool]]:
     flags = (published["flags"] or "").split(";")
     return [
@@ -134,7 +143,8 @@ def _assess(
     values, names = _encoded(scorer, inputs), [feature.name for feature in scorer.model.features_]
     wording = wording_of(version)
     outcomes, ranks, _ = scorer.explained_outcomes(values, wording)
-    if not math.isclose(again := outcomes.pd[0], published["pd"], rel_tol=1e-6):
+    again = outcomes.pd[0]
+    if not (math.isclose(again, published["pd"], rel_tol=1e-6) or _is_in_default(version, published)):
         log.warning(
             "%s now gives these inputs a PD of %.6f, not the %.6f published for %s. Its files may have been edited.",
             *(version.manifest.version, again, published["pd"], as_of),
@@ -157,10 +167,11 @@ def _feature_table(scorer: Scorer, inputs: dict[str, Any], values: np.ndarray) -
     model, card, used = scorer.model, scorer.card, values[0].copy()
     if isinstance(model, Prepared):
         used[: len(model.model_.features_)] = model.model_inputs(values)[0]
+    in_pairs = [bins for term in (card.pairs if card else ()) for bins in term.bins]
     # Other kinds have no bins of their own to show, so theirs are those that drift is measured on.
     rows = {
         feature.name: {
-            "value": _shown(feature, inputs[input_column(feature.name)], value),
+            "value": _shown(feature, inputs[input_column(feature.name)], value, [counts.bins, *in_pairs]),
             "bin": counts.bins.labels[counts.bins.assign(np.array([value]))[0]],
             **({"points": 0.0} if card else {}),
             "contribution": float(contribution),
@@ -175,12 +186,23 @@ def _feature_table(scorer: Scorer, inputs: dict[str, Any], values: np.ndarray) -
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("feature")
 
 
-def _shown(feature: Feature, value: Any, used: float) -> str:
+def _shown(feature: Feature, value: Any, used: float, bins: list[Bins]) -> str:
     if value is not None:
-        return str(value) if feature.categorical else number_label(value)
+        return (
+            str(value)
+            if feature.categorical
+            else _shortened(value, [each for each in bins if each.feature.name == feature.name])
+        )
     if np.isnan(used):
         return "(missing)"
     return f"(missing; filled with {feature.categories[int(used)] if feature.categorical else number_label(used)})"
+
+
+def _shortened(number: float, bins: list[Bins]) -> str:
+    """To six digits, or to the unit, unless the shorter number lies in another bin."""
+    short = float(f"{number:.0f}" if abs(number) >= 1e5 else f"{number:.6g}")
+    places = (each.assign(np.array([number, short])) for each in bins)
+    return number_label(short if all(own == other for own, other in places) else number)
 
 
 def _change(warehouse: Warehouse, account_id: str, now: Assessment) -> Change | str:
@@ -230,7 +252,7 @@ def _differences(before: Assessment, now: Assessment) -> pd.DataFrame | None:
 
 def _points_from_model(before: Assessment, now: Assessment) -> int | None:
     """Both models' scores for the same inputs, where either date kept all that the other's model reads."""
-    if before.version == now.version:
+    if before.version == now.version or before.in_default or now.in_default:
         return None
     for known, other, sign in ((now, before, 1), (before, now, -1)):
         scorer, own, needed = (

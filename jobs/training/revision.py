@@ -98,6 +98,8 @@ def recalibrate_version(
     warehouse: Warehouse, run: Run, parent: ModelVersion, as_of: date, outcomes: pd.DataFrame
 ) -> ModelVersion:
     """`outcomes` are rows like those of `backtest_pds`, for the parent's PDs."""
+    # No shift moves an account that was in default already.
+    outcomes = outcomes[outcomes["mean_pd"] < 1]
     groups = [outcomes[name].to_numpy(float) for name in ("mean_pd", "accounts", "defaults")]
     predicted, accounts, defaults = groups[0] @ groups[1], groups[1].sum(), groups[2].sum()
     if min(defaults, accounts - defaults) < _FEWEST_OF_A_CLASS:

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from credit_models.scoring.rules import Rule
 from scorehouse.jobs.config.conditions import in_any_case, parts_of
-from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.config.portfolio import ALREADY_BAD, Config
 from scorehouse.jobs.config.schema import Schema, name_key, schema_for
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.engines.engine import Engine
@@ -23,7 +23,14 @@ _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?")
 
 def rules_of(config: Config) -> list[Rule]:
     return [
-        Rule(each.name, when, each.then, each.reason.text or each.name, each.reason.code)
+        Rule(
+            each.name,
+            when,
+            each.then,
+            each.reason.text or each.name,
+            each.reason.code,
+            bool(config.target.ever) and each.name == ALREADY_BAD,
+        )
         for each in config.rules
         for when in [in_any_case(config.types, each.when, f"decision.rules.{each.name}")]
     ]

@@ -160,6 +160,16 @@ def test_jpmml_decides_as_the_pipeline_does(cases, case, by_jpmml):
     assert_same(by_jpmml(*cases[case]), published(*cases[case]))
 
 
+@pytest.mark.parametrize("case", ["card", "trees"])
+def test_an_account_in_default_is_certain_to_default_whichever_rule_decides(cases, case, by_jpmml):
+    version, drop = cases[case]
+    expected = published(version, drop)
+    expected.loc[truths(drop)[1] == 1, ["pd", "score", "grade"]] = 1.0, 0, "G"
+    version = with_rules(version, rules=[replace(rule, in_default=rule.name == "bankrupt") for rule in RULES])
+    assert_same(by_sql(on_duckdb, "duckdb", version, drop), expected)
+    assert_same(by_jpmml(version, drop), expected)
+
+
 def test_the_sql_reads_as_a_points_table(cases):
     version = cases["card"][0]
     term, sql = (

@@ -21,8 +21,9 @@ def test_the_sql_and_the_pmml_decide_as_the_night_did(night):
     cards, scores, table = night
     sql, pmml = (cards.succeed("models", "export", "--format", each) for each in ("sql", "pmml"))
     answer = on_duckdb(pa.Table.from_pandas(table), sql).set_index("account_id").loc[scores.index]
-    for name in ("score", "decision", "reason_1"):
+    for name in ("score", "grade", "decision", "reason_1"):
         assert answer[name].tolist() == scores[name].tolist()
+    assert answer["pd"].tolist() == pytest.approx(scores["pd"].tolist())
     assert scores["flags"].str.contains("rule:already_bad").any()
     note = "The input times_late must hold, up to and including the date scored: count of dpd > 0, over 4 months."
     assert note in sql and note.replace(">", "&gt;") in pmml
