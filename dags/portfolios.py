@@ -18,6 +18,7 @@ from scorehouse.dags.timetable import WholeDaysTimetable
 from scorehouse.jobs.config.operations import Schedule
 from scorehouse.jobs.config.portfolio import CONFIG_NAME, load_config
 from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.storage.location import Location
 
 
 def portfolio_dags() -> dict[str, DAG]:
@@ -25,7 +26,7 @@ def portfolio_dags() -> dict[str, DAG]:
     files = _config_files()
     notifier = os.environ.get("SCOREHOUSE_ON_FAILURE")
     alerts = {"on_failure_callback": resolve_name(notifier)} if notifier else {}
-    names, warehouses = Counter(map(_name, files)), Counter[Path]()
+    names, warehouses = Counter(map(_name, files)), Counter[Location]()
     for file in files:
         with suppress(Exception):
             warehouses[load_config(file).warehouse.resolve()] += 1

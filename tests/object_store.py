@@ -80,7 +80,7 @@ class S3Server:
             **self._ports,
             **{"ip": "127.0.0.1", "ip.bind": "127.0.0.1", "dir": self.folder, "master.telemetry": "false"},
             **{"s3.config": self.folder / "s3.json", "s3.port.iceberg": 0, "s3.iam": "false"},
-            **{"master.peers": "none", "master.volumeSizeLimitMB": 1024, "volume.max": 100},
+            **{"master.peers": "none", "volume.max": 100},
             **{"volume.minFreeSpace": "100MiB", "volume.preStopSeconds": 0},
             **{"filer.localSocket": "filer.sock", "s3.localSocket": "s3.sock"},
         }
@@ -88,7 +88,8 @@ class S3Server:
             self._process = subprocess.Popen(
                 [find_weed(), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())],
                 cwd=self.folder,
-                env={"HOME": str(self.folder), "GOGC": "400"},
+                # For a second volume, a server that has just started would wait 15 seconds.
+                env={"HOME": str(self.folder), "GOGC": "400", "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"},
                 stdout=log,
                 stderr=log,
             )

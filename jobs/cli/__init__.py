@@ -10,6 +10,7 @@ import typer
 from credit_models.errors import DataError
 from scorehouse.jobs.cli import (
     analysis,
+    copying,
     demo,
     modelling,
     models,
@@ -28,7 +29,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _commands in (demo, starting, modelling, nightly, oversight, rolls, analysis):
+for _commands in (demo, starting, modelling, nightly, copying, oversight, rolls, analysis):
     app.add_typer(_commands.commands)
 models.commands.add_typer(versions.commands)
 app.add_typer(models.commands, name="models", rich_help_panel="Build models")

@@ -11,6 +11,7 @@ import typer
 from scorehouse.jobs.cli.rolls import show_matrix
 from scorehouse.jobs.cli.summaries import show_training, shown_path
 from scorehouse.jobs.cli.terminal import show, show_table
+from scorehouse.jobs.storage.location import Location
 
 if TYPE_CHECKING:
     from datetime import date
@@ -64,7 +65,9 @@ def demo(
     riskiest = _show_published(warehouse, NIGHTS[-1])
     cards_page, backfill = _run_cards(folder / CARDS_NAME)
     show("\nOpen in a browser:", "bold")
-    pages = sorted(last_page.parent.glob("*.html") if last_page else (), reverse=True)
+    pages: list[Location] = sorted(
+        last_page.parent.glob("*.html") if last_page else (), key=str, reverse=True
+    )
     for page in filter(None, [*pages, cards_page]):
         show(f"  {shown_path(page)}")
     show("\nTry next:", "bold")
@@ -81,7 +84,7 @@ def demo(
     show("  " + shlex.join([program, *backfill]))
 
 
-def _run_cards(folder: Path) -> tuple[Path | None, list[str]]:
+def _run_cards(folder: Path) -> tuple[Location | None, list[str]]:
     """Gives the monitoring page, and the arguments that score the remaining drops."""
     from scorehouse.jobs.cli.running import working_on
     from scorehouse.jobs.demo.folder import write_cards

@@ -1,10 +1,10 @@
 """What `compare` and `screen` found, in 80 columns."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scorehouse.jobs.cli.summaries import shown_path
 from scorehouse.jobs.cli.terminal import show, show_table, show_verdict, show_warning
+from scorehouse.jobs.storage.location import Location
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +27,7 @@ _CONFUSION = {
 }
 
 
-def show_report(report: Path | None) -> None:
+def show_report(report: Location | None) -> None:
     if report:
         show(f"Report: {shown_path(report)}")
 
@@ -70,7 +70,7 @@ def _show_columns(table: "pd.DataFrame", headings: dict[str, str], title: str) -
     show_table(table[["model", *headings]].rename(columns=headings), title)
 
 
-def show_screening(run: "ScreeningRun", config: "Config", report: Path | None) -> None:
+def show_screening(run: "ScreeningRun", config: "Config", report: Location | None) -> None:
     from scorehouse.jobs.training.screen import features_yaml
 
     show_verdict(run.verdict)

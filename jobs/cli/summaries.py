@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scorehouse.jobs.cli.terminal import show, show_table, show_verdict, show_warning
+from scorehouse.jobs.storage.location import Location
 
 if TYPE_CHECKING:
     from scorehouse.jobs.config.portfolio import Config
@@ -24,9 +25,11 @@ _FIGURES = {
 }
 
 
-def shown_path(path: Path) -> Path:
+def shown_path(path: Location) -> Location:
     """From the working folder if it lies within that."""
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    return (
+        path.relative_to(Path.cwd()) if isinstance(path, Path) and path.is_relative_to(Path.cwd()) else path
+    )
 
 
 def show_manifest(manifest: "Manifest") -> None:
@@ -71,7 +74,7 @@ def show_manifest(manifest: "Manifest") -> None:
 
 
 def show_training(
-    warehouse: "Warehouse", config: "Config", training: "TrainingRun", report: Path | None
+    warehouse: "Warehouse", config: "Config", training: "TrainingRun", report: Location | None
 ) -> None:
     from scorehouse.jobs.reports.findings import calibration_findings
     from scorehouse.jobs.training.model_tables import measured_part

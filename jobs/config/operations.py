@@ -1,14 +1,13 @@
 """Where and when jobs run, and what they keep."""
 
-import re
 from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from scorehouse.jobs.config.section import ConfigPath, DataValue, Section
+from scorehouse.jobs.config.section import ConfigLocation, ConfigPath, DataValue, Section
 
 EngineName = Literal["auto", "embedded", "spark"]
 
@@ -69,19 +68,9 @@ class Retention(Section):
 class Operations(Section):
     """The config's top-level keys on running jobs."""
 
-    warehouse: ConfigPath = Field(Path("warehouse"), validate_default=True)
+    warehouse: ConfigLocation = Field(Path("warehouse"), validate_default=True)
     engine: EngineName = "auto"
     spark: SparkSettings = SparkSettings()
     schedule: Schedule = Schedule()
     retraining: Retraining = Retraining()
     retention: Retention = Retention()
-
-    @field_validator("warehouse", mode="before")
-    @classmethod
-    def _no_object_store(cls, given: Any) -> Any:
-        if re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+:/", str(given)):
-            raise ValueError(
-                f"{given} is a URL. A safe publish needs locks and atomic renames, "
-                "so give the path of a folder on a local or shared file system."
-            )
-        return given

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -20,6 +19,7 @@ from scorehouse.jobs.reports.findings import (
     with_direction,
 )
 from scorehouse.jobs.reports.page import publish_page
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 from scorehouse.jobs.warehouse.tables import SCOPE
 
@@ -53,7 +53,7 @@ def public_backtests(warehouse: Warehouse, tests: pd.DataFrame, smallest: int) -
     return withheld(tests, tests["accounts"], told, smallest)
 
 
-def backtest_page(warehouse: Warehouse, config: Config, as_of: date) -> Path | None:
+def backtest_page(warehouse: Warehouse, config: Config, as_of: date) -> Location | None:
     def content() -> dict[str, Any]:
         smallest = config.reports.smallest_group
         tests = public_backtests(warehouse, latest_backtests(warehouse.read_runs("backtests")), smallest)

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,7 @@ from scorehouse.jobs.reports.findings import (
 from scorehouse.jobs.reports.indices import index_content
 from scorehouse.jobs.reports.learned import learned_content
 from scorehouse.jobs.reports.page import publish_page
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.training.data import TrainingData
 from scorehouse.jobs.training.model_tables import measured_part
 from scorehouse.jobs.training.train import TrainingRun
@@ -42,7 +42,7 @@ _OVERFIT_P = 0.025
 _HIGH_VIF = 5
 
 
-def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) -> Path | None:
+def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) -> Location | None:
     """Draw the page that shows a version's `model_*` tables."""
     version, data, tables = training.version, training.data, training.tables
     log.info("Drawing the report")

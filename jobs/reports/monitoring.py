@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,6 +13,7 @@ from scorehouse.jobs.reports.cells import with_short_cuts, withheld, written
 from scorehouse.jobs.reports.findings import Finding, most_urgent_first
 from scorehouse.jobs.reports.page import publish_page
 from scorehouse.jobs.reports.rolls import read_rolls, roll_findings
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 from scorehouse.jobs.warehouse.tables import SCORE
 
@@ -24,7 +24,7 @@ _MOST_DETAILED, _MOST_NAMED = 6, 5
 
 def monitoring_page(
     warehouse: Warehouse, config: Config, dates: list[date], backtests: pd.DataFrame
-) -> Path | None:
+) -> Location | None:
     """`dates` are all that are published, earliest first."""
 
     def content() -> dict[str, Any]:

@@ -4,13 +4,13 @@ import logging
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from scorehouse.jobs.reports.cells import with_short_cuts, written
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def _templates() -> Environment:
 
 def publish_page(
     warehouse: Warehouse, name: str, template: str, content: Callable[[], dict[str, Any]]
-) -> Path | None:
+) -> Location | None:
     """The page's path, or None after a warning: the work that a page shows must not be lost with it."""
     try:
         now = datetime.now(UTC)

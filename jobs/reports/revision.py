@@ -1,6 +1,5 @@
 """The page of a version that keeps its parent's fitted model."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,12 +7,13 @@ import pandas as pd
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.reports.card import CardSheet, score_bands
 from scorehouse.jobs.reports.page import publish_page
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.training.reasons import reason_table
 from scorehouse.jobs.warehouse.interface import ModelVersion, Warehouse
 from scorehouse.jobs.warehouse.wording import wording_of
 
 
-def revision_page(warehouse: Warehouse, config: Config, version: ModelVersion) -> Path | None:
+def revision_page(warehouse: Warehouse, config: Config, version: ModelVersion) -> Location | None:
     """All that decides under this version. The evidence for the fit is on the page of the one that was fitted."""
     manifest, policy = version.manifest, version.scorer.policy
 

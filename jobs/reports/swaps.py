@@ -1,7 +1,6 @@
 """The page that sets two versions against each other on one date."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.reports.page import publish_page
 from scorehouse.jobs.reports.swap_tables import without_small_groups
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 from scorehouse.jobs.warehouse.manifest import Manifest
 
@@ -26,7 +26,7 @@ def swaps_page(
     run_id: str,
     versions: Sequence[Manifest],
     tables: Mapping[str, pd.DataFrame],
-) -> Path | None:
+) -> Location | None:
     (a, b), as_of = versions, tables["swap_summary"]["as_of_date"][0]
 
     def content() -> dict[str, Any]:

@@ -13,7 +13,10 @@ _PROTOCOL = "object"
 
 
 def duckdb_paths(connection: Any, files: Sequence[Location]) -> list[str]:
-    """The names under which this connection's `read_parquet` finds exactly these files."""
+    """The names under which this connection's `read_parquet` finds exactly these files.
+
+    Do not read them with `union_by_name`, which can hang on a file system that is written in Python.
+    """
     if any(isinstance(file, Url) for file in files) and not connection.filesystem_is_registered(_PROTOCOL):
         connection.register_filesystem(_file_system())
     return [_name(file) if isinstance(file, Url) else glob.escape(str(file)) for file in files]

@@ -35,12 +35,13 @@ class Stat(NamedTuple):
 class Url:
     """An object, or a prefix of objects. It holds no credentials: each process takes those of its environment.
 
-    `size` is given for an object that never changes, and saves a request when it is opened.
+    `size` saves a request when it is opened. Give it for an object that never changes, or with its `Stat.tag`.
     """
 
     bucket: str
     key: str = ""
     size: int | None = field(default=None, compare=False)
+    tag: str | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.bucket}/{self.key}".removesuffix("/")

@@ -1,6 +1,7 @@
 """Objects as Python's binary files."""
 
 import io
+from operator import itemgetter
 from typing import Any, Protocol
 
 from scorehouse.jobs.storage.failures import explained
@@ -19,17 +20,21 @@ class _Object(Protocol):
     @property
     def size(self) -> int | None: ...
 
+    @property
+    def tag(self) -> str | None: ...
+
 
 class RangeReader(io.RawIOBase):
     """Each read is one request. It raises `Conflict` if the object has been replaced since it was opened."""
 
     def __init__(self, url: _Object) -> None:
-        self._url, self._client, self._at, self._unchanged = url, url.client, 0, {}
-        if url.size is None:
+        self._url, self._client, self._at = url, url.client, 0
+        size, tag = url.size, url.tag and f'"{url.tag}"'
+        if size is None:
             with explained(url):
-                meta = self._client.head(url.key)
-            self._unchanged = {"if_match": meta["e_tag"]} if meta["e_tag"] else {}
-        self.size: int = meta["size"] if url.size is None else url.size
+                size, tag = itemgetter("size", "e_tag")(self._client.head(url.key))
+        self.size: int = size or 0
+        self._unchanged = {"if_match": tag} if tag else {}
 
     def readable(self) -> bool:
         return True

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import date
-from pathlib import Path
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 import pyarrow as pa
 
 from scorehouse.jobs.config.operations import Retention
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.manifest import Manifest, Promotion
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class PublishedRun:
     run_id: str
     model_version: str
     accounts: int
-    files: dict[str, list[Path]]
+    files: dict[str, list[Location]]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Registry(Protocol):
 
     def load(self, version: str) -> ModelVersion: ...
 
-    def register(self, manifest: Manifest, scorer: "Scorer", scratch: Path) -> ModelVersion: ...
+    def register(self, manifest: Manifest, scorer: "Scorer", scratch: Location) -> ModelVersion: ...
 
     def promotions(self) -> list[Promotion]: ...
 
@@ -73,7 +73,10 @@ class Run(Protocol):
 
     id: str
     facts: dict[str, Any]
-    scratch: Path
+
+    @property
+    def scratch(self) -> Location:
+        """A folder that every task can reach, and that goes when the run ends."""
 
     def write(self, table: str, rows: pd.DataFrame) -> None:
         """Set this run's rows in one of the tables that have a file per run."""
@@ -102,15 +105,21 @@ class Warehouse(Protocol):
 
     def attach(self, as_of: date, run_id: str, table: str, rows: pd.DataFrame) -> bool:
         """Set a small dated table for a published run. False if another run has replaced it meanwhile."""
+        return self.attach_all(as_of, run_id, {table: rows})
+
+    def attach_all(self, as_of: date, run_id: str, tables: Mapping[str, pd.DataFrame]) -> bool:
+        """The same for several tables, which on an object store takes no longer than one."""
 
     def amend(self, table: str, run_id: str, **values: Any) -> None:
         """Set columns in the rows that a finished run wrote."""
 
-    def write_page(self, name: str, html: str) -> Path: ...
+    def write_page(self, name: str, html: str) -> Location: ...
 
     def locked(self, name: str) -> AbstractContextManager[object]: ...
 
-    def apply_retention(self, rule: Retention, *, thorough: bool = False) -> Counter[str]: ...
+    def apply_retention(
+        self, rule: Retention, *, thorough: bool = False, now: datetime | None = None
+    ) -> Counter[str]: ...
 
     def dates(self) -> list[date]:
         """The published dates, earliest first."""
@@ -133,6 +142,42 @@ class Warehouse(Protocol):
 
     def connect(self, query: str = "") -> "DuckDBPyConnection":
         """A database with a view of each table, or of those that this query may need."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    """One run's tables for a date. `left_at` is when it was replaced or withdrawn."""
+
+    run_id: str
+    files: dict[str, list[Location]]
+    left_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class DateHistory:
+    """Each list is oldest first, so a rollback restores the last of `replaced`."""
+
+    live: Kept
+    replaced: list[Kept]
+    withdrawn: list[Kept]
+
+
+class WholeWarehouse(Warehouse, Protocol):
+    """What opening and copying one ask of it besides."""
+
+    @property
+    def root(self) -> Location: ...
+
+    def recover(self) -> None:
+        """Settle what a crash left unfinished, and migrate what an earlier format lacks."""
+
+    def require_fit(self) -> None:
+        """Refuse a place where a publish could not be made safe."""
+
+    def history(self, as_of: date) -> DateHistory: ...
+
+    def adopt(self, as_of: date, history: DateHistory) -> None:
+        """Copy in another warehouse's files for a date that this one lacks."""
 
 
 def run_record(warehouse: Warehouse, run_id: str) -> dict[str, Any]:

@@ -1,12 +1,17 @@
 """Run a user's SQL on a warehouse's tables."""
 
 import re
+import tempfile
+import uuid
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
 from scorehouse.jobs.errors import UsageError
-from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
+from scorehouse.jobs.warehouse.published import dated_rows
+from scorehouse.jobs.warehouse.small_files import PER_RUN
+from scorehouse.jobs.warehouse.tables import DATED_TABLES, VALUE_TABLES
 
 # CREATE, which PIVOT needs, reaches only the database in memory.
 _HARMLESS = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
@@ -17,9 +22,29 @@ _ABOUT_THE_CATALOG = re.compile(
 
 def tables_for(sql: str) -> dict[str, pa.Schema]:
     """Those that it names, or all if it may be after others. Opening one means listing all its files."""
-    tables, words = {**DATED_TABLES, **RUN_TABLES, "runs": RUNS}, set(re.findall(r"\w+", sql.lower()))
+    tables, words = {**DATED_TABLES, **PER_RUN}, set(re.findall(r"\w+", sql.lower()))
     named = {name: schema for name, schema in tables.items() if name in words}
     return named if named and not _ABOUT_THE_CATALOG.search(sql) else tables
+
+
+def new_database() -> duckdb.DuckDBPyConnection:
+    spill = Path(tempfile.gettempdir()) / f"scorehouse-{uuid.uuid4().hex}"
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
+    connection.execute("set TimeZone = 'UTC'; set python_enable_replacements = false")
+    # A progress bar would land among the rows.
+    connection.execute("set enable_progress_bar = false")
+    return connection
+
+
+def view_files(connection: duckdb.DuckDBPyConnection, table: str, files: list[str]) -> None:
+    """A table with no files yet is empty, not unknown."""
+    dated = table in DATED_TABLES
+    if files:
+        connection.read_parquet(
+            files, hive_partitioning=dated, union_by_name=table in VALUE_TABLES
+        ).create_view(table)
+    else:
+        connection.register(table, dated_rows(table, []) if dated else PER_RUN[table].empty_table())
 
 
 def select(connection: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyRelation:

@@ -13,6 +13,7 @@ from scorehouse.jobs.monitoring.staleness import ACROSS_DATES, mark_backtests, m
 from scorehouse.jobs.reports.backtest import backtest_page
 from scorehouse.jobs.reports.monitoring import monitoring_page
 from scorehouse.jobs.scoring.score import ScoringRun
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 
@@ -24,7 +25,7 @@ def monitor_and_draw(
     scoring: ScoringRun | None = None,
     *,
     draw: bool = True,
-) -> tuple[pd.DataFrame, Path | None]:
+) -> tuple[pd.DataFrame, Location | None]:
     """The date's rows of `drift`, and the monitoring page."""
     warehouse.published(as_of)
     try:
@@ -39,13 +40,13 @@ def monitor_and_draw(
 
 def backtest_and_draw(
     engine: Engine, warehouse: Warehouse, config: Config, as_of: date, outcomes: Path | None = None
-) -> tuple[BacktestRun, Path | None]:
+) -> tuple[BacktestRun, Location | None]:
     test = backtest_date(engine, warehouse, config, as_of, outcomes)
     refresh_monitoring(warehouse, config)
     return test, backtest_page(warehouse, config, as_of)
 
 
-def refresh_monitoring(warehouse: Warehouse, config: Config, *, only: date | None = None) -> Path | None:
+def refresh_monitoring(warehouse: Warehouse, config: Config, *, only: date | None = None) -> Location | None:
     """Mark stale facts and redraw the monitoring page. Gives its path if it could be drawn.
 
     With `only`, just what rests on that date is marked, and the page is left for later.

@@ -3,7 +3,6 @@
 import logging
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 
 import pandas as pd
 
@@ -15,6 +14,7 @@ from scorehouse.jobs.monitoring.outcomes import last_backtest, outcomes_by_pd, t
 from scorehouse.jobs.monitoring.swaps import changed_accounts, swap_tables
 from scorehouse.jobs.reports.swaps import swaps_page
 from scorehouse.jobs.scoring.stored import scores_of
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.training.revision import recalibrate_version
 from scorehouse.jobs.warehouse.interface import ModelVersion, Warehouse
 
@@ -27,7 +27,7 @@ class Swaps:
 
     tables: dict[str, pd.DataFrame]
     accounts: pd.DataFrame | None
-    page: Path | None
+    page: Location | None
 
 
 def compare_versions(

@@ -15,9 +15,9 @@ from credit_models.scoring.policy import Policy
 from credit_models.scoring.scorer import Scorer
 from scorehouse.jobs.config.data import MISSING_VALUES
 from scorehouse.jobs.config.schema import Schema
-from scorehouse.jobs.warehouse.local.layout import file_name
-from scorehouse.jobs.warehouse.local.runs import parquet_bytes
 from scorehouse.jobs.warehouse.manifest import Manifest, ScoreBaseline
+from scorehouse.jobs.warehouse.names import file_name
+from scorehouse.jobs.warehouse.small_files import parquet_bytes
 from scorehouse.jobs.warehouse.tables import DATED_TABLES, input_column
 from scorehouse.jobs.warehouse.wording import wording_of
 from tests.portfolio import Portfolio

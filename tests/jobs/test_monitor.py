@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from scorehouse.jobs.scoring.admission import Drop
-from scorehouse.jobs.warehouse.local.checksums import CHECKSUMS, checksums_of
 from scorehouse.jobs.warehouse.tables import drift_name
+from scorehouse.jobs.warehouse.versions import CHECKSUMS, checksums_of
 from scorehouse.jobs.workflows.scoring import score_and_monitor
 from tests.pages import Page
 from tests.portfolio import ENGINE, accounts

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
-from pathlib import Path
 from typing import Self
 
 import pandas as pd
@@ -22,6 +21,7 @@ from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.names import CAUSE, KEY
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
 from scorehouse.jobs.ingest.snapshots.history import read_snapshots
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 # The accounts in this much of a history are enough to show its spacing.
@@ -38,7 +38,7 @@ class Book:
 
     @classmethod
     def find(
-        cls, engine: Engine, warehouse: Warehouse, config: Config, schema: Schema, scratch: Path
+        cls, engine: Engine, warehouse: Warehouse, config: Config, schema: Schema, scratch: Location
     ) -> Self:
         """`schema` has the columns that every file must hold."""
         assert schema.snapshots
@@ -75,7 +75,7 @@ class Book:
         """The snapshots that are without one of these."""
         return [each.day for each in self.snapshots if _lacks(each, columns)]
 
-    def rows(self, schema: Schema, needed: Iterable[str], scratch: Path) -> Dataset:
+    def rows(self, schema: Schema, needed: Iterable[str], scratch: Location) -> Dataset:
         """KEY, CAUSE and what the schema reads. Unless it is `needed`, a column that a file lacks is null."""
         parts, optional = list[Part](), set(schema.read) - set(needed)
         for file, snapshot in {each.file: each for each in self.snapshots}.items():

@@ -18,7 +18,7 @@ def create_private(layout: Layout) -> None:
     layout.work.mkdir(0o770, exist_ok=True)
 
 
-def write_privately(layout: Layout) -> None:
+def write_privately(layout: Layout | None) -> None:
     """Close all that this process makes to others, Spark's and DuckDB's scratch too, unless the warehouse is open."""
-    if not (layout.work.exists() and layout.work.stat().st_mode & stat.S_IRWXO):
+    if not (layout and layout.work.exists() and layout.work.stat().st_mode & stat.S_IRWXO):
         os.umask(os.umask(0o077) | stat.S_IRWXO)

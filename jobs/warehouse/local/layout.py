@@ -5,6 +5,8 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
+from scorehouse.jobs.warehouse.names import date_of, partition_name, run_of
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -37,13 +39,13 @@ class Layout:
 
     def dates(self) -> list[date]:
         folders = self.root.glob("scores/as_of_date=*")
-        return sorted(date.fromisoformat(folder.name.partition("=")[2]) for folder in folders)
+        return sorted(date_of(folder.name) for folder in folders)
 
     def lock(self, name: object) -> Path:
         return self.work / f"locks/{name}.lock"
 
     def partition(self, table: str, as_of: date) -> Path:
-        return self.root / f"{table}/as_of_date={as_of}"
+        return self.root / table / partition_name(as_of)
 
     def pending(self, as_of: date) -> Path:
         """The tables being swapped in. While this folder exists, a publish is unfinished."""
@@ -58,10 +60,6 @@ class Layout:
         return self.work / "withdrawn" / str(as_of)
 
 
-def file_name(run_id: str, number: int = 0) -> str:
-    return f"part-{number:05d}-{run_id}.parquet"
-
-
 def run_in(folder: Path) -> str | None:
     """The run that wrote a folder's files."""
-    return next((path.stem.split("-", 2)[2] for path in folder.glob("part-*.parquet")), None)
+    return next((run_of(path.name) for path in folder.glob("part-*.parquet")), None)

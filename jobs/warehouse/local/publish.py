@@ -6,16 +6,16 @@ The caller of each function here holds the date's lock.
 """
 
 import json
-import logging
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
-from scorehouse.jobs.errors import ScorehouseError, UsageError
+from scorehouse.jobs.errors import ScorehouseError
 from scorehouse.jobs.warehouse.local import disk
 from scorehouse.jobs.warehouse.local.layout import Layout, run_in
+from scorehouse.jobs.warehouse.published import nothing_kept
+from scorehouse.jobs.warehouse.recording import warn_untidy
 from scorehouse.jobs.warehouse.tables import DATED_TABLES
 
-log = logging.getLogger(__name__)
 JOURNAL = "journal.json"
 
 
@@ -30,16 +30,19 @@ def roll_back(layout: Layout, as_of: date) -> None:
     settle(layout, as_of)
     kept = versions_in(layout.replaced(as_of))
     if not kept:
-        raise UsageError(
-            f"No earlier version of {as_of} is kept: no publish replaced one, or `retention` has removed it. "
-            f"To restate the date, run `scorehouse score --date {as_of}` with the right drop and model."
-        )
+        raise nothing_kept(as_of)
     _swap_in(layout, as_of, kept[-1], rollback=True)
 
 
 def versions_in(folder: Path) -> list[Path]:
     """A date's kept versions, oldest first."""
     return sorted(folder.glob("[0-9]*"))
+
+
+def left_at(version: Path) -> datetime:
+    """When a kept version was replaced or withdrawn."""
+    journal = version / JOURNAL
+    return datetime.fromtimestamp((journal if journal.exists() else version).stat().st_mtime, UTC)
 
 
 def _swap_in(layout: Layout, as_of: date, tables: Path, *, rollback: bool) -> None:
@@ -58,7 +61,7 @@ def _swap_in(layout: Layout, as_of: date, tables: Path, *, rollback: bool) -> No
     except OSError as error:
         if run_in(layout.partition("scores", as_of)) != incoming:
             raise
-        log.warning("%s is published, but tidying up is left to the next command: %s", as_of, error)
+        warn_untidy(as_of, error)
 
 
 def settle(layout: Layout, as_of: date) -> None:

@@ -1,13 +1,11 @@
 """One attempt at a job: its id, its scratch folder and its row in the `runs` table."""
 
-import logging
 import os
-import secrets
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import UTC, date, datetime
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,33 +14,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from credit_models.errors import DataError
-from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.warehouse.interface import Batch
 from scorehouse.jobs.warehouse.local import disk
-from scorehouse.jobs.warehouse.local.layout import Layout, file_name, run_in
+from scorehouse.jobs.warehouse.local.layout import Layout, run_in
 from scorehouse.jobs.warehouse.local.parts import write_part
-from scorehouse.jobs.warehouse.local.small_files import read_row
-from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES, RUNS
+from scorehouse.jobs.warehouse.names import file_name
+from scorehouse.jobs.warehouse.recording import new_run, note_interruption, record, recording, warn_unrecorded
+from scorehouse.jobs.warehouse.small_files import PER_RUN, parquet_bytes, read_row
+from scorehouse.jobs.warehouse.tables import DATED_TABLES
 
-log = logging.getLogger(__name__)
-_STAMP = "%Y%m%dT%H%M%S"
 # A backfill looks through all earlier runs for each date, and the record of one that has ended never changes.
 _ENDED: dict[tuple[str, int], dict[str, Any]] = {}
-
-
-def parquet_bytes(rows: pd.DataFrame, schema: pa.Schema, run_id: str) -> bytes:
-    """Rows in a table's schema, with nulls in the columns that they lack."""
-    given = {**dict(rows.items()), "run_id": [run_id] * len(rows)}
-    columns = [
-        pa.array(given[each.name], each.type, from_pandas=True)
-        if each.name in given and len(rows)
-        else pa.nulls(len(rows), each.type)
-        for each in schema
-    ]
-    sink = pa.BufferOutputStream()
-    pq.write_table(pa.table(columns, schema=schema), sink)
-    return sink.getvalue().to_pybytes()
 
 
 class LocalRun:
@@ -50,7 +32,7 @@ class LocalRun:
         self.id, self.layout, self.facts, self.scratch = run_id, layout, facts, layout.staging / run_id
 
     def write(self, table: str, rows: pd.DataFrame) -> None:
-        content = parquet_bytes(rows, RUNS if table == "runs" else RUN_TABLES[table], self.id)
+        content = parquet_bytes(rows, PER_RUN[table], self.id)
         disk.write_whole(self.layout.root / table / file_name(self.id), content, self.scratch)
 
     def stage(self, table: str, rows: pd.DataFrame) -> None:
@@ -73,29 +55,16 @@ class LocalRun:
         (folder := self.layout.staged(self.id) / table).mkdir(parents=True, exist_ok=True)
         return folder / file_name(self.id, number)
 
-    def record(self) -> None:
-        self.write("runs", pd.DataFrame([self.facts]))
-
 
 @contextmanager
 def recorded_run(layout: Layout, job: str, as_of: date | None) -> Iterator[LocalRun]:
-    """The row is written at the start too, and the run holds a lock for life, so that a killed one is found."""
-    started = datetime.now(UTC)
-    run = LocalRun(f"{started:{_STAMP}}_{secrets.token_hex(4)}", layout, {})
-    run.facts.update(job=job, as_of_date=as_of, started_at=started, outcome="running")
+    """The run holds a lock for life, so that a killed one is found."""
+    run_id, facts = new_run(job, as_of)
+    run = LocalRun(run_id, layout, facts)
     with disk.locked(layout.lock(run.id)):
         run.scratch.mkdir(parents=True)
-        try:
-            run.record()
+        with recording(run, partial(_close, run)):
             yield run
-            if run.facts["outcome"] == "running":
-                run.facts.update(outcome="succeeded")
-        except BaseException as error:
-            run.facts.update(outcome=_outcome_of(error), message=str(error)[:2000])
-            raise
-        finally:
-            run.facts.update(seconds=(datetime.now(UTC) - started).total_seconds())
-            _close(run)
 
 
 def recorded_facts(layout: Layout, run_id: str) -> dict[str, Any]:
@@ -118,10 +87,6 @@ def _record(path: str, inode: int) -> dict[str, Any]:
     return record
 
 
-def start_of(run_id: str) -> datetime:
-    return datetime.strptime(run_id.partition("_")[0], _STAMP).replace(tzinfo=UTC)
-
-
 def close_abandoned_runs(layout: Layout) -> None:
     """Record the runs whose processes have died, and remove what they had staged."""
     for scratch in layout.staging.glob("*_*"):
@@ -129,20 +94,10 @@ def close_abandoned_runs(layout: Layout) -> None:
             if not abandoned:
                 continue
             run = LocalRun(scratch.name, layout, recorded_facts(layout, scratch.name))
-            if run.facts.get("outcome") == "running":
-                as_of = run.facts["as_of_date"]
-                published = as_of and run_in(layout.partition("scores", as_of)) == run.id
-                message = (
-                    "The process ended after publishing." if published else "The process ended abruptly."
-                )
-                run.facts.update(outcome="interrupted", message=message)
+            as_of = run.facts.get("as_of_date")
+            published = as_of is not None and run_in(layout.partition("scores", as_of)) == run.id
+            note_interruption(run.facts, published=published)
             _close(run)
-
-
-def _outcome_of(error: BaseException) -> str:
-    if isinstance(error, DataRefused | DataError):
-        return "refused"
-    return "failed" if isinstance(error, Exception) else "interrupted"
 
 
 def _close(run: LocalRun) -> None:
@@ -151,9 +106,9 @@ def _close(run: LocalRun) -> None:
         shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
     try:
         if run.facts and run.scratch.exists():
-            run.record()
+            record(run)
     except OSError as error:
-        log.warning("The end of run %s could not be recorded: %s", run.id, error)
+        warn_unrecorded(run, error)
         return
     shutil.rmtree(run.scratch, ignore_errors=True)
     run.layout.lock(run.id).unlink(missing_ok=True)

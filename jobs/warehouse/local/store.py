@@ -3,36 +3,53 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pandas as pd
-import pyarrow as pa
-import pyarrow.dataset as ds
-import pyarrow.parquet as pq
 
 from scorehouse.jobs.config.operations import Retention
-from scorehouse.jobs.errors import ScorehouseError, UsageError
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.deadline import require_time_left
-from scorehouse.jobs.warehouse.interface import AccountRows, PublishedRun, Run
-from scorehouse.jobs.warehouse.local import disk, publish, retention, runs, sql
+from scorehouse.jobs.warehouse.interface import AccountRows, DateHistory, PublishedRun, Run, WholeWarehouse
+from scorehouse.jobs.warehouse.local import disk, publish, retention, runs, shelves, sql
 from scorehouse.jobs.warehouse.local.fitness import require_fit
-from scorehouse.jobs.warehouse.local.layout import Layout, file_name, run_in
-from scorehouse.jobs.warehouse.local.registry import Registry
-from scorehouse.jobs.warehouse.local.small_files import read_table
+from scorehouse.jobs.warehouse.local.layout import Layout, run_in
+from scorehouse.jobs.warehouse.local.registry import LocalRegistry
+from scorehouse.jobs.warehouse.names import file_name
+from scorehouse.jobs.warehouse.published import (
+    account_rows,
+    dated_rows,
+    nothing_published,
+    rows_in,
+    run_rows,
+    version_in,
+)
+from scorehouse.jobs.warehouse.recording import note_rollback, record
+from scorehouse.jobs.warehouse.small_files import parquet_bytes, read_table
 from scorehouse.jobs.warehouse.tables import ACCOUNT_TABLES, DATED_TABLES, RUN_TABLES
 
 log = logging.getLogger(__name__)
 
 
-class LocalWarehouse:
+class LocalWarehouse(WholeWarehouse):
     def __init__(self, root: Path) -> None:
         self.layout = Layout(root.absolute())
-        self.models = Registry(self.layout)
+
+    @property
+    def root(self) -> Path:
+        return self.layout.root
+
+    @property
+    def models(self) -> LocalRegistry:
+        return LocalRegistry(self.layout)
+
+    def require_fit(self) -> None:
+        require_fit(self.layout)
 
     def recover(self) -> None:
         if not os.access(self.layout.work, os.W_OK):
@@ -64,12 +81,12 @@ class LocalWarehouse:
         return disk.locked(self.layout.lock(name))
 
     def run(self, job: str, as_of: date | None = None) -> AbstractContextManager[runs.LocalRun]:
-        require_fit(self.layout)
+        self.require_fit()
         return runs.recorded_run(self.layout, job, as_of)
 
     def publish(self, run: Run, as_of: date) -> None:
         # Published scores must have their provenance on record, even if this process dies next.
-        run.write("runs", pd.DataFrame([run.facts]))
+        record(run)
         with self.locked(str(as_of)):
             require_time_left()
             publish.publish(self.layout, as_of, self.layout.staged(run.id))
@@ -79,26 +96,20 @@ class LocalWarehouse:
             withdrawn = self._run_on(as_of)
             publish.roll_back(self.layout, as_of)
             restored = self._run_on(as_of)
-            run.facts.update(
-                model_version=runs.recorded_facts(self.layout, restored).get("model_version"),
-                message=f"Restored {restored} in place of {withdrawn}.",
-            )
+            note_rollback(self, run, withdrawn, restored)
         return withdrawn, restored
 
-    def attach(self, as_of: date, run_id: str, table: str, rows: pd.DataFrame) -> bool:
+    def attach_all(self, as_of: date, run_id: str, tables: Mapping[str, pd.DataFrame]) -> bool:
         with self.holding(as_of):
             if run_in(self.layout.partition("scores", as_of)) != run_id:
                 return False
-            content = runs.parquet_bytes(rows, DATED_TABLES[table], run_id)
-            disk.write_whole(
-                self.layout.partition(table, as_of) / file_name(run_id), content, self.layout.work
-            )
+            for table, rows in tables.items():
+                file = self.layout.partition(table, as_of) / file_name(run_id)
+                disk.write_whole(file, parquet_bytes(rows, DATED_TABLES[table], run_id), self.layout.work)
             return True
 
     def amend(self, table: str, run_id: str, **values: Any) -> None:
-        content = runs.parquet_bytes(
-            self.read_runs(table, run_id).assign(**values), RUN_TABLES[table], run_id
-        )
+        content = parquet_bytes(self.read_runs(table, run_id).assign(**values), RUN_TABLES[table], run_id)
         disk.write_whole(self.layout.root / table / file_name(run_id), content, self.layout.work)
 
     def write_page(self, name: str, html: str) -> Path:
@@ -106,8 +117,10 @@ class LocalWarehouse:
         disk.write_whole(path, html.encode(), self.layout.work)
         return path
 
-    def apply_retention(self, rule: Retention, *, thorough: bool = False) -> Counter[str]:
-        return retention.apply_retention(self.layout, rule, thorough=thorough)
+    def apply_retention(
+        self, rule: Retention, *, thorough: bool = False, now: datetime | None = None
+    ) -> Counter[str]:
+        return retention.apply_retention(self.layout, rule, now, thorough=thorough)
 
     def dates(self) -> list[date]:
         return self.layout.dates()
@@ -115,19 +128,18 @@ class LocalWarehouse:
     def published(self, as_of: date) -> PublishedRun:
         with self.holding(as_of):
             run_id = self._run_on(as_of)
-            files = {
-                table: sorted(self.layout.partition(table, as_of).glob(f"part-*-{run_id}.parquet"))
+            files: dict[str, list[Location]] = {
+                table: [*sorted(self.layout.partition(table, as_of).glob(f"part-*-{run_id}.parquet"))]
                 for table in ACCOUNT_TABLES
             }
-            sizes = {path: pq.read_metadata(path).num_rows for path in files["scores"]}
-            with pq.ParquetFile(max(sizes, key=sizes.__getitem__)) as file:
-                version = next(file.iter_batches(1, columns=["model_version"]))[0][0].as_py()
+            sizes = {path: rows_in(path) for path in files["scores"]}
+            version = version_in(max(sizes, key=sizes.__getitem__))
             return PublishedRun(as_of, run_id, version, sum(sizes.values()), files)
 
     def _run_on(self, as_of: date) -> str:
         if run_id := run_in(self.layout.partition("scores", as_of)):
             return run_id
-        raise UsageError(f"Nothing is published for {as_of}. Run `scorehouse score --date {as_of}` first.")
+        raise nothing_published(as_of)
 
     def published_runs(self, dates: Iterable[date]) -> dict[date, str]:
         found: dict[date, str | None] = {}
@@ -137,39 +149,32 @@ class LocalWarehouse:
         return {as_of: run_id for as_of, run_id in found.items() if run_id}
 
     def read_dated(self, table: str, dates: Iterable[date]) -> pd.DataFrame:
-        parts, as_of_dates = [DATED_TABLES[table].empty_table()], []
+        parts = []
         for as_of in dates:
             with self.holding(as_of):
-                for path in self.layout.partition(table, as_of).glob("*.parquet"):
-                    parts.append(read_table(path))
-                    as_of_dates += [as_of] * len(parts[-1])
-        return (
-            pa.concat_tables(parts)
-            .append_column("as_of_date", pa.array(as_of_dates, pa.date32()))
-            .to_pandas()
-        )
+                parts += [
+                    (as_of, read_table(path))
+                    for path in self.layout.partition(table, as_of).glob("*.parquet")
+                ]
+        return dated_rows(table, parts).to_pandas()
 
     def read_runs(self, table: str, run_id: str = "*") -> pd.DataFrame:
-        parts = map(read_table, sorted((self.layout.root / table).glob(file_name(run_id))))
-        return pa.concat_tables([RUN_TABLES[table].empty_table(), *parts]).to_pandas()
+        return run_rows(
+            RUN_TABLES[table], map(read_table, sorted((self.root / table).glob(file_name(run_id))))
+        )
 
     def run_records(self, run_id: str = "*") -> list[dict[str, Any]]:
         return runs.run_records(self.layout, run_id)
 
     def account_rows(self, as_of: date, account_id: str) -> AccountRows:
-        try:
-            published, wanted = self.published(as_of), ds.field("account_id") == account_id
-            found: dict[str, list[dict[str, Any]]] = {
-                table: ds.dataset(list(map(str, files))).to_table(filter=wanted).to_pylist() if files else []
-                for table, files in published.files.items()
-                if table in ("scores", "inputs", "rejects")
-            }
-        except FileNotFoundError:
-            raise ScorehouseError(
-                f"{as_of} is being published again at this moment. Try once more."
-            ) from None
-        score, inputs = (next(iter(found[table]), None) for table in ("scores", "inputs"))
-        return AccountRows(published.run_id, score, inputs, found["rejects"])
+        return account_rows(self.published, as_of, account_id)
 
     def connect(self, query: str = "") -> duckdb.DuckDBPyConnection:
         return sql.connect(self.layout, query)
+
+    def history(self, as_of: date) -> DateHistory:
+        with self.holding(as_of):
+            return shelves.history(self.layout, as_of)
+
+    def adopt(self, as_of: date, history: DateHistory) -> None:
+        shelves.adopt(self.layout, as_of, history)

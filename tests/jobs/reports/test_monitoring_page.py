@@ -8,7 +8,7 @@ import pytest
 
 from scorehouse.jobs.monitoring.drift import drift_tables
 from scorehouse.jobs.monitoring.migration import summarise_moves
-from scorehouse.jobs.warehouse.local.layout import file_name
+from scorehouse.jobs.warehouse.names import file_name
 from scorehouse.jobs.warehouse.opening import open_warehouse
 from scorehouse.jobs.workflows.monitoring import refresh_monitoring
 from tests.pages import Page, Reported, config_for

@@ -1,4 +1,4 @@
-"""kill -9, or a full disk, at every step; and processes that race."""
+"""kill -9, or a full disk, at every step of the work on a folder."""
 
 import shutil
 from datetime import date
@@ -13,7 +13,7 @@ from scorehouse.jobs.warehouse.local.layout import run_in
 from scorehouse.jobs.warehouse.local.runs import recorded_facts
 from scorehouse.jobs.warehouse.opening import open_warehouse
 from tests.jobs.warehouse import crashes
-from tests.jobs.warehouse.crashes import DAY, FILES, ROWS
+from tests.jobs.warehouse.crashes import DAY, FILES, whole_night
 
 
 @pytest.fixture(scope="module")
@@ -31,15 +31,6 @@ def wrecks(start, template, action, **options):
             assert step > 3
             return
         yield root, ending
-
-
-def whole_night(accounts):
-    """The label of the one night that these accounts are the whole of."""
-    if not len(accounts):
-        return None
-    label = accounts[0].split()[0]
-    assert sorted(accounts) == [f"{label} {number} {row}" for number in range(FILES) for row in range(ROWS)]
-    return label
 
 
 def night_read(root, database):
@@ -188,9 +179,8 @@ def test_a_promotion_killed_at_any_step_leaves_one_champion(start, trained, temp
     assert champions == {"v1", "v2"}
 
 
-@pytest.mark.parametrize("exchange", [True, False])
-def test_runs_of_one_date_at_once_leave_one_whole_result(start, template, exchange):
-    assert start(*[{"action": "publish", "root": template, "exchange": exchange}] * 6) == ["untouched"] * 6
+def test_runs_of_one_date_at_once_leave_one_whole_result_where_folders_cannot_be_exchanged(start, template):
+    assert start(*[{"action": "publish", "root": template, "exchange": False}] * 6) == ["untouched"] * 6
     assert_recovered(template, ["new"])
     live = {file.stem.split("-")[2] for file in template.glob("*/as_of_date=*/*")}
     kept = [
@@ -207,10 +197,3 @@ def test_a_date_being_published_neither_blocks_another_nor_is_taken_for_dead(sta
         assert start({"action": "publish", "root": template}) == ["untouched"]
         assert sorted(outcomes(warehouse.layout)) == ["running", "succeeded"]
         assert len(list(run.scratch.glob("tables/scores/*"))) == FILES
-
-
-def test_trainings_at_once_get_different_versions(start, trained):
-    assert start(*[{"action": "register", "root": trained.config.warehouse}] * 4) == ["untouched"] * 4
-    models = trained.warehouse.models
-    assert models.versions() == ["v1", "v2", "v3", "v4", "v5"]
-    assert len({models.load(name).manifest.run_id for name in models.versions()}) == 5

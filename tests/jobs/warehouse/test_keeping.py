@@ -1,38 +1,23 @@
-"""Rollback, retention, and the warehouses that are refused."""
+"""What is particular to a folder: who can read it, and which are refused."""
 
 import fcntl
-import json
 import os
 import tempfile
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import pandas as pd
-import pyarrow.parquet as pq
 import pytest
 
 from scorehouse.jobs.config.operations import Retention
-from scorehouse.jobs.errors import ScorehouseError, UsageError
+from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.warehouse.local.fitness import mount_fault
-from scorehouse.jobs.warehouse.local.retention import apply_retention
 from scorehouse.jobs.warehouse.opening import open_warehouse
 from tests.jobs.handmade import empty_portfolio
-from tests.jobs.warehouse.crashes import DAY, promote, publish, publish_with_drift, register, stage_night
-from tests.portfolio import Portfolio
+from tests.jobs.warehouse.crashes import DAY, publish, stage_night
 
 
 def days_on(days):
     return datetime.now(UTC) + timedelta(days)
-
-
-def test_each_rollback_goes_one_version_further_back(tmp_path):
-    first, second, third = (publish_with_drift(tmp_path, label) for label in "abc")
-    warehouse = open_warehouse(tmp_path)
-    assert [warehouse.roll_back(DAY), warehouse.roll_back(DAY)] == [(third, second), (second, first)]
-    with pytest.raises(UsageError, match="No earlier version of 2026-01-31"):
-        warehouse.roll_back(DAY)
-    assert pd.read_parquet(tmp_path / "drift")["feature"].tolist() == ["a"]
 
 
 def test_a_table_staged_without_files_does_not_bring_back_the_old_rows(tmp_path):
@@ -45,48 +30,14 @@ def test_a_table_staged_without_files_does_not_bring_back_the_old_rows(tmp_path)
     assert not [*tmp_path.glob("rejects/*/*"), *tmp_path.glob("inputs/*/*")]
 
 
-def test_retention_keeps_the_latest_versions_for_their_days_and_the_scores_for_good(tmp_path):
-    runs = [publish(tmp_path, label) for label in "abcde"]
+def test_sparks_logs_are_kept_for_their_days(tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/spark-1.log").touch()
     warehouse = open_warehouse(tmp_path)
-    warehouse.layout.logs.mkdir()
-    (warehouse.layout.logs / "spark-1.log").touch()
-    rule = Retention(replaced_versions=3, replaced_days=35)
-    assert apply_retention(warehouse.layout, rule, days_on(34)) == {"replaced versions": 1}
-    assert warehouse.roll_back(DAY) == (runs[4], runs[3])
-    assert apply_retention(warehouse.layout, rule, days_on(9999)) == {"replaced versions": 3, "logs": 1}
-    assert {file.parts[-3] for file in tmp_path.rglob(f"as_of_date=*/*{runs[3]}*")} == {
-        "scores",
-        "rejects",
-        "inputs",
-    }
-    assert not list(warehouse.layout.work.rglob("*.parquet"))
-
-
-def test_replaced_scores_are_kept_for_good_by_default_but_their_inputs_expire_like_any(tmp_path):
-    runs = [publish(tmp_path, label) for label in "abcde"]
-    warehouse = open_warehouse(tmp_path)
-    assert not apply_retention(warehouse.layout, Retention(), days_on(9999), thorough=True)
-    assert apply_retention(warehouse.layout, Retention(inputs_days=10), days_on(11)) == {"dates of inputs": 5}
-    assert [warehouse.roll_back(DAY)[1] for _ in range(4)] == runs[-2::-1]
-
-
-def stored_rejects(portfolio):
-    files = portfolio.config.warehouse.rglob("rejects/**/*.parquet")
-    return [json.loads(raw) for file in files for raw in pq.ParquetFile(file).read()["raw"].to_pylist()]
-
-
-def test_clean_takes_undeclared_columns_out_of_old_rejects_and_the_rest_once_inputs_expire(released):
-    listed = "select as_of_date, account_id, cause, run_id from rejects order by all"
-    before = released.query(listed)
-    assert [row["national_id"] for row in stored_rejects(released)] == ["ID-000100001"] * 6
-    assert "rejected rows' values: 6" in released.succeed("clean")
-    for row in stored_rejects(released):
-        assert (row["account_id"], row["income"]) == ("000100001", "plenty")
-        assert not {"national_id", "full_name", "sex"} & set(row)
-    assert "Removed nothing" in released.succeed("clean")
-    apply_retention(released.warehouse.layout, Retention(inputs_days=10), days_on(9999))
-    assert stored_rejects(released) == [{}] * 6
-    pd.testing.assert_frame_equal(released.query(listed), before)
+    assert [warehouse.apply_retention(Retention(), now=days_on(days)) for days in (34, 36)] == [
+        {},
+        {"logs": 1},
+    ]
 
 
 @pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o750), (0o002, 0o770), (0o077, 0o700)])
@@ -120,23 +71,6 @@ def test_a_warehouse_in_use_stays_open_to_its_readers(released):
     assert (released.config.warehouse.stat().st_mode & 0o777, latest.stat().st_mode & 0o777) == (0o755, 0o644)
 
 
-def test_nothing_is_published_or_promoted_after_the_schedulers_deadline(released, monkeypatch):
-    before, models = released.published(), released.warehouse.models
-    monkeypatch.setenv("SCOREHOUSE_DEADLINE", str(time.time()))
-    for late in (publish, register, promote):
-        with pytest.raises(ScorehouseError, match="time limit has passed"):
-            late(released.config.warehouse)
-    assert (released.published(), len(models.versions()), len(models.promotions())) == (before, 14, 3)
-
-
-def test_inputs_expire_by_when_they_were_written_and_not_by_their_date(tmp_path):
-    publish(tmp_path, "backfilled", DAY.replace(year=2001))
-    warehouse, rule = open_warehouse(tmp_path), Retention(inputs_days=10)
-    assert not apply_retention(warehouse.layout, rule, days_on(9))
-    assert apply_retention(warehouse.layout, rule, days_on(11)) == {"dates of inputs": 1}
-    assert {file.parts[-3] for file in tmp_path.glob("*/as_of_date=*/*")} == {"scores", "rejects"}
-
-
 MOUNTS = r"""/dev/vda / ext4 rw 0 0
 files:/good /mnt/good nfs4 rw,hard,local_lock=none 0 0
 files:/bad /mnt/no\040locks nfs rw,nolock,local_lock=all 0 0
@@ -153,13 +87,6 @@ def test_disks_and_nfs_with_locks_are_accepted(folder):
 def test_object_stores_and_machine_local_locks_are_refused():
     assert "object store" in mount_fault(Path("/mnt/bucket/w"), MOUNTS)
     assert "other machines would not see its locks" in mount_fault(Path("/mnt/no locks/w"), MOUNTS)
-
-
-def test_a_url_is_refused_and_not_taken_for_a_folder(tmp_path):
-    portfolio = Portfolio.synthetic(tmp_path, rows=50)
-    portfolio.configure(warehouse="s3://bucket/scores")
-    result = portfolio.run("clean")
-    assert (result.status, "is a URL" in result.output) == (2, True)
 
 
 def test_locks_that_do_nothing_are_refused(tmp_path, monkeypatch):

@@ -6,7 +6,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from scorehouse.jobs.warehouse.local.parts import write_part
-from scorehouse.jobs.warehouse.opening import open_warehouse
 
 SCHEMA = pa.schema(
     {"account_id": pa.string(), "value": pa.float64(), "note": pa.string(), "run_id": pa.string()}
@@ -48,17 +47,6 @@ def test_batches_are_gathered_into_row_groups_and_none_is_lost(tmp_path):
         100_000,
     ]
     np.testing.assert_array_equal(pq.read_table(path)["value"], np.arange(700_000))
-
-
-def test_only_the_parts_that_are_named_are_staged_and_an_empty_one_keeps_the_schema(tmp_path):
-    with open_warehouse(tmp_path).run("score") as run:
-        write = run.part_writer({"table": SCHEMA})
-        kept, _ = (
-            write([{"table": {"account_id": [key], "value": None, "note": None}}]) for key in ("007", "lost")
-        )
-        assert run.stage_parts([write([]), kept]) == {"table": 1}
-        table = pq.read_table(run.layout.staged(run.id) / "table")
-    assert (table.schema, table["account_id"].to_pylist()) == (SCHEMA, ["007"])
 
 
 def test_a_reader_can_tell_that_a_stored_value_has_changed(tmp_path):

@@ -1,33 +1,34 @@
 """The log of which version is champion from when."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from pydantic import ValidationError
 
 from scorehouse.jobs.errors import ScorehouseError
-from scorehouse.jobs.warehouse.local import disk
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.manifest import Promotion
+from scorehouse.jobs.warehouse.versions import read_if_there
 
 
 @dataclass(frozen=True)
 class PromotionLog:
     """The copy is written second, so a log that does not start with it has lost or changed an entry."""
 
-    folder: Path
-    scratch: Path
+    folder: Location
 
     @property
-    def path(self) -> Path:
+    def path(self) -> Location:
         return self.folder / "promotions.jsonl"
 
     @property
-    def copy(self) -> Path:
+    def copy(self) -> Location:
         return self.folder / "promotions.copy.jsonl"
 
     def read(self) -> list[Promotion]:
         """In the order recorded. Empty if there is no trace of a log."""
-        copy, log = (path.read_bytes() if path.exists() else None for path in (self.copy, self.path))
+        return self.parsed(read_if_there(self.copy), read_if_there(self.path))
+
+    def parsed(self, copy: bytes | None, log: bytes | None) -> list[Promotion]:
         if copy is None and log is None:
             return []
         try:
@@ -41,9 +42,6 @@ class PromotionLog:
             f"Restore it from {source}."
         )
 
-    def write(self, promotions: list[Promotion]) -> None:
-        lines = "".join(each.model_dump_json() + "\n" for each in promotions).encode()
-        if self.copy.exists() and not lines.startswith(self.copy.read_bytes()):
-            self.copy.unlink()
-        for path in (self.path, self.copy):
-            disk.write_whole(path, lines, self.scratch)
+
+def log_bytes(promotions: list[Promotion]) -> bytes:
+    return "".join(each.model_dump_json() + "\n" for each in promotions).encode()

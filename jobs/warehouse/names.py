@@ -1,0 +1,31 @@
+"""What runs, partitions and files are called, in any warehouse."""
+
+import secrets
+from datetime import UTC, date, datetime
+
+_STAMP = "%Y%m%dT%H%M%S"
+
+
+def new_run_id(started: datetime) -> str:
+    return f"{started:{_STAMP}}_{secrets.token_hex(4)}"
+
+
+def start_of(run_id: str) -> datetime:
+    return datetime.strptime(run_id.partition("_")[0], _STAMP).replace(tzinfo=UTC)
+
+
+def partition_name(as_of: date) -> str:
+    return f"as_of_date={as_of}"
+
+
+def date_of(partition: str) -> date:
+    return date.fromisoformat(partition.partition("=")[2])
+
+
+def file_name(run_id: str, number: int = 0) -> str:
+    return f"part-{number:05d}-{run_id}.parquet"
+
+
+def run_of(name: str) -> str:
+    """The run that wrote a file."""
+    return name.removesuffix(".parquet").split("-", 2)[-1]
