@@ -55,7 +55,9 @@ def build_estimator(config: Config, kind: str) -> CreditModel:
     # What these four say about a library user's columns, the features and their binning carry here.
     free = sorted(set(taken) - {"bins", "special_codes", "missing", "age_column", *from_columns})
     options = config.models.get(kind, {})
-    checked = {}
+    checked: dict[str, Any] = (
+        {"calibrate": False} if kind == "scorecard" and _relies_on_the_scale(config) else {}
+    )
     for option, value in options.items():
         if option not in free:
             hint = nearest(option, free) or f" The options are {', '.join(free)}."
@@ -70,6 +72,12 @@ def build_estimator(config: Config, kind: str) -> CreditModel:
 
         return Prepared(model, **preparation)
     return model
+
+
+def _relies_on_the_scale(config: Config) -> bool:
+    """A curve would change what these scores mean, and at each retraining."""
+    by_score = config.decision.cutoff is not None or 0 in (config.grades or {}).values()
+    return by_score or bool(config.scaling.model_fields_set)
 
 
 def _require_no_fill_of_placed_values(config: Config) -> None:

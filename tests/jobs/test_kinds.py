@@ -211,3 +211,18 @@ def test_bad_options_are_named(untrained, kind, settings, said):
     assert result.status == 2
     assert said in result.output
     assert not list(untrained.folder.glob("warehouse/models/v*"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "may_curve"),
+    [
+        ({}, True),
+        ({"decision": {"cutoff": 560}}, False),
+        ({"scaling": {"pdo": 20}}, False),
+        ({"grades": {"A": 600, "B": 0}}, False),
+        ({"decision": {"cutoff": 560}, "models": {"scorecard": {"calibrate": True}}}, True),
+    ],
+)
+def test_a_scale_that_the_config_relies_on_stays_straight(trained, settings, may_curve):
+    trained.configure(**settings)
+    assert build_estimator(trained.config, "scorecard").calibrate == may_curve

@@ -17,6 +17,7 @@ target: {column: bad, bad: [1]}
 columns: {a: numeric, b: numeric, c: numeric, use: numeric}
 population_bad_rate: 0.05
 grades: {top: 600, middle: 540, rest: 0}
+models: {scorecard: {calibrate: true}}
 """
 
 
