@@ -62,7 +62,7 @@ def of_other_columns(
     others = [each for each in columns_of(manifest, ()) if each.name not in names]
     read = schema_for(config, names, {}).types
     held, unread = ([each for each in others if (each.name in read) == side] for side in (True, False))
-    found = _sampled(history, manifest.rows["train"] + manifest.rows["holdout"], held) if held else {}
+    found = sampled(history, manifest.rows["train"] + manifest.rows["holdout"], held) if held else {}
     try:
         return found | (_read_again(history, config, manifest.inputs, unread) if unread else {})
     except ScorehouseError as error:
@@ -71,7 +71,7 @@ def of_other_columns(
         return found
 
 
-def _sampled(rows: Dataset, count: int, columns: Sequence[Feature]) -> Distributions:
+def sampled(rows: Dataset, count: int, columns: Sequence[Feature]) -> Distributions:
     chosen = rows.select([KEY, *(each.name for each in columns)])
     return of_sample(chosen.total(sample_of(count, columns)), columns)
 
@@ -86,7 +86,7 @@ def _read_again(
     if not (columns := [each for each in columns if _can_give(source, schema.only([each.name]))]):
         return {}
     rows = open_rows(history.engine, *file, schema.only(each.name for each in columns), scratch)
-    return _sampled(rows.all, rows.count, columns)
+    return sampled(rows.all, rows.count, columns)
 
 
 def _can_give(source: Source, schema: Schema) -> bool:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.behaviour.calendar import Calendar
+from credit_models.behaviour.observation import whole_snapshots
 from credit_models.features import Feature
 from scorehouse.expectations.verdict import Verdict
 from scorehouse.jobs.config.portfolio import Config
@@ -64,6 +65,8 @@ class History:
     snapshots: Snapshots | None = None
     # Rows in use that a reader should know of, by why.
     noted: dict[str, int] = field(default_factory=dict)
+    # Under `target.ever`, all rows of the last snapshot. Like a night's, they include accounts that are bad.
+    last_snapshot: Dataset | None = None
 
 
 def fingerprint_of(rows: Dataset, features: Sequence[str]) -> str:
@@ -177,7 +180,15 @@ def load_history(engine: Engine, config: Config, run: Run, known: Known | None =
         accounts_repeat=split.repeats,
         snapshots=snapshots,
         noted=_noted(rows, source.added),
+        last_snapshot=_last_snapshot(stored, snapshots) if snapshots and config.target.ever else None,
     )
+
+
+def _last_snapshot(rows: Dataset, snapshots: Snapshots) -> Dataset:
+    calendar, by_day = Calendar.of(snapshots.every), rows.select([DATE]).totals([DATE]).to_pandas()
+    last = whole_snapshots(by_day.groupby(DATE)["rows"].sum(), calendar)[-1]
+    days = pa.array([day for day in by_day[DATE].dropna() if calendar.slot(day) == calendar.slot(last)])
+    return rows.where(lambda batch: pc.is_in(batch[DATE], days)).stored()
 
 
 def _noted(rows: Dataset, columns: Sequence[str]) -> dict[str, int]:

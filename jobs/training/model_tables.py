@@ -14,7 +14,15 @@ from credit_models.validation.disclosure import public_description
 from credit_models.validation.fairness import group_table, protected_groups
 from credit_models.validation.significance import calibration_by
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.gate.distributions import as_table, of_other_columns, of_training_rows
+from scorehouse.jobs.config.schema import schema_for
+from scorehouse.jobs.gate.distributions import (
+    Distributions,
+    as_table,
+    of_other_columns,
+    of_training_rows,
+    sampled,
+)
+from scorehouse.jobs.gate.watched import columns_of
 from scorehouse.jobs.training.data import TrainingData
 from scorehouse.jobs.training.evaluation import observations_in, population_weights, refusal
 from scorehouse.jobs.training.history import PARTS, History
@@ -40,7 +48,7 @@ def model_tables(
 
     Some also have `loans`, the number observed, which is not stored. By it a page knows a group too small to show.
     """
-    learned, training = public_description(scorer, manifest.rare_categories), data.train.data
+    learned = public_description(scorer, manifest.rare_categories)
     return {
         "model_rows": _rows(data.history),
         "model_features": feature_roles(config, list(manifest.reasons), learned),
@@ -49,11 +57,20 @@ def model_tables(
         "model_correlations": _correlations(data),
         **vintage_tables(config, data, manifest, scorer, outcomes),
         "model_details": _cells(learned),
-        "model_distributions": as_table(
-            of_training_rows(training, population_weights(scorer, training))
-            | of_other_columns(data.history.rows, config, manifest, training.features)
-        ),
+        "model_distributions": as_table(_distributions(config, data, manifest, scorer)),
     }
+
+
+def _distributions(config: Config, data: TrainingData, manifest: Manifest, scorer: Scorer) -> Distributions:
+    """What the gate compares a first night with."""
+    history, training = data.history, data.train.data
+    found = of_training_rows(training, population_weights(scorer, training))
+    found |= of_other_columns(history.rows, config, manifest, training.features)
+    if last := history.last_snapshot:
+        read = schema_for(config, config.feature_names, config.target.conditions).types
+        watched = [each for each in columns_of(manifest, scorer.model.features_) if each.name in read]
+        found |= sampled(last, last.count(), watched)
+    return found
 
 
 def _rows(history: History) -> pd.DataFrame:

@@ -73,7 +73,7 @@ def read_snapshots(
     schema = schema.model_copy(update={"snapshots": Snapshots(date=dating, every=str(calendar.every))})
 
     rows = with_windows(typed, schema, calendar, target_formulas(schema, target) if target else ())
-    labelling = target and _labelling(target, schema, timeline, counts.value, until)
+    labelling = _labelling(target, schema, timeline, counts.value, until) if target else None
     rows = rows.then(partial(_observed, dating, Windows.of(schema), timeline, labelling))
     added = [FIRST_DATE, SHORT_PAST, LEFT_OUT, *[LABEL, CLOSED] * bool(target)]
     return replace(rows_from(source, schema, rows, "named", counts.value.rows), added=added), timeline
