@@ -22,13 +22,15 @@ from airflow.sdk import DAG, Asset, Context, Param, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
 
 from scorehouse.dags.submit import ScorehouseOperator
+from scorehouse.dags.table_sensor import TableSensor
 from scorehouse.dags.timetable import WholeDaysTimetable
 from scorehouse.jobs.config.operations import Schedule
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.ingest.arrival import reason_to_wait
 
 log = logging.getLogger(__name__)
-_POKE_SECONDS = 60
+# Each look at a table starts Spark.
+_POKE_SECONDS, _TABLE_POKE_SECONDS = 60, 600
 
 
 def date_to_score(schedule: Schedule, context: Context) -> date:
@@ -53,18 +55,37 @@ def nightly_dag(name: str, config_file: Path, config: Config, task_defaults: dic
     def monitor_command(context: Context) -> list[str]:
         return ["monitor", f"--date={date_to_score(schedule, context)}"]
 
-    @task.sensor(mode="reschedule", poke_interval=_POKE_SECONDS, timeout=3600 * schedule.wait_hours)
-    def wait_for_drop() -> bool:
-        context = get_current_context()
+    def date_to_wait_for(context: Context) -> date:
         is_dated = config.has_snapshots or "{date}" in f"{config.portfolio.path}{schedule.marker}"
         if not (context["params"]["date"] or is_dated):
-            raise AirflowFailException(
-                "Neither portfolio.path nor schedule.marker has {date} in it, "
-                "so an old drop could not be told from tonight's."
+            own = (
+                "portfolio.table has no `date` beside it"
+                if config.portfolio.table
+                else "portfolio.path has no {date} in it"
             )
-        reason = reason_to_wait(config, date_to_score(schedule, context))
+            raise AirflowFailException(
+                f"{own}, nor has schedule.marker a {{date}}, so an old drop could not be told from tonight's."
+            )
+        return date_to_score(schedule, context)
+
+    waiting: dict[str, Any] = {"mode": "reschedule", "timeout": 3600 * schedule.wait_hours}
+
+    @task.sensor(poke_interval=_POKE_SECONDS, **waiting)
+    def wait_for_drop() -> bool:
+        reason = reason_to_wait(config, date_to_wait_for(get_current_context()))
         log.info(reason or "The drop is complete.")
         return reason is None
+
+    def wait_for_table() -> TableSensor:
+        return TableSensor(
+            task_id="wait_for_drop",
+            command=lambda context: ["arrival", f"--date={date_to_wait_for(context)}"],
+            config_file=config_file,
+            spark=config.spark,
+            poke_interval=_TABLE_POKE_SECONDS,
+            max_active_tis_per_dag=2,
+            **waiting,
+        )
 
     # As the only leaf, this decides the run's state. It needs `score` alone, so drift can neither delay nor fail it.
     @task(outlets=[scores], trigger_rule="one_success")
@@ -101,6 +122,7 @@ def nightly_dag(name: str, config_file: Path, config: Config, task_defaults: dic
             )
             for task_id, command in commands.items()
         )
-        wait_for_drop() >> score >> after
+        wait = wait_for_table if config.portfolio.table and not schedule.marker else wait_for_drop
+        wait() >> score >> after
         announce().set_upstream([score, *after])
     return dag

@@ -79,6 +79,19 @@ def score(
                 warn_of_unapplied_settings(warehouse, config, scoring.version, config_file)
 
 
+@commands.command(hidden=True)
+def arrival(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
+    """For the DAG's sensor: whether `portfolio.table` has a date's rows, and has stopped growing."""
+    from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.ingest.arrival import NOT_YET
+    from scorehouse.jobs.ingest.catalog import reason_table_is_not_ready
+
+    with working_on(config_file) as (engine, _, config):
+        reason = reason_table_is_not_ready(engine, config, as_of)
+    show(reason or "The table is complete.")
+    raise SystemExit(NOT_YET if reason else 0)
+
+
 def show_scoring(scoring: "ScoringRun", drift: "pd.DataFrame") -> None:
     show_verdict(scoring.verdict)
     rejected = sum(scoring.rejected_by_cause.values())

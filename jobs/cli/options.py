@@ -2,9 +2,12 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from scorehouse.jobs.storage.location import Location
 
 DEFAULT_CONFIG = Path("scorehouse.yaml")
 
@@ -20,11 +23,23 @@ def date_option(name: str, help: str) -> Any:
     return typer.Option(name, parser=_parse_date, metavar="YYYY-MM-DD", help=help)
 
 
+def parse_location(text: str) -> "Location":
+    from scorehouse.jobs.storage.location import locate
+
+    try:
+        return locate(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def location_option(name: str, help: str) -> Any:
+    """It gives a `Location`. Typer takes no union for a type, so annotate it as `Any`."""
+    return typer.Option(name, parser=parse_location, metavar="PATH", help=help)
+
+
 ConfigFile = Annotated[Path, typer.Option("--config", "-c", help="The portfolio's config.")]
 AsOf = Annotated[date, date_option("--date", "The portfolio's date.")]
-InputFile = Annotated[
-    Path | None, typer.Option("--input", help="The drop, if not the config's path for the date.")
-]
+InputFile = Annotated[Any, location_option("--input", "The drop, if not the config's path for the date.")]
 VersionName = Annotated[
     str | None, typer.Option("--model-version", help="A version to use instead of the champion.")
 ]

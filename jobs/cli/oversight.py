@@ -1,12 +1,11 @@
 """Commands that watch what was published."""
 
 from datetime import date
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scorehouse.jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, date_option
+from scorehouse.jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile, date_option, location_option
 from scorehouse.jobs.cli.summaries import shown_path
 from scorehouse.jobs.cli.terminal import show, show_table, show_warning
 from scorehouse.jobs.errors import DataRefused, UsageError
@@ -51,9 +50,10 @@ def backtest(
         date_option("--date", "The scores' date. For snapshots, by default each that has matured."),
     ] = None,
     outcomes: Annotated[
-        Path | None,
-        typer.Option(
-            help="What happened: the key and the target column, for goods and bads. Snapshots need none."
+        Any,
+        location_option(
+            "--outcomes",
+            "What happened: the key and the target column, for goods and bads. Snapshots need none.",
         ),
     ] = None,
     config_file: ConfigFile = DEFAULT_CONFIG,

@@ -1,18 +1,23 @@
 """The command that starts a portfolio."""
 
 import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile
+from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile, location_option
 from scorehouse.jobs.cli.terminal import progress, show, show_table, show_warning
 from scorehouse.jobs.errors import UsageError
 
 if TYPE_CHECKING:
+    from scorehouse.jobs.config.catalog import Input
     from scorehouse.jobs.config.data import CsvSettings
     from scorehouse.jobs.onboarding.proposal import Proposal
+    from scorehouse.jobs.storage.location import Location
 
 commands = typer.Typer()
 
@@ -20,11 +25,13 @@ commands = typer.Typer()
 @commands.command(rich_help_panel="Start")
 def init(
     file: Annotated[
-        Path,
+        str,
         typer.Argument(
-            help="Past loans with their outcomes, or snapshots: CSV, Excel, Parquet, SAS or a folder of them."
+            help="Past loans with their outcomes, or snapshots: the path or URL of a CSV, Excel, Parquet or SAS "
+            "file, of a folder of them, or of a Delta table."
         ),
     ],
+    table: Annotated[bool, typer.Option("--table", help="FILE names a table of Spark's catalog.")] = False,
     target: Annotated[str, typer.Option(help="The column that holds the outcome.")] = "",
     bad: Annotated[
         list[str] | None, typer.Option(help="A value of the target that means default. May repeat.")
@@ -50,6 +57,9 @@ def init(
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="A `csv` setting, such as decimal=, . May repeat."),
     ] = None,
+    warehouse: Annotated[
+        Any, location_option("--warehouse", "Where to keep it, if not beside the config.")
+    ] = None,
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Write a config and a validation suite for a file of past loans, or of snapshots."""
@@ -67,16 +77,53 @@ def init(
         raise UsageError("Give --target and --bad or, for snapshots, --id, --date, --ever and --within.")
     given = {"ever": ever, "within": within and _period(within), "indeterminate": indeterminate}
     behaviour = {name: value for name, value in given.items() if value}
-    options = InitOptions(target, outcomes, key, date, exclude or (), _csv_settings(csv or []), behaviour)
+    options = InitOptions(
+        target,
+        outcomes,
+        key,
+        date,
+        exclude or (),
+        _csv_settings(csv or []),
+        behaviour,
+        warehouse and warehouse.absolute(),
+    )
+    history = _history(file, table)
     config_file.parent.mkdir(parents=True, exist_ok=True)
     with (
-        tempfile.TemporaryDirectory(prefix=".scorehouse-", dir=config_file.absolute().parent) as name,
+        _scratch(config_file, warehouse) as scratch,
         progress(),
-        open_engine("auto", SparkSettings(), Path(name), Path(tempfile.gettempdir())) as engine,
+        open_engine("auto", SparkSettings(), scratch, Path(tempfile.gettempdir())) as engine,
     ):
-        proposal = init_portfolio(engine, file, config_file, options, Path(name))
+        proposal = init_portfolio(engine, history, config_file, options, scratch)
     _show_proposal(proposal)
     show(f"\nWrote {config_file} and suite.json beside it. Look them over, then run `scorehouse train`.")
+
+
+def _history(text: str, is_table: bool) -> "Input":
+    from scorehouse.jobs.config.catalog import CatalogTable, checked_name
+    from scorehouse.jobs.storage.location import locate
+
+    try:
+        return CatalogTable(checked_name(text)) if is_table else locate(text)
+    except ValueError as error:
+        raise UsageError(f"FILE: {error}") from None
+
+
+@contextmanager
+def _scratch(config_file: Path, warehouse: "Location | None") -> Iterator["Location"]:
+    """Beside the config, unless workers that may not see that can reach the warehouse."""
+    from scorehouse.jobs.config.operations import SparkSettings
+    from scorehouse.jobs.engines.choice import on_cluster
+    from scorehouse.jobs.storage.files import remove_tree
+    from scorehouse.jobs.storage.location import Url
+
+    on_store = isinstance(warehouse, Url) and on_cluster("auto", SparkSettings())
+    beside = warehouse if warehouse and on_store else config_file.absolute().parent
+    (folder := beside / f".scorehouse-{uuid.uuid4().hex}").mkdir(0o700)
+    try:
+        yield folder
+    finally:
+        remove_tree(folder)
 
 
 def _period(text: str) -> str:

@@ -3,14 +3,17 @@
 import codecs
 import datetime
 import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, overload
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from scorehouse.jobs.config.catalog import CatalogTable, ConfigInput, Input, TableName, with_table_as_path
 from scorehouse.jobs.config.reasons import Reason
-from scorehouse.jobs.config.section import ConfigPath, DataValue, Section
+from scorehouse.jobs.config.section import ConfigLocation, DataValue, Section
 from scorehouse.jobs.config.snapshots import PeriodText, Take
+from scorehouse.jobs.storage.location import Location, Url
 
 ColumnType = Literal["numeric", "category", "boolean", "date", "text"]
 FEATURE_TYPES = ("numeric", "category", "boolean")
@@ -78,7 +81,10 @@ class OutcomesCsv(CsvSettings):
 
 
 class HistorySettings(Section):
-    path: ConfigPath
+    """A `table` stands under `path` too."""
+
+    path: ConfigInput
+    table: TableName | None = None
     csv: HistoryCsv = HistoryCsv()
     filter: str | None = None
     date: str | None = None
@@ -88,6 +94,11 @@ class HistorySettings(Section):
     observed_until: datetime.date | None = None
     outcomes_complete: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _path_or_table(cls, given: Any) -> Any:
+        return with_table_as_path(given)
+
     @model_validator(mode="after")
     def _window_needs_dates(self) -> Self:
         if self.outcome_window and not self.date:
@@ -96,21 +107,45 @@ class HistorySettings(Section):
 
 
 class PortfolioSettings(Section):
-    """The nightly drop. `{date}` in a path stands for the date scored."""
+    """The nightly drop. `{date}` in a path stands for the date scored, and `date` picks its rows of a `table`."""
 
-    path: ConfigPath = Field(Path("drops/{date}.csv"), validate_default=True)
+    path: ConfigInput = Field(Path("drops/{date}.csv"), validate_default=True)
+    table: TableName | None = None
+    date: str | None = Field(None, min_length=1)
     csv: PortfolioCsv = PortfolioCsv()
-    control_count: ConfigPath | None = None
+    control_count: ConfigLocation | None = None
     filter: str | None = None
     keep: list[str] = Field(default_factory=list)
     segments: list[str] = Field(default_factory=list)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _path_or_table(cls, given: Any) -> Any:
+        return with_table_as_path(given, (isinstance(given, dict) and given.get("date")) or None)
 
-def is_dated(path: Path) -> bool:
+    @field_validator("date")
+    @classmethod
+    def _of_a_table(cls, column: str | None, info: ValidationInfo) -> str | None:
+        if column and info.data.get("table", True) is None:
+            raise ValueError(
+                "it picks the rows of a `table`. In a `path`, write {date}, as in accounts/as_of={date}."
+            )
+        return column
+
+
+def is_dated(path: Input) -> bool:
     return "{date}" in str(path)
 
 
-def dated(path: Path, as_of: datetime.date) -> Path:
+@overload
+def dated(path: Location, as_of: datetime.date) -> Location: ...
+@overload
+def dated(path: CatalogTable, as_of: datetime.date) -> CatalogTable: ...
+def dated(path: Input, as_of: datetime.date) -> Input:
+    if isinstance(path, CatalogTable):
+        return replace(path, day=as_of) if path.date_column else path
+    if isinstance(path, Url):
+        return Url(path.bucket, path.key.replace("{date}", as_of.isoformat()))
     return Path(str(path).replace("{date}", as_of.isoformat()))
 
 

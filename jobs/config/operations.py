@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from scorehouse.jobs.config.section import ConfigLocation, ConfigPath, DataValue, Section
+from scorehouse.jobs.config.section import ConfigLocation, DataValue, Section
 
 EngineName = Literal["auto", "embedded", "spark"]
 
@@ -27,7 +27,7 @@ class Schedule(Section):
     cron: str | None = "0 2 * * *"
     timezone: ZoneInfo = ZoneInfo("UTC")
     lag_days: int = Field(0, ge=0)
-    marker: ConfigPath | None = None
+    marker: ConfigLocation | None = None
     quiet_minutes: float = Field(5, ge=0)
     wait_hours: float = Field(12, gt=0)
     timeout_hours: float = Field(4, gt=0)

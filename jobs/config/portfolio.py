@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
 
+from scorehouse.jobs.config.catalog import CatalogTable, require_no_password
 from scorehouse.jobs.config.data import (
     FEATURE_TYPES,
     MISSING_VALUES,
@@ -159,6 +160,18 @@ class Config(Operations, Oversight):
         return self
 
     @model_validator(mode="after")
+    def _tables_fit(self) -> Self:
+        if self.history.table or self.portfolio.table:
+            require_no_password(self.spark.settings)
+        if self.has_snapshots and self.portfolio.table and self.portfolio.date:
+            if self.portfolio.date.lower() != str(self.history.date).lower():
+                raise ValueError("portfolio.date: snapshots are dated by `history.date`, so leave it out.")
+            # A night needs earlier dates too, and a snapshot may span several days.
+            whole = self.portfolio.model_copy(update={"path": CatalogTable(self.portfolio.table)})
+            object.__setattr__(self, "portfolio", whole)
+        return self
+
+    @model_validator(mode="after")
     def _windows_suit_their_columns(self) -> Self:
         for name, column in self.columns.items():
             if not column.of or (source := self.column_under(column)) is None:
@@ -244,10 +257,11 @@ def load_config(path: Path) -> Config:
 
 def parse_config(text: str | bytes, path: Path) -> Config:
     """The config that `path` would be, if it held this text."""
+    # The libraries' errors quote the text, which may hold a secret, so they are not chained.
     try:
         content = YAML(typ="safe").load(text)
     except (YAMLError, ValueError) as error:
-        raise UsageError(f"{path} cannot be read as YAML: {yaml_problem(error)}") from error
+        raise UsageError(f"{path} cannot be read as YAML: {yaml_problem(error)}") from None
     # A later format has keys of its own, and complaints about those would hide the cause.
     if (
         isinstance(content, dict)
@@ -260,4 +274,4 @@ def parse_config(text: str | bytes, path: Path) -> Config:
     try:
         return Config.model_validate(content, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        raise UsageError(f"{path}: {problems_in(error)}") from error
+        raise UsageError(f"{path}: {problems_in(error)}") from None

@@ -82,3 +82,9 @@ class _Chosen:
         if not self._on_spark:
             log.info("%s, so this runs on Spark.", reason, extra={"lasting": True})
         self._on_spark = True
+
+    def ask_catalog(self, sql: str) -> pa.Table:
+        return self._engine.ask_catalog(sql)
+
+    def copy_from_catalog(self, sql: str, scratch: Location) -> list[Location]:
+        return self._engine.copy_from_catalog(sql, scratch)

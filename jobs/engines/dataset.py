@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import ceil
 from typing import Any, Generic, Self
 
@@ -155,6 +155,12 @@ def shares_of(items: Sequence[Item], engine: Engine) -> list[Sequence[Item]]:
     """Consecutive items for each task. Few enough tasks that their results fit on the driver."""
     tasks = min(len(items), _TASKS_PER_CORE * engine.cores)
     return [items[start:stop] for start, stop in pairwise(np.linspace(0, len(items), tasks + 1).astype(int))]
+
+
+def each_of(engine: Engine, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Handing out a task costs more than a look at one file."""
+    shares = engine.map(lambda share: list(map(task, share)), shares_of(items, engine)) if items[1:] else None
+    return list(chain(*shares) if shares else map(task, items))
 
 
 def assigned(batch: pa.Table, columns: Mapping[str, Any]) -> pa.Table:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NoReturn
 
 import duckdb
 import pandas as pd
@@ -83,8 +84,14 @@ class EmbeddedEngine:
         if waiting:
             yield pa.concat_tables(waiting).to_pandas()
 
-    def require_spark(self, reason: str) -> None:
+    def require_spark(self, reason: str) -> NoReturn:
         raise UsageError(f"{reason}, and the config says `engine: embedded`. Change one or the other.")
+
+    def ask_catalog(self, sql: str) -> pa.Table:
+        self.require_spark("Only Spark has a catalog")
+
+    def copy_from_catalog(self, sql: str, scratch: Location) -> list[Location]:
+        self.require_spark("Only Spark has a catalog")
 
     @contextmanager
     def _running(self, sql: str, tables: Tables, scratch: Location) -> Iterator[duckdb.DuckDBPyRelation]:

@@ -58,6 +58,12 @@ class Engine(Protocol):
     def require_spark(self, reason: str) -> None:
         """Go on with Spark, or refuse. `reason` names what only Spark can compute."""
 
+    def ask_catalog(self, sql: str) -> pa.Table:
+        """As `query`, on the tables of Spark's catalog."""
+
+    def copy_from_catalog(self, sql: str, scratch: Location) -> list[Location]:
+        """As `store`, on those. The files keep the order of the rows."""
+
 
 def new_folder(scratch: Location) -> Path:
     """A name for DuckDB or Spark itself to write under, which neither does on a store."""

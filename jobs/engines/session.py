@@ -11,6 +11,7 @@ from pyspark.sql import SparkSession
 
 from scorehouse.jobs.config.operations import SparkSettings
 from scorehouse.jobs.engines import tuning
+from scorehouse.jobs.engines.jdbc import REDACTION
 from scorehouse.jobs.engines.launch import (
     DEFAULT_MASTER,
     is_local,
@@ -39,6 +40,7 @@ _LOCAL = {
 _QUIET = {
     # Its page asks for no login, and listens on every interface.
     "spark.ui.enabled": "false",
+    **REDACTION,
 }
 
 

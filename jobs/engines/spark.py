@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import socket
 import sys
 import uuid
@@ -30,6 +31,7 @@ from scorehouse.jobs.engines.engine import (
     new_folder,
     report_progress,
 )
+from scorehouse.jobs.engines.jdbc import clear_of_passwords, jdbc_defaults, root_cause, without_passwords
 from scorehouse.jobs.engines.launch import is_local
 from scorehouse.jobs.engines.session import spark_session
 from scorehouse.jobs.engines.through_arrow import read_frame, write_frame
@@ -37,6 +39,7 @@ from scorehouse.jobs.errors import ScorehouseError, UsageError
 from scorehouse.jobs.storage.location import Location, Url
 
 _MOST_TASKS_PER_CORE = 4
+_NO_SUCH_TABLE = re.compile("(TABLE_OR_VIEW|SCHEMA|CATALOG)_NOT_FOUND|REQUIRES_SINGLE_PART_NAMESPACE")
 
 
 @contextmanager
@@ -49,14 +52,16 @@ def spark_engine(settings: SparkSettings, shared: Location, logs: Path) -> Itera
             engine.require_shared(shared)
             yield engine
     except (Py4JError, PySparkException) as error:
-        report = str(error)
+        report = without_passwords(str(error))
         logs.mkdir(parents=True, exist_ok=True)
         with log_file.open("a", encoding="utf-8") as log:
             log.write(report)
         lines = [line for line in report.splitlines() if line.strip() and not line[0].isspace()]
         raise ScorehouseError(
             f"Spark failed: {(lines or [report])[-1][:500]}\nIts log is {log_file}."
-        ) from error
+        ) from None
+    finally:
+        clear_of_passwords(log_file)
 
 
 class SparkEngine:
@@ -105,10 +110,7 @@ class SparkEngine:
         return self._rows(sql, tables).toArrow()
 
     def store(self, sql: str, tables: Tables, scratch: Location) -> list[Location]:
-        if isinstance(scratch, Url):
-            return write_frame(self._rows(sql, tables), scratch)
-        self._rows(sql, tables).write.parquet(f"file:{(folder := new_folder(scratch))}")
-        return [*sorted(folder.glob("part-*.parquet"))]
+        return _written(self._rows(sql, tables), scratch)
 
     def regroup(
         self, files: Sequence[Location], key: str, groups: int, scratch: Location
@@ -131,6 +133,26 @@ class SparkEngine:
 
     def require_spark(self, reason: str) -> None:
         pass
+
+    def ask_catalog(self, sql: str) -> pa.Table:
+        with self._on_catalog():
+            return self._spark.sql(sql).toArrow()
+
+    def copy_from_catalog(self, sql: str, scratch: Location) -> list[Location]:
+        with self._on_catalog():
+            return _written(self._spark.sql(sql), scratch)
+
+    @contextmanager
+    def _on_catalog(self) -> Iterator[None]:
+        """Its errors are stored with the run, and Spark's may quote a URL with a password."""
+        for name, value in jdbc_defaults(self._spark.conf.getAll).items():
+            self._spark.conf.set(name, value)
+        try:
+            yield
+        except (Py4JError, PySparkException) as error:
+            report = f"{error}\n{getattr(error, '_stackTrace', '')}"
+            failure = UsageError if _NO_SUCH_TABLE.search(report) else ScorehouseError
+            raise failure(f"Spark's catalog could not be read: {root_cause(report)}") from None
 
     def _rows(self, sql: str, tables: Tables) -> DataFrame:
         for name, files in tables.items():
@@ -162,6 +184,13 @@ class SparkEngine:
             raise UsageError(
                 f"The executors on {', '.join(sorted(blind))} do not see {folder}. {advice}{max(blind.values())}"
             )
+
+
+def _written(rows: DataFrame, scratch: Location) -> list[Location]:
+    if isinstance(scratch, Url):
+        return write_frame(rows, scratch)
+    rows.write.parquet(f"file:{(folder := new_folder(scratch))}")
+    return [*sorted(folder.glob("part-*.parquet"))]
 
 
 def _why_blind(token: Location) -> tuple[str, str] | None:

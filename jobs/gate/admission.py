@@ -14,6 +14,7 @@ import pandas as pd
 from scorehouse.expectations.columns import types_to_read
 from scorehouse.expectations.suite import SuiteError, for_run, load_suite
 from scorehouse.expectations.verdict import Check, CheckError, Verdict
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema
@@ -22,6 +23,7 @@ from scorehouse.jobs.errors import DataRefused, ScorehouseError, UsageError
 from scorehouse.jobs.gate.suites import Suite
 from scorehouse.jobs.ingest.beside import Side
 from scorehouse.jobs.ingest.computed import Types
+from scorehouse.jobs.ingest.inputs import record_inputs
 from scorehouse.jobs.ingest.reader import Rows, open_rows
 from scorehouse.jobs.warehouse.interface import Run
 
@@ -35,7 +37,7 @@ class Arrival:
     `also` has further columns that it must hold, for its `scope` among others. `sides` it may lack.
     """
 
-    path: Path
+    path: Input
     csv: CsvSettings
     schema: Schema
     model_columns: list[str]
@@ -87,6 +89,7 @@ def read_for_gate(
         _record(run, arrival, [Check("file_is_readable", None, True, False, None, str(error))])
         raise
     run.facts.update(rows.facts)
+    record_inputs(run, rows.files.records)
     return rows, suite
 
 

@@ -3,37 +3,59 @@
 import time
 from contextlib import suppress
 from datetime import date
-from pathlib import Path
+from typing import TYPE_CHECKING
 
+from scorehouse.jobs.config.catalog import CatalogTable, Input
 from scorehouse.jobs.config.data import dated, is_dated
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.ingest.formats.listing import delta_around, last_change
+from scorehouse.jobs.storage.location import Location
+
+if TYPE_CHECKING:
+    from scorehouse.jobs.ingest.formats.delta import DeltaLog
+
+# The exit status with which a command tells the sensor to ask again: EX_TEMPFAIL.
+NOT_YET = 75
+
+
+def is_there(path: Input) -> bool:
+    """Only Spark could deny it of a catalog's table. A Delta partition's folder says nothing either way."""
+    if isinstance(path, CatalogTable):
+        return True
+    log = _delta_log(path) if "=" in path.name else None
+    return len(log.adds) > 0 if log else path.exists()
 
 
 def drop_dates(config: Config) -> list[date]:
-    """The dates that have a drop, earliest first."""
+    """The dates that have a drop, earliest first. Those of a catalog's table are not among them."""
     path = config.portfolio.path
-    if not is_dated(path):
+    if isinstance(path, CatalogTable) or not is_dated(path):
         return []
-    folder = next(each for each in path.parents if not is_dated(each))
-    before = path.parts[len(folder.parts)].partition("{date}")[0]
-    found = set()
-    for entry in folder.iterdir() if folder.is_dir() else ():
+    entry = path
+    while is_dated(entry.parent):
+        entry = entry.parent
+    names, found = _names_in(entry.parent), set()
+    for name in names:
         with suppress(ValueError):
-            found.add(date.fromisoformat(entry.name[len(before) :][: len("YYYY-MM-DD")]))
-    return sorted(day for day in found if dated(path, day).exists())
+            found.add(date.fromisoformat(name[entry.name.index("{date}") :][: len("YYYY-MM-DD")]))
+    return sorted(
+        day
+        for day in found
+        if (entry == path and dated(path, day).name in names) or is_there(dated(path, day))
+    )
 
 
-def source_of(config: Config, as_of: date) -> Path:
+def source_of(config: Config, as_of: date) -> Input:
     """The date's drop or, for a snapshot that has none, the history."""
     drop, history = dated(config.portfolio.path, as_of), config.history.path
-    return history if config.has_snapshots and not drop.exists() and history.exists() else drop
+    return history if config.has_snapshots and not is_there(drop) and is_there(history) else drop
 
 
 def missing_part(config: Config, as_of: date) -> str | None:
     """Which of the drop, its control count and its marker is not there."""
     paths = filter(None, [config.portfolio.path, config.portfolio.control_count, config.schedule.marker])
-    absent = [dated(path, as_of) for path in paths if not dated(path, as_of).exists()]
-    return f"There is no {absent[0]}." if absent else None
+    absent = next((dated(path, as_of) for path in paths if not is_there(dated(path, as_of))), None)
+    return f"There is no {absent}." if absent else None
 
 
 def missing_marker(config: Config, as_of: date) -> str | None:
@@ -42,15 +64,31 @@ def missing_marker(config: Config, as_of: date) -> str | None:
 
 
 def reason_to_wait(config: Config, as_of: date) -> str | None:
+    """For a catalog's table that has no marker, ask `reason_table_is_not_ready`."""
     if (missing := missing_part(config, as_of)) or config.schedule.marker:
         return missing
     drop = dated(config.portfolio.path, as_of)
+    assert not isinstance(drop, CatalogTable)
     try:
-        # Unlike the time of modification, which copying tools carry over, this one moves with every write.
-        changed = max(each.stat().st_ctime for each in [drop, *drop.rglob("*")])
+        changed = log.last_change() if (log := _delta_log(drop)) else last_change(drop)
     except FileNotFoundError:
         return f"Files in {drop} are still being moved."
     if config.has_snapshots and not is_dated(config.portfolio.path) and date.fromtimestamp(changed) < as_of:
         return f"{drop} has not changed since before {as_of}."
-    quiet = time.time() - changed
+    quiet = max(time.time() - changed, 0)
     return f"{drop} changed {quiet:.0f} s ago." if quiet < 60 * config.schedule.quiet_minutes else None
+
+
+def _names_in(folder: Location) -> set[str]:
+    if log := _delta_log(folder):
+        return log.folder_names()
+    return {entry.name for entry in folder.iterdir()} if folder.is_dir() else set()
+
+
+def _delta_log(path: Location) -> "DeltaLog | None":
+    if not (around := delta_around(path)):
+        return None
+    # It imports Arrow, which parsing a DAG should not.
+    from scorehouse.jobs.ingest.formats.delta import DeltaLog
+
+    return DeltaLog(*around)

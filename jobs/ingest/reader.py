@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, Step, Total, assigned
@@ -88,7 +88,7 @@ def is_accepted(batch: pa.Table) -> pa.ChunkedArray:
 
 def read_rows(
     engine: Engine,
-    path: Path,
+    path: Input,
     csv: CsvSettings,
     schema: Schema,
     scratch: Location,
@@ -100,7 +100,7 @@ def read_rows(
 
 def open_rows(
     engine: Engine,
-    path: Path,
+    path: Input,
     csv: CsvSettings,
     schema: Schema,
     scratch: Location,
@@ -199,7 +199,7 @@ def _numbered(batch: pa.Table, starts: np.ndarray) -> pa.Array:
     return pa.array(starts[pieces] + places + 1).cast(pa.string())
 
 
-def _rejects(sources: Sequence[Path], starts: np.ndarray) -> Step:
+def _rejects(sources: Sequence[Input], starts: np.ndarray) -> Step:
     file_starts = dict(zip(sources[::-1], starts[::-1], strict=True))
     within_file, names = starts - [file_starts[each] for each in sources], pa.array(map(str, sources))
 

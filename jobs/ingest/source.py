@@ -4,27 +4,29 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, shares_of
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.engines.parts import in_batches, read_batches
 from scorehouse.jobs.ingest.answers import Blank, blanks_in
-from scorehouse.jobs.ingest.formats.files import InputFiles, Stamp, require_stamp
+from scorehouse.jobs.ingest.formats.files import InputFiles, held_to
+from scorehouse.jobs.ingest.formats.listing import Stamp
 from scorehouse.jobs.ingest.formats.opening import open_tables
 from scorehouse.jobs.ingest.formats.raw import Piece, RawTable
+from scorehouse.jobs.ingest.inputs import files_of
 from scorehouse.jobs.ingest.names import PIECE_STEP, PLACE
 from scorehouse.jobs.ingest.typed import Typing
 from scorehouse.jobs.storage.location import Location
 
 # Pieces for one task, each with its number, the typing of its table and the stamp of its file.
-_Share = Sequence[tuple[int, Piece, Typing, Stamp]]
+_Share = Sequence[tuple[int, Piece, Typing, Stamp | None]]
 Keep = Callable[[Typing, pa.Table], pa.Table]
 
 
@@ -39,17 +41,20 @@ class Source:
     scratch: Location
 
     @classmethod
-    def open(cls, engine: Engine, path: Path, csv: CsvSettings, schema: Schema, scratch: Location) -> Self:
-        return cls.of(engine, InputFiles.at(path), csv, schema, scratch)
+    def open(cls, engine: Engine, path: Input, csv: CsvSettings, schema: Schema, scratch: Location) -> Self:
+        return cls.of(engine, files_of(engine, path, scratch, keyed=bool(schema.key)), csv, schema, scratch)
 
     @classmethod
     def of(
         cls, engine: Engine, files: InputFiles, csv: CsvSettings, schema: Schema, scratch: Location
     ) -> Self:
+        files = files.for_tasks(engine, scratch)
         tables = open_tables(engine, files, csv, [*schema.read, *filter(None, [schema.key])], scratch)
-        order = {path: place for place, path in enumerate(files.stamps)}
+        order: dict[Input, int] = {path: place for place, path in enumerate(files.stamps)}
         pieces = [(piece, place) for place, table in enumerate(tables) for piece in table.pieces]
-        return cls(engine, files, tables, sorted(pieces, key=lambda each: order[each[0].source]), scratch)
+        return cls(
+            engine, files, tables, sorted(pieces, key=lambda each: order.get(each[0].source, 0)), scratch
+        )
 
     def typings(self, schema: Schema) -> list[Typing]:
         return [Typing.of(table, schema) for table in self.tables]
@@ -74,7 +79,7 @@ class Source:
 
     def _shares(self, typings: Sequence[Typing], pieces: Collection[int] | None = None) -> list[_Share]:
         work = [
-            (number, piece, typings[table], self.files.stamps[piece.source])
+            (number, piece, typings[table], self.files.watch(piece.source))
             for number, (piece, table) in enumerate(self.pieces)
             if pieces is None or number in pieces
         ]
@@ -88,17 +93,11 @@ def _raw(share: _Share, keep: Keep | None = None) -> Iterator[tuple[Typing, pa.T
         yield from ((typing, batch) for batch in in_batches(batches))
 
 
-def _placed(number: int, piece: Piece, typing: Typing, stamp: Stamp) -> Iterator[pa.Table]:
-    """Each scan must see the same rows, and a file that is being replaced can fail in any way."""
+def _placed(number: int, piece: Piece, typing: Typing, stamp: Stamp | None) -> Iterator[pa.Table]:
     start = number * PIECE_STEP
-    require_stamp(piece.source, stamp)
-    try:
+    with held_to(piece.source, stamp):
         for raw in piece.read(typing.positions):
             yield raw.append_column(PLACE, pa.array(np.arange(start, start := start + len(raw))))
-    except Exception:
-        require_stamp(piece.source, stamp)
-        raise
-    require_stamp(piece.source, stamp)
 
 
 def _typed(share: _Share, repeated: Sequence[Location], keep: Keep | None) -> Iterator[pa.Table]:

@@ -3,7 +3,6 @@
 import logging
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from credit_models.validation.significance import (
     auc_interval,
     miscalibration_p,
 )
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.oversight import Backtesting
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.dataset import Dataset
@@ -24,6 +24,7 @@ from scorehouse.jobs.ingest.names import KEY, OUT_OF_SCOPE
 from scorehouse.jobs.monitoring.identity import why_not_joinable
 from scorehouse.jobs.monitoring.outcomes import IS_BAD, IS_OUT_OF_SCOPE, STEP, by_pd, outcomes_of
 from scorehouse.jobs.monitoring.segments import auc_of, calibration_of, segment_tests, tests_by_label
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 from scorehouse.jobs.warehouse.manifest import Manifest
 from scorehouse.jobs.warehouse.tables import SCOPE
@@ -43,7 +44,7 @@ class BacktestRun:
 
 
 def backtest_date(
-    engine: Engine, warehouse: Warehouse, config: Config, as_of: date, path: Path | None = None
+    engine: Engine, warehouse: Warehouse, config: Config, as_of: date, path: Location | None = None
 ) -> BacktestRun:
     """`path` holds the key and the target column, with a row for goods as well as bads. Snapshots need none."""
     published = warehouse.published(as_of)
@@ -109,7 +110,7 @@ def _count(scores: Dataset, known: Dataset) -> pd.DataFrame:
     return scores.query(cells, known=known).to_pandas()
 
 
-def _require_evidence(matched: pd.DataFrame, cells: pd.DataFrame, as_of: date, path: Path) -> None:
+def _require_evidence(matched: pd.DataFrame, cells: pd.DataFrame, as_of: date, path: Input) -> None:
     if not (cells["grade"].notna() & cells["listed"]).any():
         raise DataRefused(
             f"No account in {path} was scored on {as_of}. Keys are compared as text, so 007 is not 7, "

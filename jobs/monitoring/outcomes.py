@@ -3,23 +3,26 @@
 import logging
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from credit_models.scoring.flags import SCOPE_FLAG
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.ingest.arrival import is_there
+from scorehouse.jobs.ingest.inputs import record_inputs
 from scorehouse.jobs.ingest.labels import with_label
 from scorehouse.jobs.ingest.names import KEY, LABEL, LEFT_OUT
 from scorehouse.jobs.ingest.reader import read_rows
 from scorehouse.jobs.ingest.snapshots.finding import Finder
 from scorehouse.jobs.ingest.snapshots.later import outcomes_after
+from scorehouse.jobs.storage.location import Location, locate
 from scorehouse.jobs.warehouse.interface import PublishedRun, Run, Warehouse, run_record
 from scorehouse.jobs.warehouse.manifest import Manifest
 
@@ -36,7 +39,7 @@ class Outcomes:
     """`known` has KEY and LABEL. Of outcomes from snapshots, `left_out` counts the accounts with no label, by why."""
 
     known: Dataset
-    path: Path
+    path: Input
     fingerprint: str
     rows: int
     rejected: int = 0
@@ -54,7 +57,7 @@ def outcomes_of(
     run: Run,
     manifest: Manifest,
     as_of: date,
-    path: Path | None,
+    path: Location | None,
 ) -> Outcomes:
     """From the later snapshots if the version learned from such, and else from the file."""
     if not target_of(manifest).ever:
@@ -76,11 +79,12 @@ def outcomes_of(
     counts = dict(zip(*found.rows.totals([LEFT_OUT]).to_pydict().values(), strict=True))
     rows = sum(counts.values())
     run.facts.update(input_path=str(found.path), input_fingerprint=found.fingerprint, rows_in=rows)
+    record_inputs(run, finder.records)
     left_out = dict(sorted((why, count) for why, count in counts.items() if why))
     return Outcomes(found.rows, found.path, found.fingerprint, rows, left_out=left_out)
 
 
-def _from_file(engine: Engine, config: Config, run: Run, path: Path, manifest: Manifest) -> Outcomes:
+def _from_file(engine: Engine, config: Config, run: Run, path: Location, manifest: Manifest) -> Outcomes:
     log.info("Reading %s", path.name)
     run.facts.update(input_path=str(path))
     config = config if config.target.column else manifest.as_trained(config)
@@ -88,6 +92,7 @@ def _from_file(engine: Engine, config: Config, run: Run, path: Path, manifest: M
     schema = schema.model_copy(update={"key": config.key or manifest.inputs.key})
     rows = read_rows(engine, path.absolute(), config.backtest.csv, schema, run.scratch)
     run.facts.update(rows.facts)
+    record_inputs(run, rows.files.records)
     rows.files.require_unchanged()
     for cause, count in rows.rejected_by_cause.items():
         log.warning("%s rows of %s are left out: %s.", f"{count:,}", path.name, cause)
@@ -107,9 +112,9 @@ def tested_outcomes(
     engine: Engine, warehouse: Warehouse, config: Config, run: Run, test: dict[str, Any]
 ) -> Dataset:
     """KEY and LABEL, from a back-test's file or snapshots, which must be as they were."""
-    manifest, path = warehouse.models.load(test["model_version"]).manifest, Path(test["outcomes_path"])
+    manifest, path = warehouse.models.load(test["model_version"]).manifest, locate(test["outcomes_path"])
     file = None if target_of(manifest).ever else path
-    if file is None or file.exists():
+    if file is None or is_there(file):
         found = outcomes_of(engine, warehouse, config, run, manifest, test["as_of_date"], file)
         if found.fingerprint == run_record(warehouse, test["run_id"]).get("input_fingerprint"):
             return found.known

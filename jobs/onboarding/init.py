@@ -13,13 +13,14 @@ from credit_models.age import looks_like_age, require_ages, reveals_age
 from credit_models.errors import DataError
 from credit_models.features import Feature
 from scorehouse.expectations.draft import draft_suite
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import FEATURE_TYPES, CsvSettings
 from scorehouse.jobs.config.portfolio import parse_config
 from scorehouse.jobs.config.schema import columns_in
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.ingest.answers import with_answers
-from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.inputs import files_of
 from scorehouse.jobs.onboarding import roles
 from scorehouse.jobs.onboarding.behaviour import propose_behaviour
 from scorehouse.jobs.onboarding.inspection import Inspection, count_repeats, inspect_history, plain_schema
@@ -57,23 +58,25 @@ class InitOptions:
     exclude: Sequence[str] = ()
     csv: CsvSettings = field(default_factory=CsvOptions)
     behaviour: Mapping[str, str] = field(default_factory=dict)
+    warehouse: Location | None = None
 
 
 def init_portfolio(
-    engine: Engine, history: Path, config_path: Path, options: InitOptions, scratch: Location
+    engine: Engine, history: Input, config_path: Path, options: InitOptions, scratch: Location
 ) -> Proposal:
     suite_path = config_path.with_name("suite.json")
     for path in (config_path, suite_path):
         if path.exists():
             raise UsageError(f"{path} already exists. Move it away, or run `init` in another folder.")
-    files = InputFiles.at(history)
+    files = files_of(engine, history, scratch, keyed=False).for_tasks(engine, scratch)
     log.info("Surveying %s", history.name)
     others = [*filter(None, [options.key, options.date]), *options.exclude]
     conditions = {f"--{name}": each for name, each in options.behaviour.items() if name != "within"}
     others += [column for option, each in conditions.items() for column in columns_in(each, option)]
     outcomes = [value for values in options.outcomes.values() for value in values]
     found = inspect_history(engine, files, options.csv, options.target, outcomes, others, scratch)
-    path_in_config = str(history) if history.is_absolute() else os.path.relpath(history, config_path.parent)
+    is_relative = isinstance(history, Path) and not history.is_absolute()
+    path_in_config = Path(os.path.relpath(str(history), config_path.parent)) if is_relative else history
     proposal = _propose(path_in_config, found, options)
     if proposal.date and not proposal.key:
         # In a panel, an account is unique only within its date.
@@ -112,7 +115,7 @@ def init_portfolio(
     return proposal
 
 
-def _propose(history: str, found: Inspection, options: InitOptions) -> Proposal:
+def _propose(history: Input, found: Inspection, options: InitOptions) -> Proposal:
     target = found.spelled.get(options.target, "")
     keylike = _key_candidates(found, target)
     distinct = [name for name in keylike if found.columns[name].distinct_share >= _NEARLY_DISTINCT]
@@ -161,6 +164,7 @@ def _propose(history: str, found: Inspection, options: InitOptions) -> Proposal:
         found=found.found,
         notes=notes,
         behaviour=dict(options.behaviour),
+        warehouse=options.warehouse,
     )
 
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import MISSING_VALUES, CsvSettings
 from scorehouse.jobs.config.schema import Schema, name_key
 from scorehouse.jobs.engines.dataset import shares_of
@@ -98,7 +98,7 @@ def inspect_history(
 
 
 def count_repeats(
-    engine: Engine, path: Path, csv: CsvSettings, key: str, date: str | None, scratch: Location
+    engine: Engine, path: Input, csv: CsvSettings, key: str, date: str | None, scratch: Location
 ) -> int:
     """The rows that share their key, and their date if there is one, with another."""
     rows = read_rows(engine, path, csv, plain_schema(key, {date: "text"} if date else {}), scratch, date=date)

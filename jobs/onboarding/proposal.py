@@ -5,7 +5,9 @@ import re
 from dataclasses import dataclass, field
 
 from credit_models.features import ELDERLY_FROM
+from scorehouse.jobs.config.catalog import CatalogTable, Input
 from scorehouse.jobs.config.data import ColumnType
+from scorehouse.jobs.storage.location import Location
 
 
 @dataclass
@@ -27,7 +29,7 @@ class Proposal:
     Snapshots have no `target` column, but the keys of the config's `behaviour`, and `computed` columns.
     """
 
-    history: str
+    history: Input
     rows: int
     columns: list[ProposedColumn]
     key: str | None
@@ -40,6 +42,7 @@ class Proposal:
     found: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     behaviour: dict[str, str] = field(default_factory=dict)
+    warehouse: Location | None = None
     computed: dict[str, dict[str, str]] = field(default_factory=dict)
     outcome_shares: dict[str, float] = field(default_factory=dict)
     findings: list[str] = field(default_factory=list)
@@ -63,9 +66,12 @@ class Proposal:
         lines = [
             "# Paths are relative to this file. docs/config.md lists every key.",
             "format_version: 1",
+            *([f"warehouse: {_scalar(str(self.warehouse))}"] if self.warehouse else []),
             "",
             "history:",
-            f"  path: {_scalar(self.history)}",
+            f"  table: {_scalar(self.history.name)}"
+            if isinstance(self.history, CatalogTable)
+            else f"  path: {_scalar(str(self.history))}",
             *([found] if self.found else []),
             *_csv(self.csv),
             *self._date_lines(),

@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from pathlib import Path
 
 import pandas as pd
 
@@ -29,6 +28,7 @@ from scorehouse.jobs.scoring import checks
 from scorehouse.jobs.scoring.attributes import live_schema
 from scorehouse.jobs.scoring.delivery import published_deliveries
 from scorehouse.jobs.scoring.past import NightReader, dated_inputs
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Drop:
     """`path` is a file that the operator named, and `accept` their reason to overrule the gate."""
 
     as_of: date
-    path: Path | None = None
+    path: Location | None = None
     accept: str | None = None
 
 
@@ -180,7 +180,7 @@ def _control_count(config: Config, as_of: date) -> int | None:
         return None
     path = dated(config.portfolio.control_count, as_of)
     try:
-        return int(path.read_text(encoding="utf-8-sig"))
+        return int(path.read_bytes().decode("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise DataRefused(
             f"The control count {path} must exist and hold one whole number: {error}"

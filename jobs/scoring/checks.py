@@ -34,10 +34,12 @@ def file_is_new(warehouse: Warehouse, rows: Rows, as_of: date) -> Check:
         # This date's own file, once named for another date, is still new.
         and not (run["input_path"] == str(rows.files.path) and str(as_of) in run["input_path"])
     )
-    fault = (
-        others
-        and f"It is, byte for byte, the file of {others[-1]}. Likely cause: an old file was sent again."
+    same = (
+        "It has, value for value, the rows of {}. Likely cause: old rows were loaded again."
+        if rows.files.table
+        else "It is, byte for byte, the file of {}. Likely cause: an old file was sent again."
     )
+    fault = others and same.format(others[-1])
     return check("file_is_new", None, fault or None, "No other date was scored from this file.")
 
 

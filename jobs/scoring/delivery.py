@@ -10,6 +10,7 @@ from scorehouse.jobs.config.data import dated
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.formats.text import is_gzipped
+from scorehouse.jobs.storage.location import Location, locate
 from scorehouse.jobs.warehouse.interface import Warehouse, run_record
 
 
@@ -19,7 +20,7 @@ class Delivery:
 
     as_of: date
     run: dict[str, Any]
-    named_input: Path | None
+    named_input: Location | None
     accepted: str | None
     ends_in_line_break: bool | None
 
@@ -30,7 +31,9 @@ class Delivery:
 def was_read_by(run: dict[str, Any], files: InputFiles) -> bool:
     """Runs of format 1 hashed a folder or a gzip file by an older rule."""
     recorded = run.get("input_fingerprint")
-    may_differ = files.path.is_dir() or is_gzipped(files.path)
+    may_differ = (
+        isinstance(files.path, Path) and not files.table and (files.path.is_dir() or is_gzipped(files.path))
+    )
     return recorded == files.fingerprint or (may_differ and recorded == files.plain_fingerprint)
 
 
@@ -44,7 +47,7 @@ def published_deliveries(warehouse: Warehouse, config: Config, dates: list[date]
     histories = {run["input_path"] for run in runs if run["job"] == "train" and run["input_path"]}
     for as_of, run_id in published.items():
         run, row = run_record(warehouse, run_id), by_run.get(run_id, {})
-        path = Path(run.get("input_path") or "").absolute()
+        path = locate(run.get("input_path") or "").absolute()
         named = row["named_input"] if row else not _was_own_drop(config, as_of, path, histories)
         deliveries.append(
             Delivery(as_of, run, path if named else None, row.get("accepted"), row.get("ends_in_line_break"))
@@ -52,9 +55,9 @@ def published_deliveries(warehouse: Warehouse, config: Config, dates: list[date]
     return deliveries
 
 
-def _was_own_drop(config: Config, as_of: date, path: Path, histories: set[str]) -> bool:
+def _was_own_drop(config: Config, as_of: date, path: Location, histories: set[str]) -> bool:
     """Format 1 recorded only the path. If the portfolio has moved since, where its history lay shows from where."""
     own = dated(config.portfolio.path, as_of)
     return path.resolve() == own.resolve() or any(
-        relpath(path, history) == relpath(own, config.history.path) for history in histories
+        relpath(str(path), history) == relpath(str(own), str(config.history.path)) for history in histories
     )

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 
 from credit_models.behaviour.calendar import Calendar
 from scorehouse.expectations.verdict import Check
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.config.snapshots import Snapshots
@@ -45,7 +45,7 @@ class NightReader:
     warehouse: Warehouse
     config: Config
     run: Run
-    named: Path | None
+    named: Input | None
     _night: Night = field(init=False)
     _model: Schema = field(init=False)
 

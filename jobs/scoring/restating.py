@@ -2,26 +2,31 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from scorehouse.jobs.config.catalog import CatalogTable, Input
 from scorehouse.jobs.config.data import dated
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
-from scorehouse.jobs.errors import ScorehouseError
-from scorehouse.jobs.ingest.arrival import source_of
+from scorehouse.jobs.errors import DataRefused, ScorehouseError
+from scorehouse.jobs.ingest.arrival import is_there, source_of
 from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.formats.listing import Absent
+from scorehouse.jobs.ingest.inputs import files_at, files_of
 from scorehouse.jobs.ingest.snapshots.finding import Finder, NoSnapshot
 from scorehouse.jobs.ingest.snapshots.gathering import as_they_stand, hashed_columns
 from scorehouse.jobs.ingest.snapshots.marks import mark_dependents
 from scorehouse.jobs.scoring.attributes import live_schema
 from scorehouse.jobs.scoring.delivery import Delivery, published_deliveries, was_read_by
 from scorehouse.jobs.scoring.past import dated_inputs
+from scorehouse.jobs.storage.failures import StoreError
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 
@@ -35,7 +40,7 @@ class Need:
     scored_by: str | None
     to_score: bool
     why: str
-    path: Path | None = None
+    path: Location | None = None
 
 
 def config_fingerprint(config: Config, as_of: date) -> str:
@@ -58,7 +63,7 @@ def need_of(
     config: Config,
     as_of: date,
     version: str,
-    path: Path | None = None,
+    path: Location | None = None,
     *,
     force: bool = False,
 ) -> Need:
@@ -72,14 +77,15 @@ def need_of(
         return _need_of_snapshots(engine, warehouse, config, before, recorded, version, path)
     if force:
         if correction and (
-            before.came_from(_files(correction)) or (len(recorded) and _holds_several(recorded, correction))
+            _is_unchanged(warehouse, before, _files(engine, warehouse, correction, as_of)[1])
+            or (len(recorded) and _holds_several(recorded, correction))
         ):
             return Need(scored_by, True, f"forced, from {correction}", correction)
         note = f", from its drop, since {correction} is gone or changed" if correction else ""
         return Need(scored_by, True, f"forced{note}")
     source = path or dated(config.portfolio.path, as_of)
-    files = _files(source)
-    if before.came_from(files) or not (source.exists() or path or correction):
+    has_come, files = _files(engine, warehouse, source, as_of)
+    if _is_unchanged(warehouse, before, files) or not (has_come or path or correction):
         return Need(scored_by, False, _other_differences(config, before, scored_by, version))
     if path is None and correction:
         return Need(scored_by, False, f"it stands on {correction}, which was named with --input")
@@ -95,13 +101,13 @@ def _need_of_snapshots(
     before: Delivery,
     recorded: pd.DataFrame,
     version: str,
-    path: Path | None,
+    path: Location | None,
 ) -> Need:
     """By the content of the date's snapshot and its past, since a file of them grows without changing either."""
     as_of, scored_by = before.as_of, before.run["model_version"]
     left = Need(scored_by, False, _other_differences(config, before, scored_by, version))
     schema, live = dated_inputs(config, warehouse.models.load(scored_by).manifest), live_schema(config)
-    if schema is None or not (path or before.named_input or source_of(config, as_of).exists()):
+    if schema is None or not (path or before.named_input or is_there(source_of(config, as_of))):
         return left
     schema = schema.merged(live.only(hashed_columns(recorded.iloc[-1]).intersection(live.read)))
     with warehouse.run("snapshots", as_of) as run:
@@ -109,6 +115,8 @@ def _need_of_snapshots(
         try:
             own = finder.on(as_of, path) if path else finder.as_published(as_of)
             found, fingerprint = as_they_stand(finder, own, schema)
+        except StoreError:
+            raise
         except ScorehouseError as error:
             is_gone = isinstance(error, NoSnapshot) and not path
             return left if is_gone else Need(scored_by, True, "its snapshots can no longer be read", path)
@@ -126,16 +134,30 @@ def _need_of_snapshots(
     return Need(scored_by, True, why, path or before.named_input)
 
 
-def _holds_several(recorded: pd.DataFrame, path: Path) -> bool:
-    return path.exists() and (recorded["source_file"] == str(path)).sum() > 1
+def _holds_several(recorded: pd.DataFrame, path: Location) -> bool:
+    return is_there(path) and (recorded["source_file"] == str(path)).sum() > 1
 
 
-def _files(path: Path) -> InputFiles | None:
-    """None for what is not there, or would be refused."""
-    try:
-        return InputFiles.at(path)
-    except ScorehouseError:
-        return None
+def _files(engine: Engine, warehouse: Warehouse, path: Input, as_of: date) -> tuple[bool, InputFiles | None]:
+    """Whether it is there, and its files unless they would be refused."""
+    with ExitStack() as stack:
+        try:
+            if not isinstance(path, CatalogTable):
+                return True, files_at(path)
+            files = files_of(engine, path, stack.enter_context(warehouse.run("table", as_of)).scratch)
+            # The copy ends with the run, so it is hashed now.
+            return bool(files.fingerprint), files
+        except (Absent, DataRefused) as error:
+            return not isinstance(error, Absent), None
+
+
+def _is_unchanged(warehouse: Warehouse, before: Delivery, files: InputFiles | None) -> bool:
+    """Objects and Delta files that the run recorded need not be fetched again."""
+    if files and files.records and files.stamp and before.run:
+        recorded = warehouse.read_runs("run_inputs", before.run["run_id"])
+        if list(recorded["stamp"]) == [files.stamp]:
+            return True
+    return before.came_from(files)
 
 
 def _other_differences(config: Config, before: Delivery, scored_by: str, version: str) -> str:

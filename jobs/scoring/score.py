@@ -14,6 +14,7 @@ from scorehouse.jobs.scoring.admission import Drop, admit_drop
 from scorehouse.jobs.scoring.extras import Extras
 from scorehouse.jobs.scoring.restating import config_fingerprint
 from scorehouse.jobs.scoring.scan import Staged, stage_scores
+from scorehouse.jobs.storage.failures import StoreError
 from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
 
 log = logging.getLogger(__name__)
@@ -86,7 +87,7 @@ def _stage(
         return *admit_drop(engine, warehouse, config, run, version, drop, scan, extras.sides), staged[0]
     except Exception as error:
         suspects = extras.without(began[0].unread).sides if began else extras.shadows
-        if staged or not suspects or isinstance(error, UsageError):
+        if staged or not suspects or isinstance(error, UsageError | StoreError):
             raise
         why = first_line(error)
     found = _stage(engine, warehouse, config, run, version, drop, extras.fewer(why))

@@ -16,7 +16,10 @@ from credit_models.binning.manual import manual_cuts
 from credit_models.binning.rules import BinningRule
 from credit_models.profiling import IndexProfile
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.ingest.arrival import is_there
 from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.inputs import files_at
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Run, Warehouse, run_record
 
 _PARTS = ("train", "holdout")
@@ -31,7 +34,7 @@ class NotCounted(Exception):
 
 
 class Counted(NamedTuple):
-    """`history_found` is false if the history is no longer at its path, so that it could not be checked."""
+    """`history_found` is false if the history is gone, or is a catalog's table, so that it could not be checked."""
 
     profile: IndexProfile
     run_id: str
@@ -59,7 +62,7 @@ def store_counts(
     ]
     # Written last, so that counts are found only once they are whole.
     sources = pd.DataFrame({"feature": list(indices), "cells": cells})
-    run.write("profile_sources", sources.assign(settings=_settings(config), source=_stamp(files)))
+    run.write("profile_sources", sources.assign(settings=_settings(config), source=files.stamp))
 
 
 def stored_profile(warehouse: Warehouse, config: Config, name: str, rule: BinningRule) -> Counted:
@@ -69,7 +72,8 @@ def stored_profile(warehouse: Warehouse, config: Config, name: str, rule: Binnin
         raise NotCounted("No run has stored the history's counts yet")
     sources = sources[(sources["feature"] == name) & (sources["settings"] == _settings(config))]
     refusals = []
-    files = InputFiles.at(config.history.path) if config.history.path.exists() else None
+    path = config.history.path
+    files = files_at(path) if isinstance(path, Location) and is_there(path) else None
     for each in sources[::-1].itertuples():
         if files and not _counted_from(files, each.source, run_record(warehouse, each.run_id)):
             continue
@@ -132,11 +136,7 @@ def _settings(config: Config) -> str:
 
 def _counted_from(files: InputFiles, stamp: str, run: Mapping[str, Any]) -> bool:
     """Where their sizes and times are the same, the files need not be read to know that they are."""
-    return stamp == _stamp(files) or run.get("input_fingerprint") == files.fingerprint
-
-
-def _stamp(files: InputFiles) -> str:
-    return _hash([(str(path), stamp) for path, stamp in files.stamps.items()])
+    return stamp == files.stamp or run.get("input_fingerprint") == files.fingerprint
 
 
 def _hash(*parts: object) -> str:

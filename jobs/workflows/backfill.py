@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
-from pathlib import Path
 from typing import Literal
 
 from credit_models.errors import DataError
@@ -12,6 +11,8 @@ from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.scoring.admission import Drop
 from scorehouse.jobs.scoring.restating import need_of
+from scorehouse.jobs.storage.failures import StoreError
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 from scorehouse.jobs.workflows.backfill_dates import Hindrance
 from scorehouse.jobs.workflows.scoring import measure_drift, record_skip, redraw, score_and_monitor
@@ -37,7 +38,7 @@ class Day:
     model_version: str
     outcome: Outcome
     detail: str = ""
-    path: Path | None = None
+    path: Location | None = None
 
 
 def plan_backfill(
@@ -54,7 +55,7 @@ def plan_backfill(
         version = warehouse.models.choose(as_of, model_version).manifest.version
         try:
             need = need_of(engine, warehouse, config, as_of, version, force=force)
-        except OSError as error:
+        except (OSError, StoreError) as error:
             yield Day(as_of, version, "failed", str(error))
             continue
         if not need.to_score:

@@ -5,14 +5,17 @@ from datetime import date, timedelta
 from typing import Literal
 
 from credit_models.behaviour.calendar import month_end
+from scorehouse.jobs.config.catalog import CatalogTable
 from scorehouse.jobs.config.data import is_dated
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.ingest.arrival import drop_dates, missing_part
+from scorehouse.jobs.ingest.catalog import no_rows, rows_by_day
 from scorehouse.jobs.ingest.snapshots.finding import Finder
 from scorehouse.jobs.ingest.snapshots.windows import LookBack
 from scorehouse.jobs.scoring.past import dated_inputs
+from scorehouse.jobs.storage.failures import StoreError
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 Every = Literal["day", "week", "month-end"]
@@ -33,21 +36,27 @@ def backfill_dates(
         raise UsageError(f"--to {last} is before --from {first}.")
     schema = dated_inputs(config, warehouse.models.choose(last, model_version).manifest)
     if schema is None:
-        if first < last and not is_dated(config.portfolio.path):
-            raise UsageError(
-                "portfolio.path has no {date} in it, so every date would get the same file's scores."
+        path = config.portfolio.path
+        is_table = isinstance(path, CatalogTable)
+        if first < last and not is_dated(path):
+            lack = (
+                "portfolio.table has no `date` beside it"
+                if is_table
+                else "portfolio.path has no {date} in it"
             )
-        days = (
-            _every(every, first, last)
-            if every
-            else _like([*drop_dates(config), *warehouse.dates()], first, last)
-        )
-        return {day: _lacking(config, day) for day in days}
+            raise UsageError(f"{lack}, so every date would get the same file's scores.")
+        table = path if isinstance(path, CatalogTable) and is_dated(path) else None
+        held = list(rows_by_day(engine, table)) if table else [] if every else drop_dates(config)
+        days = _every(every, first, last) if every else _like([*held, *warehouse.dates()], first, last)
+        return {
+            day: ("missing", no_rows(table, day, {})) if table and day not in held else _lacking(config, day)
+            for day in days
+        }
 
     with warehouse.run("snapshots") as run:
         finder = Finder(engine, warehouse, config, schema, run.scratch)
         held, calendar = finder.dates(), finder.calendar
-    back = LookBack.of(calendar, schema)
+    back, drops = LookBack.of(calendar, schema), drop_dates(config)
 
     def hindrance(day: date) -> Hindrance | None:
         has_snapshot = day in held or (day == month_end(day) and calendar.slot(day) in calendar.slot(held))
@@ -55,7 +64,7 @@ def backfill_dates(
             return "missing", f"There is no snapshot of {day}."
         if back.precedes(held[0], day):
             return "too early", f"its past begins before the first snapshot, that of {held[0]}"
-        return _lacking(config, day) if day in drop_dates(config) else None
+        return _lacking(config, day) if day in drops else None
 
     days = _every(every, first, last) if every else [day for day in held if first <= day <= last]
     if not days:
@@ -67,7 +76,7 @@ def backfill_dates(
 def _lacking(config: Config, day: date) -> Hindrance | None:
     try:
         return ("missing", missing) if (missing := missing_part(config, day)) else None
-    except OSError as error:
+    except (OSError, StoreError) as error:
         return "failed", str(error)
 
 

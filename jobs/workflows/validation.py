@@ -1,18 +1,18 @@
 """Run the gate alone, on the history or on a drop."""
 
 from datetime import date
-from pathlib import Path
 
 from scorehouse.expectations.verdict import Verdict
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.scoring.admission import Drop, admit_drop
+from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.training.history import admit_history
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 
 def validate_data(
-    engine: Engine, warehouse: Warehouse, config: Config, as_of: date | None, path: Path | None
+    engine: Engine, warehouse: Warehouse, config: Config, as_of: date | None, path: Location | None
 ) -> Verdict:
     """With neither a date nor a path, the history. A path with no date is taken as today's drop."""
     with warehouse.run("validate", as_of) as run:

@@ -26,6 +26,7 @@ def describe(dag):
             "retries": task.retries,
             "backoff": task.retry_exponential_backoff,
             "timeout": task.execution_timeout and task.execution_timeout.total_seconds(),
+            "submits": hasattr(task, "command"),
             "mode": getattr(task, "mode", None),
         }
         for task in dag.tasks
@@ -66,6 +67,18 @@ def submitted(name="lagged", status=0, task="score", **context):
     return (HOME / "arguments").read_text().splitlines()
 
 
+def poked(status):
+    os.environ["STATUS"] = str(status)
+    try:
+        return (
+            portfolio_dags()["table_nightly"]
+            .get_task("wait_for_drop")
+            .poke({"params": UNSET | {"date": "2026-01-31"}})
+        )
+    except AirflowException as error:
+        return type(error).__name__
+
+
 if __name__ == "__main__":
     os.environ["AIRFLOW_CONN_SPARK_DEFAULT"] = json.dumps({"conn_type": "spark", "host": "local[7]"})
     seen = {
@@ -83,5 +96,7 @@ if __name__ == "__main__":
             "by connection": submitted("UTC"),
         },
         "failures": {status: submitted(status=status) for status in (1, 2, 3)},
+        "pokes": {status: poked(status) for status in (0, 75, 1, 2)},
+        "poked with": (HOME / "arguments").read_text().splitlines(),
     }
     (HOME / "seen.json").write_text(json.dumps(seen))

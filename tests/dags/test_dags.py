@@ -23,6 +23,7 @@ AIRFLOW, NIGHT = (
     Path(sys.executable).with_name("airflow"),
     ["dags", "test", "portfolio_nightly", "2026-02-01T02:00:00"],
 )
+FROM_TABLE = {"path": None, "table": "lake.accounts", "date": "as_of"}
 ZONES = ["UTC", "America/Los_Angeles", "Asia/Tokyo"]
 
 
@@ -56,6 +57,8 @@ def seen(tmp_path_factory):
     for name, own in settings.items():
         Portfolio.synthetic(folder / name, rows=50).configure(**own)
     Cards.started(folder / "cards")
+    for name, schedule in {"table": {}, "marked": {"marker": "{date}.done"}}.items():
+        Portfolio.synthetic(folder / name, rows=50).configure(portfolio=FROM_TABLE, schedule=schedule)
     (folder / "torn.yaml").write_text("key: [")
     # It stands in for spark-submit: it notes its arguments, and ends with the status that it is told.
     (home / "spark-submit").write_text(
@@ -75,7 +78,7 @@ def test_a_broken_config_fails_aloud_and_hides_no_other_portfolio(seen):
         f"{name}_nightly" for name in ("bad_cron", "bad_zone", "torn", "twin_a", "twin_b")
     ]
     assert "schedule.timezone" in broken["bad_zone_nightly"] and "shares" in broken["twin_a_nightly"]
-    sound = ("UTC", "Los_Angeles", "Tokyo", "lagged", "cards")
+    sound = ("UTC", "Los_Angeles", "Tokyo", "lagged", "cards", "table", "marked")
     assert set(seen["dags"]) - set(broken) == {
         f"{name}_{job}" for name in sound for job in ("nightly", "retraining")
     }
@@ -122,6 +125,16 @@ def test_faults_are_retried_but_refused_data_and_bad_configs_are_not(seen):
         "2": "AirflowFailException",
         "3": "AirflowFailException",
     }
+
+
+def test_a_table_with_no_marker_is_asked_through_spark_until_it_is_ready(seen):
+    sensors = [seen["dags"][f"{name}_nightly"]["tasks"]["wait_for_drop"] for name in ("table", "marked")]
+    assert [(each["mode"], each["submits"]) for each in sensors] == [
+        ("reschedule", True),
+        ("reschedule", False),
+    ]
+    assert seen["pokes"] == {"0": True, "75": False, "1": "AirflowException", "2": "AirflowFailException"}
+    assert seen["poked with"][-3:-1] == ["arrival", "--date=2026-01-31"]
 
 
 def test_a_day_keeps_its_date_when_the_clocks_change():

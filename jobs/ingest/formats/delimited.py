@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.errors import DataRefused
@@ -13,7 +12,8 @@ from scorehouse.jobs.ingest.formats.raw import OpenedFile
 from scorehouse.jobs.storage.location import Location
 
 _BLOCKS_IN_PIECE = 4
-Span = tuple[Path, Sequence[int]]
+# The user's file, where tasks read it, and cuts.
+Span = tuple[Location, Location, Sequence[int]]
 
 
 def _in_pieces(cuts: Sequence[int]) -> list[Sequence[int]]:
@@ -21,19 +21,25 @@ def _in_pieces(cuts: Sequence[int]) -> list[Sequence[int]]:
     return [cuts[start : start + _BLOCKS_IN_PIECE + 1] for start in starts]
 
 
-def spans(path: Path) -> list[Span]:
+def spans(source: Location, path: Location) -> list[Span]:
     """The parts of a file that can be surveyed at the same time."""
-    return [(path, cuts) for cuts in _in_pieces([] if text.is_gzipped(path) else text.line_cuts(path, path))]
+    return [
+        (source, path, cuts)
+        for cuts in _in_pieces([] if text.is_gzipped(source) else text.line_cuts(path, source))
+    ]
 
 
 def survey_span(settings: CsvSettings, span: Span) -> text.Survey:
-    path, cuts = span
-    with text.refusing(path, settings):
-        return text.survey(text.unpacked_blocks(path) if text.is_gzipped(path) else text.blocks(path, cuts))
+    source, path, cuts = span
+    with text.refusing(source, settings):
+        return text.survey(
+            text.unpacked_blocks(path, source) if text.is_gzipped(source) else text.blocks(path, cuts)
+        )
 
 
 def open_text(
-    source: Path,
+    source: Location,
+    path: Location,
     surveys: list[text.Survey],
     settings: CsvSettings,
     wanted: Collection[str],
@@ -42,14 +48,14 @@ def open_text(
     words = [word for survey in surveys for word in survey.words]
     encoding = text.find_encoding(source, words, settings)
     if encoding in ("utf-8", "utf-8-sig") and not text.is_gzipped(source):
-        return open_utf8(source, source, settings, wanted, any(each.has_open_quote for each in surveys))
+        return open_utf8(source, path, settings, wanted, any(each.has_open_quote for each in surveys))
     with text.refusing(source, settings, encoding):
-        text.copy_as_utf8(source, encoding, copy)
+        text.copy_as_utf8(path, encoding, copy)
     return open_utf8(source, copy, settings, wanted)
 
 
 def open_utf8(
-    source: Path,
+    source: Location,
     path: Location,
     settings: CsvSettings,
     wanted: Collection[str],
@@ -61,8 +67,9 @@ def open_utf8(
     with text.refusing(source, settings):
         top = next(text.blocks(path, cuts), b"")
         layout = find_layout(str(source), text.tidied(top).decode(), settings, wanted)
+        last = next(text.blocks(path, cuts[-2:])) if cuts[2:] else None
         cuts[0] = sum(map(len, top.splitlines(keepends=True)[: layout.data_line]))
-        last_line = text.tidied(next(text.blocks(path, cuts[-2:]))).rpartition(b"\n")[2].decode()
+        last_line = text.tidied(last or top[cuts[0] :]).rpartition(b"\n")[2].decode()
         last_row = next(csv.reader([last_line], delimiter=layout.delimiter, skipinitialspace=True))
         if spans_lines:
             cuts, last_row = _cuts_between_rows(path, cuts, layout)

@@ -1,71 +1,111 @@
-"""The files behind a path, and proof that they stay as they were."""
+"""The files behind an input, and proof that they stay as they were."""
 
 import hashlib
 import json
-import os
 import re
-import stat
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import Self
-from urllib.parse import unquote
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
 
-from scorehouse.jobs.errors import DataRefused, UsageError
+import numpy as np
 
-# Markers and summaries of Spark and its kin, checksums, lock files, and what desktops and Git leave about.
-_NO_DATA = re.compile(
-    r"_SUCCESS|_(common_)?metadata|_(started|committed)_\w+|.*\.(crc|md5|sha1|sha256|sha512)|\.~lock\..*#"
-    r"|~\$.*\.xls[xmb]?|\.DS_Store|Thumbs\.db|desktop\.ini|\.git(keep|ignore|attributes)"
+from scorehouse.jobs.config.catalog import Input
+from scorehouse.jobs.engines.dataset import each_of
+from scorehouse.jobs.engines.engine import Engine, Item, Result
+from scorehouse.jobs.errors import DataRefused
+from scorehouse.jobs.ingest.formats.listing import (
+    Absent,
+    Partitions,
+    Stamp,
+    partitions_in,
+    stamp_of,
+    stamps_of,
 )
+from scorehouse.jobs.ingest.formats.raw import OpenedFile, require_few_columns
+from scorehouse.jobs.ingest.formats.stored_table import StoredTable
+from scorehouse.jobs.ingest.formats.tables import hash_of_rows, open_table_file
+from scorehouse.jobs.storage.failures import Conflict, StoreError
+from scorehouse.jobs.storage.files import at_once, copy_file
+from scorehouse.jobs.storage.location import Location, Url
+from scorehouse.jobs.storage.reading import each_at
+
 _GZIP_HEADER = re.compile(rb"\x1f\x8b\x08(\0.{6}|\x08.{6}[^\0]*\0)", re.DOTALL)
-_APPLE_DOUBLE = b"\0\5\x16\7"
-_WORKING_COPIES = ("_temporary", ".spark-staging", ".hive-staging", ".ipynb_checkpoints")
-_TABLE_LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json*"}
-_NULL_PARTITIONS = ("", "__HIVE_DEFAULT_PARTITION__")
-Stamp = tuple[int, int, int]
+_FILE_READ, _OBJECT_READ = 1 << 18, 16 << 20
+_FILES_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
 class InputFiles:
-    """One file, or a folder's files in order of name, each with its size and times when first seen."""
+    """One file, or a folder's files in order of name, each with its stamp when first seen; or those of a `table`.
 
-    path: Path
-    stamps: dict[Path, Stamp]
+    `copies` are where tasks find the files that only the driver sees.
+    """
+
+    path: Input
+    stamps: dict[Location, Stamp]
+    table: StoredTable | None = None
+    copies: Mapping[Location, Location] = field(default_factory=dict)
+    engine: Engine | None = field(default=None, compare=False)
 
     @classmethod
-    def at(cls, path: Path) -> Self:
-        path = path.absolute()
-        if not path.exists():
-            raise UsageError(f"There is no file or folder {path}.")
-        stamps = _stamps(path)
-        if not any(size for size, _, _ in stamps.values()):
+    def at(cls, path: Location) -> Self:
+        stamps = stamps_of(path := path.absolute())
+        if not any(stamp[0] for stamp in stamps.values()):
             raise DataRefused(f"{path} is empty.")
         return cls(path, stamps)
 
-    def partitions(self, file: Path) -> dict[str, str | None]:
-        """What the folders above a file, named as in `branch=01`, say of its rows."""
-        pairs = (folder.partition("=") for folder in file.relative_to(self.path).parts[:-1])
-        return {
-            unquote(name): None if value in _NULL_PARTITIONS else unquote(value)
-            for name, equals, value in pairs
-            if name and equals
-        }
+    @classmethod
+    def of_table(cls, path: Input, table: StoredTable) -> Self:
+        require_few_columns(path, len(table.schema))
+        return cls(path, {each.path: (each.size,) for each in table.files}, table)
+
+    def for_tasks(self, engine: Engine, scratch: Location) -> Self:
+        """Scratch lies on a store where workers may share no folder with the driver."""
+        own = [file for file in self.stamps if isinstance(file, Path) and isinstance(scratch, Url)]
+        sent = at_once(partial(self._sent, scratch), own, _FILES_AT_ONCE)
+        return replace(self, engine=engine, copies=dict(zip(own, sent, strict=True)))
+
+    def inside(self, file: Location) -> Sequence[str]:
+        """The folders below the input's own, and the file's name."""
+        return PurePosixPath(str(file).removeprefix(str(self.path)).lstrip("/")).parts
+
+    def partitions(self, file: Location) -> Partitions:
+        return partitions_in(*self.inside(file)[:-1])
+
+    def watch(self, source: Input) -> Stamp | None:
+        """The stamp that a task can hold a piece's source to."""
+        return (
+            self.stamps[source] if isinstance(source, Location) and not (self.table or self.copies) else None
+        )
+
+    @cached_property
+    def of_the_table(self) -> list[OpenedFile]:
+        assert self.table
+        files = [replace(each, path=self.copies.get(each.path, each.path)) for each in self.table.files]
+        return self._each(partial(open_table_file, self.path, self.table.schema, self.table.stored_as), files)
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the content, of which partitions are part."""
-        whole = hashlib.sha256()
-        for file in self.stamps:
+        """A hash of the content, of which partitions are part. It is the same on a disk and on a store."""
+        if self.table:
+            pieces = [piece for file in self.of_the_table for piece in file.pieces]
+            sums = self._each(partial(hash_of_rows, self.table.schema.names, self.table.chosen_by), pieces)
+            return hashlib.sha256(np.sum(sums, axis=0).astype("<u8").tobytes()).hexdigest()
+        whole, files, digest = hashlib.sha256(), list(self.stamps), partial(_digest, past_header=True)
+        digests = self._each(digest, files) if isinstance(self.path, Url) else map(digest, files)
+        for file, own in zip(files, digests, strict=True):
             partitions = self.partitions(file)
-            whole.update((json.dumps(partitions).encode() if partitions else b"") + _digest(file, True))
+            whole.update((json.dumps(partitions).encode() if partitions else b"") + own)
         return whole.hexdigest()
 
     @cached_property
     def plain_fingerprint(self) -> str:
         """The hash in runs that version 0.1 recorded: it left out partitions, linked folders and some names."""
-        inside = (file.relative_to(self.path) for file in self.stamps)
+        assert isinstance(self.path, Path)
+        inside = (Path(*self.inside(file)) for file in self.stamps)
         digests = (
             _digest(self.path / file)
             for file in inside
@@ -74,75 +114,95 @@ class InputFiles:
         )
         return hashlib.sha256(b"".join(digests)).hexdigest()
 
+    @property
+    def stamp(self) -> str | None:
+        """While it stays the same, the rows need not be read to know that they do. A catalog gives none."""
+        return (
+            self.table.log if self.table else _hash([(str(file), each) for file, each in self.stamps.items()])
+        )
+
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        """Its rows of `run_inputs`."""
+        if isinstance(self.path, Path) and not self.table:
+            return []
+        kind, version = (self.table.kind, self.table.version) if self.table else ("objects", None)
+        return [{"path": str(self.path), "kind": kind, "version": version, "stamp": self.stamp}]
+
     def require_unchanged(self) -> None:
-        if not self.path.exists() or _stamps(self.path) != self.stamps:
-            raise _changed(self.path)
+        """A table was read at one version, whatever has become of it since."""
+        if self.table or not isinstance(self.path, Location):
+            return
+        try:
+            if stamps_of(self.path) != self.stamps:
+                raise _changed(self.path)
+        except Absent:
+            raise _changed(self.path) from None
+
+    @contextmanager
+    def being_opened(self) -> Iterator[None]:
+        stamps = {} if self.table else self.stamps
+        with _blaming_change(partial(each_at, self.path, lambda each: _require_stamp(*each), stamps.items())):
+            yield
+
+    def _each(self, task: Callable[[Any], Result], items: Sequence[Item]) -> list[Result]:
+        with self.being_opened():
+            return each_of(self.engine, task, items) if self.engine else at_once(task, items, _FILES_AT_ONCE)
+
+    def _sent(self, scratch: Location, file: Location) -> Location:
+        """Once in a run."""
+        stamp, copy = self.stamps[file], scratch / f"sent-{_hash((file, self.stamps[file]))}" / file.name
+        if not copy.is_file():
+            with held_to(file, None if self.table else stamp):
+                copy_file(file, copy)
+        return replace(copy, size=stamp[0]) if isinstance(copy, Url) else copy
 
 
-def require_stamp(file: Path, stamp: Stamp) -> None:
-    if not file.exists() or _stamp(file.stat()) != stamp:
+@contextmanager
+def held_to(file: Input, stamp: Stamp | None) -> Iterator[None]:
+    """Each scan must see the same rows. Every read of an object is on that condition already."""
+    if stamp is None or not isinstance(file, Location):
+        yield
+        return
+    check = partial(_require_stamp, file, stamp)
+    if isinstance(file, Path):
+        check()
+    with _blaming_change(check):
+        yield
+    if isinstance(file, Path):
+        check()
+
+
+@contextmanager
+def _blaming_change(check: Callable[[], object]) -> Iterator[None]:
+    """A file that is being replaced can fail in any way."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, Conflict) or not isinstance(error, StoreError):
+            check()
+        raise
+
+
+def _require_stamp(file: Location, stamp: Stamp) -> None:
+    if stamp_of(file) != stamp:
         raise _changed(file)
 
 
-def _changed(path: Path) -> DataRefused:
+def _changed(path: Location) -> DataRefused:
     return DataRefused(f"{path} changed while it was being read. Run again once it is complete.")
 
 
-def _stamp(status: os.stat_result) -> Stamp:
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def _hash(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()
 
 
-def _digest(path: Path, past_header: bool = False) -> bytes:
+def _digest(path: Location, past_header: bool = False) -> bytes:
     with path.open("rb") as file:
+        start = file.read(4096)
         # A gzip header holds a time, and perhaps a name, which differ when old rows are packed again.
-        header = _GZIP_HEADER.match(file.read(4096)) if past_header else None
-        file.seek(header.end() if header else 0)
-        return hashlib.file_digest(file, "sha256").digest()
-
-
-def _stamps(path: Path) -> dict[Path, Stamp]:
-    try:
-        if path.is_dir():
-            for folder in path.resolve().parents:
-                _require_no_table(folder)
-        files = {file: file.stat() for file in sorted(_walk(path, {}) if path.is_dir() else [path])}
-        for file, status in files.items():
-            if not stat.S_ISREG(status.st_mode):
-                raise DataRefused(f"{file} is not an ordinary file. Save its rows to one.")
-            file.open("rb").close()
-    except OSError as error:
-        raise DataRefused(f"{error.filename} cannot be read: {error.strerror}.") from error
-    return {file: _stamp(each) for file, each in files.items()}
-
-
-def _walk(folder: Path, seen: dict[Path, Path]) -> Iterator[Path]:
-    if (first := seen.setdefault(folder.resolve(), folder)) != folder:
-        raise DataRefused(
-            f"{folder} and {first} are one folder, whose rows would count twice. Remove the link."
-        )
-    _require_no_table(folder)
-    for entry in folder.iterdir():
-        if not entry.is_dir():
-            yield from [] if _holds_no_data(entry) else [entry]
-        elif entry.name.startswith(_WORKING_COPIES) and any(_walk(entry, {})):
-            raise DataRefused(f"{entry} holds unfinished files or copies. Wait for its writer, or remove it.")
-        else:
-            yield from _walk(entry, seen)
-
-
-def _holds_no_data(file: Path) -> bool:
-    if _NO_DATA.fullmatch(file.name) or (file.name[0] in "._~" and not file.stat().st_size):
-        return True
-    if not file.name.startswith("._"):
-        return False
-    with file.open("rb") as content:
-        return content.read(4) == _APPLE_DOUBLE
-
-
-def _require_no_table(folder: Path) -> None:
-    for kind, log in _TABLE_LOGS.items():
-        if any(folder.glob(log)):
-            raise DataRefused(
-                f"{folder} is a table in {kind} format, whose files include rows that were since changed or "
-                "deleted. Export its current rows as plain Parquet, to a folder outside it."
-            )
+        header = _GZIP_HEADER.match(start) if past_header else None
+        digest = hashlib.sha256(start[header.end() if header else 0 :])
+        while more := file.read(_OBJECT_READ if isinstance(path, Url) else _FILE_READ):
+            digest.update(more)
+        return digest.digest()

@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -26,7 +25,7 @@ _STAND_IN = "\x1f"
 class TextPiece:
     """`path` is the source or its copy, and each two neighbours in `cuts` enclose whole rows of it."""
 
-    source: Path
+    source: Location
     path: Location
     cuts: Sequence[int]
     layout: TextLayout

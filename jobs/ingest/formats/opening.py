@@ -1,23 +1,24 @@
 """Open each file by its kind, and gather those that are written alike into tables."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
-from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 import pandas as pd
 import pyarrow as pa
 
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import name_key
-from scorehouse.jobs.engines.dataset import shares_of
-from scorehouse.jobs.engines.engine import Engine, Item, Result
+from scorehouse.jobs.engines.dataset import each_of
+from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.formats.delimited import open_text, open_utf8, spans, survey_span
 from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.formats.listing import Partitions
 from scorehouse.jobs.ingest.formats.parquet import open_parquet
 from scorehouse.jobs.ingest.formats.raw import OpenedFile, Piece, RawTable
 from scorehouse.jobs.ingest.formats.sas import open_sas
@@ -25,32 +26,58 @@ from scorehouse.jobs.ingest.formats.text import Survey
 from scorehouse.jobs.ingest.formats.workbook import workbook_to_text
 from scorehouse.jobs.ingest.notation import notation_signs
 from scorehouse.jobs.storage.location import Location
+from scorehouse.jobs.storage.reading import each_at, open_for_a_glance
 
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _SAS = ".sas7bdat"
 _NOT_READ = (".xlsb", ".ods", ".zip", ".7z", ".bz2", ".xz")
 _FILES_WITH_HEADS = 10
-Partitions = dict[str, str | None]
+
+
+class _File(NamedTuple):
+    """`path` is where tasks read the user's `source`."""
+
+    source: Location
+    path: Location
+    suffix: str
+    surveys: list[Survey]
 
 
 def open_tables(
     engine: Engine, files: InputFiles, csv: CsvSettings, wanted: Collection[str], scratch: Location
 ) -> list[RawTable]:
     """A table for each layout: read together, a column that some files lack would silently be null in those."""
+    if files.table:
+        return [_table([(file, {}) for file in files.of_the_table], csv)]
+    with files.being_opened():
+        return _tables(files, _opened(engine, files, csv, list(wanted), scratch), csv)
+
+
+def _opened(
+    engine: Engine, files: InputFiles, csv: CsvSettings, wanted: list[str], scratch: Location
+) -> list[OpenedFile]:
     if odd := next((path for path in files.stamps if path.suffix.lower() in _NOT_READ), None):
         raise DataRefused(
             f"{odd}: {odd.suffix} files are not read. Unpack it, or save it as CSV, XLSX or Parquet."
         )
-    texts = [path for path in files.stamps if _suffix(path) not in (*_PARQUET, *_WORKBOOKS, _SAS)]
-    parts = [span for path in texts for span in spans(path)]
-    surveys: dict[Path, list[Survey]] = {path: [] for path in files.stamps}
-    for (path, _), survey in zip(parts, _each(engine, partial(survey_span, csv), parts), strict=True):
-        surveys[path].append(survey)
-    opened = _each(engine, partial(_open, csv, list(wanted), scratch), list(surveys.items()))
-    if sum(bool(file.delimiter) for file in opened) > 1:
-        opened = _each(engine, _with_notation, opened)
+    suffixes = zip(files.stamps, each_at(files.path, _suffix, files.stamps), strict=True)
+    found = {
+        source: _File(source, files.copies.get(source, source), suffix, []) for source, suffix in suffixes
+    }
+    texts = [each for each in found.values() if each.suffix not in (*_PARQUET, *_WORKBOOKS, _SAS)]
+    parts = [span for each in texts for span in spans(each.source, each.path)]
+    for (source, _, _), survey in zip(parts, each_of(engine, partial(survey_span, csv), parts), strict=True):
+        found[source].surveys.append(survey)
+    opened = each_of(engine, partial(_open, csv, wanted, scratch), list(found.values()))
+    return (
+        each_of(engine, _with_notation, opened)
+        if sum(bool(file.delimiter) for file in opened) > 1
+        else opened
+    )
 
+
+def _tables(files: InputFiles, opened: Sequence[OpenedFile], csv: CsvSettings) -> list[RawTable]:
     alike: dict[Hashable, list[tuple[OpenedFile, Partitions]]] = defaultdict(list)
     for path, file in zip(files.stamps, opened, strict=True):
         # Some writers keep a partition's column in the files too.
@@ -61,33 +88,24 @@ def open_tables(
     return [_table(group, csv) for group in alike.values()]
 
 
-def _each(engine: Engine, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Handing out a task costs more than a look at one file."""
-    shares = engine.map(lambda share: list(map(task, share)), shares_of(items, engine)) if items[1:] else None
-    return list(chain(*shares) if shares else map(task, items))
-
-
-def _suffix(path: Path) -> str:
+def _suffix(path: Location) -> str:
     """Hive and Athena write Parquet files with none."""
     if path.suffix in _PARQUET:
         return path.suffix
-    with path.open("rb") as file:
+    with open_for_a_glance(path) as file:
         return _PARQUET[0] if file.read(5) == b"PAR1\x15" else path.suffix.lower()
 
 
-def _open(
-    csv: CsvSettings, wanted: list[str], scratch: Location, item: tuple[Path, list[Survey]]
-) -> OpenedFile:
-    path, surveys = item
-    suffix, copy = _suffix(path), scratch / f"copy-{uuid4().hex}"
+def _open(csv: CsvSettings, wanted: list[str], scratch: Location, file: _File) -> OpenedFile:
+    (source, path, suffix, surveys), copy = file, scratch / f"copy-{uuid4().hex}"
     if suffix in _PARQUET:
-        return open_parquet(path)
+        return open_parquet(source, path)
     if suffix == _SAS:
-        return open_sas(path, csv)
+        return open_sas(source, path, csv)
     if suffix in _WORKBOOKS:
-        workbook_to_text(path, copy, csv, wanted)
-        return open_utf8(path, copy, csv.model_copy(update={"delimiter": "\t"}), wanted)
-    return open_text(path, surveys, csv, wanted, copy)
+        workbook_to_text(source, path, copy, csv, wanted)
+        return open_utf8(source, copy, csv.model_copy(update={"delimiter": "\t"}), wanted)
+    return open_text(source, path, surveys, csv, wanted, copy)
 
 
 def _with_notation(file: OpenedFile) -> OpenedFile:
@@ -124,7 +142,7 @@ class _Partitioned:
     values: dict[int, str | None]
 
     @property
-    def source(self) -> Path:
+    def source(self) -> Input:
         return self.piece.source
 
     def read(self, positions: Sequence[int]) -> Iterator[pa.Table]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import name_key
 from scorehouse.jobs.config.section import nearest
@@ -25,8 +25,8 @@ class Piece(Protocol):
     """Rows of one file that one task reads. It is pickled to executors."""
 
     @property
-    def source(self) -> Path:
-        """The user's file."""
+    def source(self) -> Input:
+        """The user's file or table."""
 
     def read(self, positions: Sequence[int]) -> Iterator[pa.Table]:
         """Batches, in the file's order, with MALFORMED and a column c0, c1, ... for each of these positions."""

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TextIO, cast
+from typing import TextIO
 
 import chardet
 import numpy as np
@@ -18,6 +18,7 @@ import numpy as np
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.storage.location import Location
+from scorehouse.jobs.storage.reading import each_at, open_for_a_glance, size_of
 
 BLOCK_BYTES = 8 << 20
 _LONGEST_LINE = 8 << 20
@@ -84,13 +85,13 @@ def _rest_of_line(file: io.BufferedReader | gzip.GzipFile, source: Location) -> 
 
 def line_cuts(path: Location, source: Location) -> list[int]:
     """The offsets between which a file is blocks of whole lines."""
-    cuts, size = [0], path.stat().st_size
-    with path.open("rb") as file:
-        while cuts[-1] + BLOCK_BYTES < size:
-            cuts.append(
-                file.seek(cuts[-1] + BLOCK_BYTES) + len(_rest_of_line(cast(io.BufferedReader, file), source))
-            )
-    return sorted({*cuts, size})
+
+    def after(start: int) -> int:
+        with open_for_a_glance(path) as file:
+            return file.seek(start) + len(_rest_of_line(file, source))
+
+    size = size_of(path)
+    return sorted({0, *each_at(path, after, range(BLOCK_BYTES, size, BLOCK_BYTES)), size})
 
 
 def blocks(path: Location, cuts: Sequence[int]) -> Iterator[bytes]:
@@ -100,11 +101,11 @@ def blocks(path: Location, cuts: Sequence[int]) -> Iterator[bytes]:
             yield file.read(end - start)
 
 
-def unpacked_blocks(path: Location) -> Iterator[bytes]:
+def unpacked_blocks(path: Location, source: Location) -> Iterator[bytes]:
     with path.open("rb") as packed, gzip.GzipFile(fileobj=packed) as file:
         while block := file.read(BLOCK_BYTES):
-            require_modest_unpacking(path, packed.tell(), file.tell())
-            yield block + _rest_of_line(file, path)
+            require_modest_unpacking(source, packed.tell(), file.tell())
+            yield block + _rest_of_line(file, source)
 
 
 def tidied(block: bytes) -> bytes:

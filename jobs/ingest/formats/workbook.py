@@ -19,6 +19,7 @@ from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.formats.layout import TOP_LINES, names_found
 from scorehouse.jobs.ingest.formats.text import require_modest_unpacking, writing_utf8
 from scorehouse.jobs.storage.location import Location
+from scorehouse.jobs.storage.reading import size_of
 
 # Each row's filled cells by column, as a value and its number format. Size then follows content, not extent.
 Rows = Iterator[dict[int, tuple[Any, str]]]
@@ -36,22 +37,28 @@ _DAMAGE = (
 
 
 def workbook_to_text(
-    path: Location, target: Location, settings: CsvSettings, wanted: Collection[str]
+    source: Location, path: Location, target: Location, settings: CsvSettings, wanted: Collection[str]
 ) -> None:
     """The sheet is the one named in the settings, or the one that has the wanted columns."""
+    size = size_of(path)
     try:
         with path.open("rb") as file:
             # Some programs save the newer format under the older name.
             is_old = path.suffix.lower() == ".xls" and file.read(2) != b"PK"
             file.seek(0)
-            sheets = _xls_sheets(file) if is_old else _xlsx_sheets(path, file)
-            _save(path, sheets, target, settings, wanted)
+            sheets = _xls_sheets(file) if is_old else _xlsx_sheets(source, size, file)
+            _save(source, size, sheets, target, settings, wanted)
     except (*_DAMAGE, xlrd.XLRDError, xlrd.compdoc.CompDocError) as error:
-        raise DataRefused(f"{path} is not a whole {path.suffix[1:].upper()} workbook: {error}.") from error
+        raise DataRefused(f"{source} is not a whole {path.suffix[1:].upper()} workbook: {error}.") from error
 
 
 def _save(
-    path: Location, sheets: Sheets, target: Location, settings: CsvSettings, wanted: Collection[str]
+    path: Location,
+    size: int,
+    sheets: Sheets,
+    target: Location,
+    settings: CsvSettings,
+    wanted: Collection[str],
 ) -> None:
     tops = {
         name: list(islice(filter(None, islice(rows(), settings.skip_rows, None)), TOP_LINES))
@@ -72,7 +79,7 @@ def _save(
     named = [name for name in settings.names or [] if name != settings.may_lack]
     filled = {column for row in top for column in row}
     columns = sorted(filled.union(range(len(named)) if len(filled) < len(named) else []))
-    size, written, decimal = path.stat().st_size, 0, settings.decimal or "."
+    written, decimal = 0, settings.decimal or "."
     with writing_utf8(target) as file:
         writer = csv.writer(file, delimiter="\t")
         for number, row in enumerate(sheets[likely[0]]()):
@@ -81,13 +88,11 @@ def _save(
                 require_modest_unpacking(path, size, written)
 
 
-def _xlsx_sheets(path: Location, file: BinaryIO) -> Sheets:
+def _xlsx_sheets(path: Location, size: int, file: BinaryIO) -> Sheets:
     # It takes a while to import, and few commands need it.
     import openpyxl
 
-    require_modest_unpacking(
-        path, path.stat().st_size, sum(part.file_size for part in ZipFile(file).infolist())
-    )
+    require_modest_unpacking(path, size, sum(part.file_size for part in ZipFile(file).infolist()))
 
     def rows(sheet: Any) -> Rows:
         # Some programs record a wrong size, at which reading would stop.

@@ -17,7 +17,7 @@ from scorehouse.jobs.engines.dataset import Dataset, Part, assigned
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.computed import ARROW_TYPES
-from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.inputs import files_of
 from scorehouse.jobs.ingest.names import CAUSE, KEY
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
 from scorehouse.jobs.ingest.snapshots.history import read_snapshots
@@ -43,7 +43,7 @@ class Book:
         """`schema` has the columns that every file must hold."""
         assert schema.snapshots
         history, dates = config.history, schema.only([schema.snapshots.date])
-        size = sum(stamp[0] for stamp in InputFiles.at(history.path).stamps.values())
+        size = sum(stamp[0] for stamp in files_of(engine, history.path, scratch).stamps.values())
         sample, _ = read_snapshots(
             engine, history.path, history.csv, dates, scratch, share=_SAMPLE_BYTES / size
         )

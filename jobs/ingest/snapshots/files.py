@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -15,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import Schema, name_key
 from scorehouse.jobs.engines.dataset import Dataset, assigned
@@ -62,7 +62,7 @@ class SnapshotFile:
         return replace(unread, counts=counts.to_pandas())
 
     @property
-    def path(self) -> Path:
+    def path(self) -> Input:
         return self.source.files.path
 
     @property
@@ -112,9 +112,11 @@ def _of_days(dating: str, days: pa.Array, typing: Typing, raw: pa.Table) -> pa.T
 
 def without_older(files: InputFiles, after: date) -> InputFiles:
     """Less the files of a folder whose names show that they hold nothing dated after a day."""
-    series: dict[str, dict[date, list[Path]]] = defaultdict(lambda: defaultdict(list))
+    if files.table:
+        return files
+    series: dict[str, dict[date, list[Location]]] = defaultdict(lambda: defaultdict(list))
     for file in files.stamps:
-        for pattern, day in _named(file.relative_to(files.path).parts):
+        for pattern, day in _named(files.inside(file)):
             series[pattern][day].append(file)
     older = set()
     for by_day in series.values():

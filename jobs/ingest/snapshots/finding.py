@@ -3,20 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from pathlib import Path
+from typing import Any
 
 from credit_models.behaviour.calendar import Calendar, month_end
 from credit_models.behaviour.observation import whole_snapshots
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings, dated, is_dated
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, ScorehouseError
-from scorehouse.jobs.ingest.arrival import drop_dates, missing_marker, source_of
+from scorehouse.jobs.ingest.arrival import drop_dates, is_there, missing_marker, source_of
 from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.formats.stored_table import Since
+from scorehouse.jobs.ingest.inputs import files_of
 from scorehouse.jobs.ingest.snapshots.files import SnapshotFile, without_older
 from scorehouse.jobs.ingest.snapshots.windows import LookBack
-from scorehouse.jobs.storage.location import Location
+from scorehouse.jobs.storage.failures import StoreError
+from scorehouse.jobs.storage.location import Location, locate
 from scorehouse.jobs.warehouse.interface import Warehouse, run_record
 
 # A drop with this share of its rows in one slot is one snapshot, and its other rows are misdated.
@@ -62,13 +66,13 @@ class Finder:
         assert schema.snapshots
         self._engine, self._warehouse, self._config = engine, warehouse, config
         self._schema, self._scratch = schema, scratch
-        self._opened: dict[tuple[Path, date | None], SnapshotFile] = {}
+        self._opened: dict[tuple[Input, date | None], SnapshotFile] = {}
         self._listed: list[InputFiles] = []
         self.calendar = Calendar.of(schema.snapshots.every)
         back = LookBack.of(self.calendar, schema, *others)
         self._after = back(self._last_before(as_of) + _DAY).item() if as_of else date.min
 
-    def on(self, as_of: date, path: Path | None = None) -> Snapshot:
+    def on(self, as_of: date, path: Input | None = None) -> Snapshot:
         """The date's own, in `path` or else where the config says. A month's end stands for any day of that month."""
         portfolio, history = self._config.portfolio, self._config.history
         source, drop = path or source_of(self._config, as_of), dated(portfolio.path, as_of)
@@ -127,6 +131,10 @@ class Finder:
             others |= {int(self.calendar.slot(day)): day for day in whole_snapshots(rows, self.calendar)}
         return sorted([*delivered, *(day for slot, day in others.items() if slot not in taken)])
 
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        return [record for files in self._listed for record in files.records]
+
     def require_unchanged(self) -> None:
         for files in self._listed:
             files.require_unchanged()
@@ -137,19 +145,20 @@ class Finder:
 
     def _delivered(self, after: date, until: date) -> list[date]:
         """The dates that have a drop or are published, latest first."""
-        drops = (day for day in drop_dates(self._config) if not missing_marker(self._config, day))
+        drops = [day for day in drop_dates(self._config) if after < day <= until]
+        drops = [day for day in drops if not missing_marker(self._config, day)]
         return sorted(
             {day for day in (*drops, *self._warehouse.dates()) if after < day <= until}, reverse=True
         )
 
-    def _undated(self) -> Iterator[tuple[Path, CsvSettings]]:
+    def _undated(self) -> Iterator[tuple[Input, CsvSettings]]:
         for each in (self._config.portfolio, self._config.history):
-            if not is_dated(each.path) and each.path.exists():
+            if not is_dated(each.path) and is_there(each.path):
                 yield each.path, each.csv
 
     def _in_drop(self, day: date) -> dict[int, Snapshot]:
         portfolio = self._config.portfolio
-        if not is_dated(portfolio.path) or not (path := dated(portfolio.path, day)).exists():
+        if not is_dated(portfolio.path) or not is_there(path := dated(portfolio.path, day)):
             return {}
         return self._in(self._open(path, portfolio.csv, day), day, day)
 
@@ -157,7 +166,9 @@ class Finder:
         for delivery in self._warehouse.read_dated("deliveries", [day]).query("named_input").itertuples():
             run = run_record(self._warehouse, delivery.run_id)
             try:
-                found = self.on(day, Path(run["input_path"]))
+                found = self.on(day, locate(run["input_path"]))
+            except StoreError:
+                raise
             except ScorehouseError:
                 return None
             # A file with no dates in it may since have been replaced by another date's.
@@ -165,9 +176,11 @@ class Finder:
                 return found
         return None
 
-    def _open(self, path: Path, csv: CsvSettings, named: date | None) -> SnapshotFile:
+    def _open(self, path: Input, csv: CsvSettings, named: date | None) -> SnapshotFile:
         if (path, named) not in self._opened:
-            files = InputFiles.at(path)
+            assert self._schema.snapshots
+            since = None if named else Since(self._schema.snapshots.date, self._after)
+            files = files_of(self._engine, path, self._scratch, since=since)
             self._opened[path, named] = SnapshotFile.open(
                 self._engine, without_older(files, self._after), csv, self._schema, self._scratch, named
             )

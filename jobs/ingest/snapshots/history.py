@@ -4,7 +4,6 @@ import logging
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 
 from credit_models.behaviour.calendar import Calendar, Period
 from credit_models.behaviour.observation import whole_snapshots
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings, Target
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.config.snapshots import Snapshots
@@ -43,7 +43,7 @@ class Timeline:
 
 def read_snapshots(
     engine: Engine,
-    path: Path,
+    path: Input,
     csv: CsvSettings,
     schema: Schema,
     scratch: Location,
@@ -79,7 +79,7 @@ def read_snapshots(
     return replace(rows_from(source, schema, rows, "named", counts.value.rows), added=added), timeline
 
 
-def _timeline(path: Location, schema: Schema, counts: SnapshotCounts) -> Timeline:
+def _timeline(path: Input, schema: Schema, counts: SnapshotCounts) -> Timeline:
     assert schema.snapshots
     if not len(gaps := counts.gaps):
         raise DataRefused(

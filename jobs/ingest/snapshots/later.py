@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ import pyarrow as pa
 from credit_models.behaviour.calendar import Calendar, Period
 from credit_models.behaviour.faults import has_fallen
 from credit_models.behaviour.observation import is_obscured
+from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset
@@ -36,7 +36,7 @@ class LaterOutcomes:
     """`rows` has KEY, LABEL and LEFT_OUT. `path` is the file of the last snapshot."""
 
     rows: Dataset
-    path: Path
+    path: Input
     fingerprint: str
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,11 @@ class _Files(InputFiles):
     @property
     def fingerprint(self) -> str:
         return self.content or super().fingerprint
+
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        assert self.finder
+        return self.finder.records
 
     def require_unchanged(self) -> None:
         assert self.finder

@@ -3,16 +3,13 @@
 import csv
 import io
 import json
-import os
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
 
 import duckdb
 import pandas as pd
 import pyarrow as pa
 import pytest
+
+from tests.postgres import postgres_server
 
 POSTGRES_TYPES = {
     pa.string(): "text",
@@ -28,40 +25,8 @@ POSTGRES_TYPES = {
 @pytest.fixture(scope="session")
 def psql():
     """A server of our own, reached only through a socket in a private folder."""
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL's server is not installed")
-    programs = Path(found).resolve().parent
-    # PostgreSQL refuses to run as root.
-    user = "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory(prefix="scorehouse-postgres-") as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments, script=""):
-            done = subprocess.run(
-                [programs / program, *arguments],
-                input=script.encode(),
-                capture_output=True,
-                user=user,
-                cwd=folder,
-                env={
-                    "PGHOST": folder,
-                    "PGDATA": f"{folder}/data",
-                    "PGUSER": "test",
-                    "PGCLIENTENCODING": "UTF8",
-                },
-            )
-            assert done.returncode == 0, done.stderr.decode()
-            return done.stdout.decode()
-
-        run("initdb", "--username=test", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
-        settings = f"-c listen_addresses='' -c unix_socket_directories={folder} -c fsync=off"
-        run("pg_ctl", "start", "--wait", "--log=log", "-o", settings)
-        try:
-            yield lambda script: run("psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "postgres", script=script)
-        finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+    with postgres_server() as run:
+        yield run
 
 
 def on_duckdb(table, sql):
