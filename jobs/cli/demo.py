@@ -39,10 +39,22 @@ def demo(
     rows: Annotated[
         int, typer.Option(min=1000, help="Loans in the history, and accounts in a drop.")
     ] = 20_000,
+    store: Annotated[
+        str | None,
+        typer.Option(
+            "--warehouse", metavar="URL", help="Keep its tables under this empty prefix of an object store."
+        ),
+    ] = None,
 ) -> None:
     """Make synthetic loans and credit cards, then train, score some nights, monitor and back-test each."""
     from scorehouse.jobs.cli.running import working_on
-    from scorehouse.jobs.demo.folder import CARDS_NAME, OUTCOMES_NAME, set_aside_earlier_demo, write_demo
+    from scorehouse.jobs.demo.folder import (
+        CARDS_NAME,
+        OUTCOMES_NAME,
+        empty_prefix,
+        set_aside_earlier_demo,
+        write_demo,
+    )
     from scorehouse.jobs.demo.nights import NIGHTS
     from scorehouse.jobs.reports.model import model_report
     from scorehouse.jobs.scoring.admission import Drop
@@ -50,10 +62,10 @@ def demo(
     from scorehouse.jobs.workflows.monitoring import backtest_and_draw
     from scorehouse.jobs.workflows.scoring import score_and_monitor
 
-    program = _program()
+    program, prefix = _program(), empty_prefix(store) if store else None
     if aside := set_aside_earlier_demo(folder):
         show(f"The earlier demo is now in {aside}.")
-    config_file = write_demo(folder, rows)
+    config_file = write_demo(folder, rows, prefix)
     with working_on(config_file) as (engine, warehouse, config):
         training = train_model(engine, warehouse, config)
         report = model_report(warehouse, config, training)
@@ -63,8 +75,8 @@ def demo(
     show_training(warehouse, config, training, report)
     _show_backtest(backtest)
     riskiest = _show_published(warehouse, NIGHTS[-1])
-    cards_page, backfill = _run_cards(folder / CARDS_NAME)
-    show("\nOpen in a browser:", "bold")
+    cards_page, backfill = _run_cards(folder / CARDS_NAME, prefix)
+    show("\nDownload, and open in a browser:" if prefix else "\nOpen in a browser:", "bold")
     pages: list[Location] = sorted(
         last_page.parent.glob("*.html") if last_page else (), key=str, reverse=True
     )
@@ -84,7 +96,7 @@ def demo(
     show("  " + shlex.join([program, *backfill]))
 
 
-def _run_cards(folder: Path) -> tuple[Location | None, list[str]]:
+def _run_cards(folder: Path, prefix: Location | None) -> tuple[Location | None, list[str]]:
     """Gives the monitoring page, and the arguments that score the remaining drops."""
     from scorehouse.jobs.cli.running import working_on
     from scorehouse.jobs.demo.folder import write_cards
@@ -95,7 +107,7 @@ def _run_cards(folder: Path) -> tuple[Location | None, list[str]]:
     from scorehouse.jobs.workflows.rolls import measure_rolls_and_draw
     from scorehouse.jobs.workflows.scoring import score_and_monitor
 
-    config_file, nights = write_cards(folder, _CARDS)
+    config_file, nights = write_cards(folder, _CARDS, prefix)
     with working_on(config_file) as (engine, warehouse, config):
         train_model(engine, warehouse, config)
         for night in nights[:_CARD_NIGHTS]:

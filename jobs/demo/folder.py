@@ -14,6 +14,7 @@ from scorehouse.jobs.demo.cards import card_snapshots
 from scorehouse.jobs.demo.generator import history
 from scorehouse.jobs.demo.nights import drops, outcomes
 from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.storage.location import Location, Url, locate
 
 OUTCOMES_NAME, CARDS_NAME = "outcomes.csv", "cards"
 _MADE = ("history.csv", OUTCOMES_NAME, "suite.json", "drops", "warehouse", CARDS_NAME)
@@ -47,10 +48,24 @@ def set_aside_earlier_demo(folder: Path) -> Path | None:
     return aside
 
 
-def write_demo(folder: Path, rows: int) -> Path:
+def empty_prefix(given: str) -> Url:
+    try:
+        prefix = locate(given)
+    except ValueError as error:
+        raise UsageError(f"--warehouse: {error}") from None
+    if not isinstance(prefix, Url) or prefix.exists():
+        raise UsageError("--warehouse must be an empty prefix of an object store, such as s3://bucket/demo.")
+    return prefix
+
+
+def _warehouse(prefix: Location | None, name: str) -> bytes:
+    return f"\nwarehouse: {json.dumps(str(prefix / name))}\n".encode() if prefix else b""
+
+
+def write_demo(folder: Path, rows: int, prefix: Location | None = None) -> Path:
     """Write a history, a drop per night, later outcomes, a config and a suite. Gives the config's path."""
     (folder / "drops").mkdir(parents=True)
-    (folder / CONFIG_NAME).write_bytes(_template() + _POLICY)
+    (folder / CONFIG_NAME).write_bytes(_template() + _POLICY + _warehouse(prefix, "loans"))
     loans = history(rows, seed=0)
     loans.to_csv(folder / "history.csv", index=False)
     for night, accounts in drops(rows):
@@ -61,10 +76,10 @@ def write_demo(folder: Path, rows: int) -> Path:
     return folder / CONFIG_NAME
 
 
-def write_cards(folder: Path, accounts: int) -> tuple[Path, list[date]]:
+def write_cards(folder: Path, accounts: int, prefix: Location | None = None) -> tuple[Path, list[date]]:
     """Write a history of snapshots, later drops, a config and a suite. Gives the config's path and the drops' dates."""
     (folder / "drops").mkdir(parents=True)
-    (folder / CONFIG_NAME).write_bytes(_template("cards.yaml"))
+    (folder / CONFIG_NAME).write_bytes(_template("cards.yaml") + _warehouse(prefix, CARDS_NAME))
     months = list(card_snapshots(accounts, _CARD_HISTORY + _CARD_DROPS, _LAST_CARD_DROP))
     pd.concat(months[:_CARD_HISTORY]).to_csv(folder / "history.csv", index=False)
     later = {each["month_end"].iloc[0]: each for each in months[_CARD_HISTORY:]}

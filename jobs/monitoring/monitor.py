@@ -79,4 +79,4 @@ def _update_migration(engine: Engine, warehouse: Warehouse, run: Run, as_of: dat
 
 
 def _attach(warehouse: Warehouse, published: PublishedRun, tables: Mapping[str, pd.DataFrame]) -> bool:
-    return all(warehouse.attach(published.as_of, published.run_id, *table) for table in tables.items())
+    return warehouse.attach_all(published.as_of, published.run_id, tables)
