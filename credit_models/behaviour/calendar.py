@@ -117,6 +117,17 @@ class Calendar:
         awaited = (self.slot(end) == self.slot(latest)) & (end > as_days(latest) + _SLACK)
         return self.covers(latest, days, period) & ~awaited
 
+    def one_a_step(self, days: Sequence[date], anchor: date) -> list[date]:
+        """Where a step is several days, the nearest of these to each day that was due. Their order is kept."""
+        if self.is_monthly:
+            return list(days)
+        steps = {day: (day - anchor).days / self.every.count for day in days}
+        nearest = {
+            round(steps[day]): day
+            for day in sorted(days, key=lambda day: -abs(steps[day] - round(steps[day])))
+        }
+        return [day for day in days if round(steps[day]) and nearest[round(steps[day])] == day]
+
     def missing(self, held: Iterable[date], after: date, until: date) -> list[date]:
         """The ends of the slots that are due after one day's and up to another's, and are not among those held."""
         first, last = int(self.slot(after)), int(self.slot(until))

@@ -20,8 +20,9 @@ from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.formats.listing import Absent
 from scorehouse.jobs.ingest.inputs import files_at, files_of
 from scorehouse.jobs.ingest.snapshots.finding import Finder, NoSnapshot
-from scorehouse.jobs.ingest.snapshots.gathering import as_they_stand, hashed_columns
+from scorehouse.jobs.ingest.snapshots.gathering import as_they_stand, hashed_columns, past_schema
 from scorehouse.jobs.ingest.snapshots.marks import mark_dependents
+from scorehouse.jobs.ingest.snapshots.standing import Standing
 from scorehouse.jobs.scoring.attributes import live_schema
 from scorehouse.jobs.scoring.delivery import Delivery, published_deliveries, was_read_by
 from scorehouse.jobs.scoring.past import dated_inputs
@@ -122,14 +123,20 @@ def _need_of_snapshots(
             return left if is_gone else Need(scored_by, True, "its snapshots can no longer be read", path)
     if before.named_input and not path and own.file.path != before.named_input:
         return Need(scored_by, False, f"it stands on {before.named_input}, which was named with --input")
-    mark_dependents(warehouse, finder.calendar, found)
+    if (
+        not path
+        and fingerprint != before.run["input_fingerprint"]
+        and _was_rolled_back(warehouse, before, lambda run: run["input_fingerprint"] == fingerprint)
+    ):
+        return Need(scored_by, False, "its snapshot was published and then rolled back")
+    # A past that the gate would object to is no reason to restate.
+    objections = Standing.of(warehouse, finder.calendar, found[:-1], past_schema(schema).read).objections
+    mark_dependents(warehouse, finder.calendar, found[~found["snapshot_date"].isin(objections)])
     marked, slot = warehouse.read_dated("snapshots", [as_of]), finder.calendar.slot
     changed = {*marked["snapshot_date"][marked["stale"]]}
     changed |= {day for day in found["snapshot_date"] if slot(day) not in slot(list(marked["snapshot_date"]))}
     if not changed and own.day == recorded["snapshot_date"].iloc[-1]:
         return left
-    if not path and _was_rolled_back(warehouse, before, lambda run: run["input_fingerprint"] == fingerprint):
-        return Need(scored_by, False, "its snapshot was published and then rolled back")
     why = f"the snapshot for {finder.calendar.listed(sorted(changed or [own.day]))} has come or changed"
     return Need(scored_by, True, why, path or before.named_input)
 

@@ -16,7 +16,7 @@ from scorehouse.jobs.scoring.admission import Drop
 from scorehouse.jobs.scoring.past import dated_inputs
 from scorehouse.jobs.scoring.restating import need_of
 from scorehouse.jobs.scoring.score import ScoringRun, score_portfolio
-from scorehouse.jobs.warehouse.interface import Warehouse
+from scorehouse.jobs.warehouse.interface import ModelVersion, Warehouse
 from scorehouse.jobs.workflows.monitoring import monitor_and_draw, refresh_monitoring
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ def score_and_monitor(
     with despite_failure(
         f"{drop.as_of} is published, but the dates that share its snapshots were not checked"
     ):
-        _mark_other_dates(warehouse, config, scoring, warn=draw)
+        _mark_other_dates(warehouse, config, drop.as_of, scoring.version, warn=draw)
     if monitor:
         measure_drift(engine, warehouse, config, drop.as_of, scoring, draw=draw)
     else:
@@ -47,10 +47,19 @@ def score_and_monitor(
     return scoring, warehouse.read_dated("drift", [drop.as_of])
 
 
-def _mark_other_dates(warehouse: Warehouse, config: Config, scoring: ScoringRun, *, warn: bool) -> None:
-    if not ((schema := dated_inputs(config, scoring.version.manifest)) and schema.snapshots):
+def _mark_other_dates(
+    warehouse: Warehouse,
+    config: Config,
+    as_of: date,
+    version: ModelVersion,
+    *,
+    warn: bool,
+    own_only: bool = False,
+) -> None:
+    if not ((schema := dated_inputs(config, version.manifest)) and schema.snapshots):
         return
-    found = warehouse.read_dated("snapshots", [scoring.as_of])
+    if (found := warehouse.read_dated("snapshots", [as_of])[-1 if own_only else 0 :]).empty:
+        return
     if (stale := mark_dependents(warehouse, Calendar.of(schema.snapshots.every), found)) and warn:
         log.warning(
             "The scores of %s rest on a snapshot that has since come or changed. "
@@ -93,6 +102,11 @@ def measure_drift(
 def roll_back(warehouse: Warehouse, config: Config, as_of: date) -> tuple[str, str]:
     """Gives the runs withdrawn and restored."""
     runs = warehouse.roll_back(as_of)
+    with despite_failure(f"{as_of} is rolled back, but the dates that rest on its snapshot were not checked"):
+        if config.has_snapshots:
+            version = warehouse.models.load(warehouse.published(as_of).model_version)
+            # What the restored run had for its own past may be long out of date.
+            _mark_other_dates(warehouse, config, as_of, version, warn=False, own_only=True)
     redraw(warehouse, config, as_of)
     return runs
 

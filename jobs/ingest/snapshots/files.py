@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 from typing import Self
 
@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from credit_models.behaviour.calendar import month_end
 from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.schema import Schema, name_key
@@ -27,7 +28,6 @@ from scorehouse.jobs.ingest.typed import Typing
 from scorehouse.jobs.storage.location import Location
 
 _DATE_IN_NAME = re.compile(r"(?<![\da-f])((?:19|20)\d\d)[-_]?([01]\d)(?:[-_]?([0-3]\d))?(?![\da-f])")
-_DAY = timedelta(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,29 +110,42 @@ def _of_days(dating: str, days: pa.Array, typing: Typing, raw: pa.Table) -> pa.T
     return raw.filter(pc.is_in(typing.values(dating, raw), days))
 
 
-def without_older(files: InputFiles, after: date) -> InputFiles:
-    """Less the files of a folder whose names show that they hold nothing dated after a day."""
-    if files.table:
-        return files
-    series: dict[str, dict[date, list[Location]]] = defaultdict(lambda: defaultdict(list))
-    for file in files.stamps:
-        for pattern, day in _named(files.inside(file)):
-            series[pattern][day].append(file)
-    older = set()
-    for by_day in series.values():
-        # A name may give the date on which its rows begin, unless that is a month's end.
-        for day, following in zip(days := sorted(by_day), [*days[1:], date.max], strict=True):
-            if following <= after + _DAY or (day <= after and (day + _DAY).day == 1):
-                older.update(by_day[day])
-    kept = {file: stamp for file, stamp in files.stamps.items() if file not in older}
-    return replace(files, stamps=kept) if kept else files
+def open_recent(
+    open_files: Callable[[InputFiles], SnapshotFile], files: InputFiles, dating: str, after: date
+) -> SnapshotFile:
+    """Without the files of a folder whose names show that they hold nothing dated after a day.
+
+    A name may give another date, such as a cohort's. So unless it names the date column too, the latest of those
+    files is opened, to see that it is true to its name.
+    """
+    series: dict[tuple[str, bool], dict[Location, date]] = defaultdict(dict)
+    for file in () if files.table else files.stamps:
+        for pattern, end, is_sure in _named(files.inside(file), dating):
+            series[pattern, is_sure] |= {file: end} if end <= after else {}
+    older = {file for ends in series.values() for file in ends}
+    witnesses = {
+        file: end
+        for (_, is_sure), ends in series.items()
+        for file, end in ends.items()
+        if not is_sure and end == max(ends.values())
+    }
+    kept = {file: stamp for file, stamp in files.stamps.items() if file not in older or file in witnesses}
+    if not 0 < len(kept) < len(files.stamps):
+        return open_files(files)
+    opened = open_files(replace(files, stamps=kept))
+    for piece, day in opened.counts[["piece", "day"]].dropna().itertuples(index=False):
+        if day > witnesses.get(opened.source.pieces[piece][0].source, date.max):
+            return open_files(files)
+    return opened
 
 
-def _named(parts: Sequence[str]) -> Iterator[tuple[str, date]]:
-    """The first date in a path, if it has one, and the path as far as that with the date taken out."""
+def _named(parts: Sequence[str], dating: str) -> Iterator[tuple[str, date, bool]]:
+    """Of the first date in a path: the path so far without it, its last day, and whether it is the date column's."""
     for place, part in enumerate(parts):
         if found := _DATE_IN_NAME.search(part):
             with suppress(ValueError):
                 day = date(*(int(each or 1) for each in found.groups()))
-                yield "/".join([*parts[:place], part.replace(found[0], "", 1)]), day
+                pattern = "/".join([*parts[:place], part.replace(found[0], "", 1)])
+                is_sure = name_key(part.partition("=")[0]) == name_key(dating)
+                yield pattern, day if found[3] else month_end(day).item(), is_sure
             return

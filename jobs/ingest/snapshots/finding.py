@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 from credit_models.behaviour.calendar import Calendar, month_end
@@ -17,7 +18,7 @@ from scorehouse.jobs.ingest.arrival import drop_dates, is_there, missing_marker,
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.formats.stored_table import Since
 from scorehouse.jobs.ingest.inputs import files_of
-from scorehouse.jobs.ingest.snapshots.files import SnapshotFile, without_older
+from scorehouse.jobs.ingest.snapshots.files import SnapshotFile, open_recent
 from scorehouse.jobs.ingest.snapshots.windows import LookBack
 from scorehouse.jobs.storage.failures import StoreError
 from scorehouse.jobs.storage.location import Location, locate
@@ -86,6 +87,8 @@ class Finder:
             raise DataRefused(f"{file.path} is empty: it has no rows below its header.")
         days = sorted(file.rows_by_day.index, key=lambda day: abs(day - as_of))
         nearest = f"Its nearest is dated {days[0]}." if days else f"No row has a date in {file.dating!r}."
+        if named and days and days[0] < as_of and days[0] not in self._warehouse.dates():
+            nearest += f" To score that, give `--date {days[0]} --input {file.path}`."
         start = "" if is_drop else f"There is no {drop}, and "
         raise NoSnapshot(f"{start}{file.path} holds no snapshot of {as_of}. {nearest}")
 
@@ -97,7 +100,7 @@ class Finder:
     def between(self, after: date, until: date, own: Snapshot | None = None) -> list[Snapshot]:
         """Those in the slots after one day's and up to another's, earliest first. `own` is looked beside first."""
         slot, found = self.calendar.slot, dict[int, Snapshot]()
-        if slot(after) >= slot(until):
+        if after >= until:
             return []
 
         def take(offered: dict[int, Snapshot]) -> None:
@@ -106,7 +109,8 @@ class Finder:
                     found[place] = each
 
         take(self._in(own.file, None, until) if own and not own.is_alone else {})
-        for day in self._delivered(after, until):
+        delivered = self._delivered(after, until)
+        for day in self.calendar.one_a_step(delivered, own.day) if own else delivered:
             if int(slot(day)) not in found:
                 corrected = self._correction(day)
                 take({int(slot(day)): corrected} if corrected else self._in_drop(day))
@@ -118,18 +122,22 @@ class Finder:
 
     def before(self, own: Snapshot, after: date) -> list[Snapshot]:
         """A snapshot's past, as far as it is dated after a day."""
-        until = self._last_before(own.day)
-        return self.between(after, until, own) if after < until else []
+        return self.between(after, self._last_before(own.day), own)
 
     def dates(self) -> list[date]:
-        """Those of all snapshots. A slot that has a drop, or is published, keeps that date."""
-        delivered = self._delivered(date.min, date.max)
-        taken = set(self.calendar.slot(delivered).tolist())
+        """Those of all snapshots. A month that has a drop, or is published, keeps that date, unless rows follow it."""
+        delivered, slot = self._delivered(date.min, date.max), self.calendar.slot
+        latest = {int(slot(day)): day for day in reversed(delivered)}
+        latest |= {int(slot(day)): date.max for day in drop_dates(self._config)}
         others: dict[int, date] = {}
         for path, csv in reversed(list(self._undated())):
-            rows = self._open(path, csv, None).rows_by_day
-            others |= {int(self.calendar.slot(day)): day for day in whole_snapshots(rows, self.calendar)}
-        return sorted([*delivered, *(day for slot, day in others.items() if slot not in taken)])
+            others |= {
+                int(slot(day)): day
+                for day in whole_snapshots(self._open(path, csv, None).rows_by_day, self.calendar)
+            }
+        return sorted(
+            [*delivered, *(day for place, day in others.items() if day > latest.get(place, date.min))]
+        )
 
     @property
     def records(self) -> list[dict[str, Any]]:
@@ -181,9 +189,15 @@ class Finder:
             assert self._schema.snapshots
             since = None if named else Since(self._schema.snapshots.date, self._after)
             files = files_of(self._engine, path, self._scratch, since=since)
-            self._opened[path, named] = SnapshotFile.open(
-                self._engine, without_older(files, self._after), csv, self._schema, self._scratch, named
+            opener = partial(
+                SnapshotFile.open,
+                self._engine,
+                csv=csv,
+                schema=self._schema,
+                scratch=self._scratch,
+                named=named,
             )
+            self._opened[path, named] = open_recent(opener, files, self._schema.snapshots.date, self._after)
             self._listed.append(files)
         return self._opened[path, named]
 

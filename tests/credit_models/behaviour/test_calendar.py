@@ -78,3 +78,8 @@ def test_mistyped_dates_and_a_partly_delivered_month_are_no_snapshots():
 def test_the_holdout_starts_where_enough_outcome_periods_have_ended(dates, months, first_held):
     days = month_ends(dates)
     assert out_of_time_start(days, MONTHLY, Period(months, True), 0.2) == (first_held and days[first_held])
+
+
+def test_a_weekly_calendar_takes_one_of_each_week_s_drops():
+    drops = [day(f"2026-01-{each:02}") for each in (15, 9, 8, 2, 1)]
+    assert Calendar.of("7 days").one_a_step(drops, day("2026-01-16")) == [drops[1], drops[3]]

@@ -52,7 +52,7 @@ def monthly_files(folder):
     (folder / "months").mkdir()
     for day, month in zip(DAYS, MONTHS, strict=True):
         month.to_csv(folder / f"months/cards_{day:%Y%m}.csv", index=False)
-    for day in DAYS[:8]:
+    for day in DAYS[:7]:
         (folder / f"months/cards_{day:%Y%m}.csv").write_bytes(b"\0 never read")
     return "months"
 
@@ -60,6 +60,13 @@ def monthly_files(folder):
 def partitions(folder):
     numbered = ALL.assign(month_end=[100 * day.year + day.month for day in ALL["month_end"]])
     numbered.to_parquet(folder / "parts", partition_cols=["month_end"])
+    return "parts"
+
+
+def cohorts(folder):
+    ALL.assign(
+        cohort=ALL["account_id"].str[-1].map("2019-0{}".format).replace("2019-00", "2025-12")
+    ).to_parquet(folder / "parts", partition_cols=["cohort"])
     return "parts"
 
 
@@ -71,7 +78,7 @@ def drops_with_no_dates(folder):
     return "drops/{date}.parquet"
 
 
-@pytest.mark.parametrize("layout", [one_file, monthly_files, partitions, drops_with_no_dates])
+@pytest.mark.parametrize("layout", [one_file, monthly_files, partitions, cohorts, drops_with_no_dates])
 def test_every_layout_gives_the_same_scores(cards, layout):
     expected = cards.scores()
     (cards.folder / "history.csv").write_bytes(b"\0 never read")

@@ -1,5 +1,7 @@
 """Backfills, late and restated snapshots, and back-tests."""
 
+import shutil
+
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
@@ -77,3 +79,34 @@ def test_a_back_test_refuses_snapshots_that_would_hide_defaults(cards):
             month.empty and path.unlink()
         result = cards.run("backtest", "--date", DAYS[-3])
         assert result.status == 3 and message in result.output
+
+
+def test_a_withdrawn_or_superseded_drop_is_nobody_s_past(cards):
+    mended = cards.folder / "mended.csv"
+    MONTHS[-2].to_csv(mended, index=False)
+    cards.scored(day=DAYS[-2])
+    cards.write_drop(DAYS[-2], MONTHS[-2].assign(balance=1.3 * MONTHS[-2]["balance"]))
+    cards.scored(day=DAYS[-2])
+    assert len(cards.query(STALE)) == 1
+    cards.succeed("rollback", "--date", DAYS[-2])
+    assert "2025-11-30 was rolled back" in cards.run("score", "--date", DAYS[-1]).output
+    assert "2 unchanged." in cards.succeed(*BACKFILL) and cards.query(STALE).empty
+
+    cards.scored("--input", mended, day=DAYS[-2])
+    mended.unlink()
+    assert "was scored from" in cards.run("score", "--date", DAYS[-1]).output
+    assert "2 unchanged." in cards.succeed(*BACKFILL) and cards.query(STALE).empty
+
+
+def test_a_month_that_was_published_early_is_completed(cards):
+    late = MONTHS[-1]["account_id"].str.endswith("7")
+    december = MONTHS[-1].assign(month_end=pd.Series("2025-12-20", late.index).mask(late, "2025-12-29"))
+    cards.configure(portfolio={"path": "book.csv"})
+    shutil.rmtree(cards.config.warehouse / f"scores/as_of_date={DAYS[-1]}")
+    for rows, said in (
+        (december[~late], "2025-12-20  v1  published"),
+        (december, "2025-12-29  v1  published   1,200"),
+    ):
+        pd.concat([*MONTHS[-4:-1], rows]).to_csv(cards.folder / "book.csv", index=False)
+        assert said in cards.succeed("backfill", "--from", "2025-12-01", "--to", "2025-12-30")
+    assert "is published as 2025-12-29" in cards.run("score", "--date", DAYS[-1]).output

@@ -34,6 +34,18 @@ def test_the_holdout_shares_no_account_and_no_outcome_period(cards):
     assert "outcome period has not run out" in (cards.config.warehouse / "reports/model-v1.html").read_text()
 
 
+def test_a_period_in_days_reaches_the_same_snapshots_in_training_and_at_night(cards):
+    cards.configure(
+        columns={"mean_use": {"of": "use", "over": "31 days", "take": "mean", "force": True}},
+        features=["mean_use"],
+    )
+    cards.configure(columns={"times_late": {"of": "dpd > 0", "over": "1 month", "take": "count"}})
+    cards.succeed("train", "--promote")
+    rows = history_of(cards)[1]
+    trained = rows[rows[DATE] == DAYS[3]].set_index(KEY)["mean_use"]
+    assert cards.scored("--model-version", "v2", day=DAYS[3])["mean_use"][trained.index].equals(trained)
+
+
 def test_training_and_a_night_give_an_account_the_same_figures(cards):
     rows = history_of(cards)[1]
     trained = rows[rows[DATE] == DAYS[5]].set_index(KEY)[["mean_use", "times_late"]]
