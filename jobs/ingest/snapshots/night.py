@@ -1,10 +1,11 @@
 """One snapshot's accounts, with the figures from their past."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, fields, replace
 from datetime import date
-from functools import partial
-from typing import Any
+from functools import partial, reduce
+from operator import add
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,13 @@ class _Files(InputFiles):
     """A file of several snapshots is known by the `content` of the one that is read."""
 
     finder: Finder | None = None
-    content: str | None = field(default=None)
+    content: str | None = None
+
+    @classmethod
+    def of(cls, files: InputFiles, finder: Finder, content: str | None) -> Self:
+        return cls(
+            **{each.name: getattr(files, each.name) for each in fields(files)}, finder=finder, content=content
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -87,79 +94,55 @@ def read_night(
     """`model` is the part of the schema whose windows say whether an account's past is short."""
     calendar, file, narrow = finder.calendar, own.file, past_schema(schema)
     looking_back = [each.of_past() for each in sides if each.schema.windows]
-    back = LookBack.of(calendar, schema, *(each.schema for each in looking_back))
-    start = back(own.days[0]).item()
+    start = LookBack.of(calendar, schema, *(each.schema for each in looking_back))(own.days[0]).item()
     past = finder.before(own, start)
-
-    own_hashes, past_hashes = hashes_of(schema), hashes_of(narrow)
-    own_counts, past_counts = (
-        SnapshotCounts.total(file.dating, list(past_schema(model).read)) for _ in range(2)
-    )
-    days = [*(file.rows_by_day.index if own.is_alone else own.days), None]
-    tonight, unread = file.rows(days, schema, sides)
-    tonight = (
-        tonight.measuring(own_hashes, own_counts)
-        .then(partial(_with_misdated, file.dating, own.days))
-        .stored()
-    )
     parts, unread_before = gathered(past, narrow, looking_back)
+    days = file.rows_by_day.index if own.is_alone else own.days
+    tonight, unread = file.rows([*days, None], schema, sides)
     unread = unread_before | unread
-    looking_back = [each for each in looking_back if each.name not in unread]
 
-    names = [KEY, CAUSE, *narrow.read, *(name for each in looking_back for name in each.copied.values())]
-    windows = Windows.of(schema)
-    earlier = (
-        Dataset(tonight.engine, parts, scratch)
-        .measuring(past_hashes, past_counts)
-        .then(partial(_unplaced, names))
-    )
-    both = [*earlier.files(), *tonight.select([*names, PLACE]).files()]
+    own_hashes, past_hashes, watched = hashes_of(schema), hashes_of(narrow), list(past_schema(model).read)
+    counts = [SnapshotCounts.total(file.dating, watched) for _ in range(2)]
+    tonight = tonight.measuring(own_hashes, counts[0]).then(partial(_with_misdated, file.dating, own.days))
+    earlier = Dataset(tonight.engine, parts, scratch).measuring(past_hashes, counts[1])
     figures = _Figures(
         file.dating,
         np.datetime64(own.day),
         LookBack.of(calendar, model),
-        windows,
-        [(each, Windows.of(each.schema)) for each in looking_back],
+        Windows.of(schema),
+        [(each, Windows.of(each.schema)) for each in looking_back if each.name not in unread],
     )
-    found = (
-        by_account(windows.prepared(Dataset(tonight.engine, both, scratch)), file.dating)
-        .then(figures)
-        .stored()
+    rows = _with_figures(tonight.stored(), earlier, figures)
+    count = rows.select([PLACE]).count()
+    rows = with_formulas(
+        rows.then(_with_found_causes), remaining_formulas(schema, figures.windows.schema.derived)
     )
-    rows = tonight.derive(f"select * from t join found using ({PLACE})", found=found).then(_with_found_causes)
 
-    missing = missing_from(calendar, own, past, start)
-    table = pd.concat(
-        [
-            *([snapshot_table(past, narrow, past_hashes)] if past else []),
-            *([pd.DataFrame({"snapshot_date": missing, "rows": 0})] if missing else []),
-            last := snapshot_table([own], schema, own_hashes),
-        ]
-    ).sort_values("snapshot_date", ignore_index=True)
-    whole = rows_from(
-        file.source,
-        schema,
-        with_formulas(rows, remaining_formulas(schema, windows.schema.derived)),
-        "named",
-        found.count(),
-        file.sizes,
-        scope,
-    )
-    files = _Files(
-        **_fields(file.source.files), finder=finder, content=None if own.is_alone else fingerprint_of(last)
-    )
+    last = snapshot_table([own], schema, own_hashes)
+    missing = pd.DataFrame({"snapshot_date": missing_from(calendar, own, past, start), "rows": 0})
+    listed = [each for each in (snapshot_table(past, narrow, past_hashes), missing, last) if len(each)]
+    files = _Files.of(file.source.files, finder, None if own.is_alone else fingerprint_of(last))
     return Night(
-        replace(whole, files=files, unread=unread),
+        replace(
+            rows_from(file.source, schema, rows, "named", count, file.sizes, scope),
+            files=files,
+            unread=unread,
+        ),
         own,
         past,
         calendar,
-        table,
-        own_counts.value + past_counts.value if past else own_counts.value,
+        pd.concat(listed).sort_values("snapshot_date", ignore_index=True),
+        reduce(add, (each.value for each in counts if each.is_known)),
     )
 
 
-def _fields(files: InputFiles) -> dict:
-    return {name: getattr(files, name) for name in files.__dataclass_fields__}
+def _with_figures(tonight: Dataset, earlier: Dataset, figures: "_Figures") -> Dataset:
+    """Only the columns that windows read are gathered by account. The figures are then joined to the others."""
+    of_sides = (name for side, _ in figures.sides for name in side.copied.values())
+    names = list(dict.fromkeys([KEY, CAUSE, figures.dating, *figures.windows.schema.read, *of_sides]))
+    both = [*earlier.then(partial(_unplaced, names)).files(), *tonight.select([*names, PLACE]).files()]
+    found = by_account(figures.windows.prepared(replace(tonight, parts=both)), figures.dating).then(figures)
+    return tonight.derive(f"select * from t join found using ({PLACE})", found=found)
 
 
 def _with_misdated(dating: str, days: Sequence[date], batch: pa.Table) -> pa.Table:
