@@ -1,14 +1,22 @@
 """The manual's examples run, and its reference pages are complete."""
 
+import inspect
 import re
 import shlex
 from datetime import date
+from itertools import repeat
 from pathlib import Path
+from typing import get_args, get_origin
+from zoneinfo import ZoneInfo
 
 import pytest
 import typer
 from ruamel.yaml import YAML
 
+from credit_models.binning.rules import BinningRule
+from credit_models.kinds import KINDS, model_class
+from credit_models.preparation.model import Prepared
+from credit_models.scoring.policy import MASTER_SCALE
 from scorehouse.jobs.cli import app
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.section import Section
@@ -19,6 +27,7 @@ from tests.portfolio import Portfolio, accounts
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 TOP = typer.main.get_command(app)
+REQUIRED, SECTION = "(required)", "(a section)"
 
 
 def page(name):
@@ -99,19 +108,96 @@ def test_the_commands_page_lists_every_command_and_option():
                 assert any(name in text for name in [*option.opts, *option.secondary_opts]), option.opts
 
 
-def keys_of(section):
+def stated(cell):
+    """A default as the manual gives it. Words such as `none` or `searched` stand for no value."""
+    if re.fullmatch(r"`[^`]+`|true|false", cell):
+        return YAML(typ="safe").load(cell.strip("`"))
+    if re.fullmatch(r"[\d,.]+", cell):
+        return float(cell.replace(",", ""))
+    if re.fullmatch(r"([A-Z] [\d.]+(, |$))+", cell):
+        return {grade: float(limit) for grade, limit in map(str.split, cell.split(", "))}
+    return REQUIRED if cell == "required" else None
+
+
+def documented(heading):
+    """Each full name and its default, from tables headed like "Key under `a` or `b` | Default"."""
+    for path in PAGES:
+        for head, body in re.findall(rf"^\| {heading}\b(.*)\n\|-.*\n((?:\|.*\n)+)", path.read_text(), re.M):
+            owners, second = (each.strip() for each in head.split("|")[:2])
+            prefixes = KINDS if owners == "of every kind" else re.findall(r"`([^`]+)`", owners)
+            for row in body.splitlines():
+                first, cell = (each.strip() for each in row.split("|")[1:3])
+                names, cell = re.findall(r"`([^`]+)`", first), cell if second == "Default" else ""
+                parts = re.split(r", | and ", cell)
+                for name, part in zip(
+                    names, parts if len(parts) == len(names) else repeat(cell), strict=False
+                ):
+                    for full in [f"{prefix}.{name}" for prefix in prefixes] or [name]:
+                        yield full, stated(part)
+
+
+def plain(default):
+    if default in (None, "", [], (), {}):
+        return None
+    return str(default) if isinstance(default, Path | ZoneInfo) else default
+
+
+def options_of(estimator):
+    return {name: plain(each.default) for name, each in inspect.signature(estimator).parameters.items()}
+
+
+def keys_of(section, prefix=""):
+    """Each key's dotted path with its default, which for a section is SECTION."""
     for name, field in section.model_fields.items():
-        yield name
-        for kind in getattr(field.annotation, "__args__", [field.annotation]):
-            if isinstance(kind, type) and issubclass(kind, Section):
-                yield from keys_of(kind)
+        kinds = [field.annotation, *get_args(field.annotation)]
+        if inner := [each for each in kinds if isinstance(each, type) and issubclass(each, Section)]:
+            yield prefix + name, SECTION
+            by_name = "NAME." if get_origin(field.annotation) is dict else ""
+            yield from keys_of(inner[0], f"{prefix}{name}.{by_name}")
+        else:
+            default = REQUIRED if field.is_required() else field.get_default(call_default_factory=True)
+            yield prefix + name, plain(default)
 
 
-def test_every_config_key_is_documented():
-    text = "".join(path.read_text() for path in PAGES)
-    code = [*re.findall(r"`[^`\n]+`", text), *(block for _, block in blocks(text))]
-    written = set(re.findall(r"\w+", " ".join(code)))
-    assert set(keys_of(Config)) - written == set()
+def config_keys():
+    keys = dict(keys_of(Config))
+    # The config leaves these defaults to the library.
+    for section, taker in (("binning", BinningRule), ("preparation", Prepared)):
+        given = {f"{section}.{name}": default for name, default in options_of(taker).items()}
+        keys |= {name: default for name, default in given.items() if name in keys}
+    keys["grades"] = MASTER_SCALE
+    # These are required only within a section that may be left out.
+    keys |= dict.fromkeys(["expected_loss.lgd", "expected_loss.exposure", "retraining.promote.min_auc_gain"])
+    # A rule's reason refuses these two.
+    del keys["decision.rules.reason.missing"], keys["decision.rules.reason.missing_code"]
+    # Too many for a cell, these have a test of their own.
+    return keys | {"missing_values": None}
+
+
+def assert_match(in_manual, in_code):
+    named = {name for name, _ in in_manual}
+    assert named - set(in_code) == set(), "documented, but not in the code"
+    assert {name for name, default in in_code.items() if default is not SECTION} - named == set(), (
+        "undocumented"
+    )
+    wrong = [(name, said, in_code[name]) for name, said in in_manual if in_code[name] not in (said, SECTION)]
+    assert wrong == []
+
+
+def test_the_config_keys_and_their_defaults_are_the_documented_ones():
+    assert_match(list(documented("Key")), config_keys())
+
+
+def test_the_spellings_of_missing_are_the_documented_ones():
+    row = re.search(r"^\| Missing \| Blank, (.*)", page("files.md"), re.M)[1]
+    assert set(re.findall(r"`([^`]+)`", row.lower())) == set(dict(keys_of(Config))["missing_values"])
+
+
+def test_each_kinds_options_and_their_defaults_are_the_documented_ones():
+    options = {
+        f"{kind}.{name}": default for kind in KINDS for name, default in options_of(model_class(kind)).items()
+    }
+    assert_match(list(documented("Option(?= of )")), options)
 
 
 def test_the_example_config_is_valid():
