@@ -102,6 +102,8 @@ def test_links_lead_somewhere(path):
 def test_the_commands_page_lists_every_command_and_option():
     text = page("commands.md")
     for path, command in leaf_commands():
+        if command.hidden:
+            continue
         assert f"| `{' '.join(path)}" in text
         for option in command.params:
             if option.opts[0].startswith("--") and option.name != "config_file":
