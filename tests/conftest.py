@@ -22,13 +22,14 @@ LOOKS_AT_CHARTS = ("reports", "test_demo.py", "test_train_report.py")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process takes all that needs the Spark session, first. Others take whole files, for their fixtures."""
+    """One process takes all that needs the Spark session, first, and one the S3 server. Others take whole files."""
     on_spark = {item.path for item in items if "spark" in item.fixturenames or "spark]" in item.name}
     items.sort(key=lambda item: item.path not in on_spark)
     for item in items:
+        group = "spark" if item.path in on_spark else item.nodeid.split("::")[0]
         if "s3_server" in item.fixturenames or "[s3" in item.name:
             item.add_marker(pytest.mark.deployment)
-        group = "spark" if item.path in on_spark else item.nodeid.split("::")[0]
+            group = "s3"
         item.add_marker(pytest.mark.xdist_group(group))
 
 
@@ -70,7 +71,7 @@ def s3_server(tmp_path_factory):
         for name, value in server.environment().items():
             patch.setenv(name, value)
         yield server.start()
-        server.stop()
+        server.close()
 
 
 @pytest.fixture

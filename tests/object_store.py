@@ -39,7 +39,7 @@ class S3Server:
     """Its `writer` may do anything, and its `reader` only read and list."""
 
     def __init__(self, folder):
-        self.folder, self._process = Path(folder), None
+        self.folder, self._process, self._master = Path(folder), None, None
         names = [f"{service}.port{kind}" for service in _SERVICES for kind in ("", ".grpc")]
         self._ports = dict(zip(names, _free_ports(len(names)), strict=True))
         self.port = self._ports["s3.port"]
@@ -76,23 +76,27 @@ class S3Server:
 
     def start(self):
         """Returns once it stores objects. This process must already have its `environment`."""
-        options = {
-            **self._ports,
-            **{"ip": "127.0.0.1", "ip.bind": "127.0.0.1", "dir": self.folder, "master.telemetry": "false"},
-            **{"s3.config": self.folder / "s3.json", "s3.port.iceberg": 0, "s3.iam": "false"},
-            **{"master.peers": "none", "volume.max": 100},
-            **{"volume.minFreeSpace": "100MiB", "volume.preStopSeconds": 0},
-            **{"filer.localSocket": "filer.sock", "s3.localSocket": "s3.sock"},
-        }
-        with (self.folder / "weed.log").open("ab") as log:
-            self._process = subprocess.Popen(
-                [find_weed(), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())],
-                cwd=self.folder,
-                # For a second volume, a server that has just started would wait 15 seconds.
-                env={"HOME": str(self.folder), "GOGC": "400", "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"},
-                stdout=log,
-                stderr=log,
-            )
+        ports = {name: port for name, port in self._ports.items() if not name.startswith("master")}
+        master = f"127.0.0.1:{self._ports['master.port']}.{self._ports['master.port.grpc']}"
+        # The master only knows where data lies. It outlives `stop`, since a new one holds up writes for 15 seconds.
+        self._master = self._master or self._weed(
+            "master",
+            {"port": self._ports["master.port"], "port.grpc": self._ports["master.port.grpc"]},
+            {"mdir": self.folder, "peers": "none", "telemetry": "false"},
+        )
+        self._process = self._weed(
+            "server",
+            {
+                "master": "false",
+                "master.peers": master,
+                "master.telemetry": "false",
+                "dir": self.folder,
+                **ports,
+            },
+            {"s3": "true", "s3.config": self.folder / "s3.json", "s3.port.iceberg": 0, "s3.iam": "false"},
+            {"volume.max": 100, "volume.minFreeSpace": "100MiB", "volume.preStopSeconds": 0},
+            {"filer.localSocket": "filer.sock", "s3.localSocket": "s3.sock"},
+        )
         deadline = time.monotonic() + 60
         while self._process.poll() is None and time.monotonic() < deadline:
             with suppress(Exception):
@@ -101,10 +105,26 @@ class S3Server:
                 (Url(f"s3://{BUCKET}") / "ready").write_bytes(os.urandom(4096))
                 return self
             time.sleep(0.05)
-        self.stop()
+        self.close()
         raise RuntimeError(f"SeaweedFS did not start:\n{(self.folder / 'weed.log').read_text()[-2000:]}")
 
     def stop(self):
-        """With no warning."""
+        """Kill the gateway, the index and the data server, with no warning."""
         self._process.kill()
         self._process.wait()
+
+    def close(self):
+        for process in (self._process, self._master):
+            process.kill()
+            process.wait()
+
+    def _weed(self, command, *options):
+        given = (f"-{name}={value}" for each in options for name, value in each.items())
+        with (self.folder / "weed.log").open("ab") as log:
+            return subprocess.Popen(
+                [find_weed(), command, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", *given],
+                cwd=self.folder,
+                env={"HOME": str(self.folder), "GOGC": "400", "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"},
+                stdout=log,
+                stderr=log,
+            )
