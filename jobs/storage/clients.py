@@ -98,11 +98,17 @@ def _profile(bucket: str, environment: Environment) -> Any:
     )
     if "AWS_PROFILE" in given or any(Path(file).expanduser().exists() for file in files):
         from boto3 import Session
+        from botocore.exceptions import ProfileNotFound
         from obstore.auth.boto3 import Boto3CredentialProvider
 
         with explained(bucket):
-            if (session := Session()).get_credentials():
-                return Boto3CredentialProvider(session)
+            try:
+                if (session := Session()).get_credentials():
+                    return Boto3CredentialProvider(session)
+            except ProfileNotFound:
+                raise StoreRefusal(
+                    f"AWS_PROFILE names a profile that is not in {' or '.join(files)}."
+                ) from None
     # obstore would ask the machine's metadata service even so.
     if given.get("AWS_EC2_METADATA_DISABLED", "").lower() == "true":
         raise StoreRefusal(

@@ -11,6 +11,7 @@ import re
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from functools import partial
@@ -38,6 +39,7 @@ class Dates:
         self.tables = {name: DatedTable(root / name) for name in DATED_TABLES}
         self.scores, self.leases = self.tables["scores"], root / "_work/leases"
         self.publications = Publications(root / "_dates")
+        self._last_seen: dict[date, str] = {}
 
     def runs(self, dates: Iterable[date] | None = None) -> dict[date, str]:
         """The run behind each of these dates that is published, or behind all."""
@@ -49,11 +51,17 @@ class Dates:
                     f"Another program has rewritten {as_of} in {self.scores.url}, as OPTIMIZE or DELETE do. "
                     "RESTORE the table to its version before that."
                 )
+        self._last_seen.update(found)
         return found
 
     def live(self, dates: Iterable[date] | None = None) -> dict[date, Publication]:
-        runs = self.runs(dates)
-        found = dict(zip(runs, self.publications.read(runs.items()), strict=True))
+        wanted = None if dates is None else list(dates)
+        # The runs are nearly always those last seen, so theirs are read meanwhile.
+        guess = {as_of: self._last_seen[as_of] for as_of in wanted or () if as_of in self._last_seen}
+        with ThreadPoolExecutor(1) as aside:
+            guessed, runs = aside.submit(self.publications.read, guess.items()), self.runs(wanted)
+        read = guessed.result() if runs == guess else self.publications.read(runs.items())
+        found = dict(zip(runs, read, strict=True))
         return {as_of: self._required(as_of, runs[as_of], each) for as_of, each in found.items()}
 
     def lineage(self, as_of: date) -> Lineage:

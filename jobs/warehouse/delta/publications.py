@@ -15,6 +15,8 @@ from scorehouse.jobs.warehouse.delta.table import File
 from scorehouse.jobs.warehouse.versions import read_if_there
 
 Key = tuple[date, str]
+# For so few, a listing would cost more than it saves.
+_READ_UNLISTED = 8
 
 
 class Publication(BaseModel, frozen=True):
@@ -91,8 +93,8 @@ class Publications:
 
     def read(self, keys: Iterable[Key]) -> list[Publication | None]:
         urls = [self.url(*key) for key in keys]
-        if len(urls) < 2:
-            return [_parsed(url, read_if_there(url)) for url in urls]
+        if len(urls) <= _READ_UNLISTED:
+            return list(map(_parsed, urls, at_once(read_if_there, urls)))
         found = self._listed(self._folder, set(urls))
         return list(map(found.get, urls))
 

@@ -158,3 +158,16 @@ def test_a_config_whose_url_holds_a_secret_is_refused_without_it(tmp_path):
         True,
         False,
     )
+
+
+def test_keys_may_come_from_a_profile(s3, s3_server, tmp_path, monkeypatch):
+    key, secret = s3_server.keys["writer"]
+    (tmp_path / "keys").write_text(f"[risk]\naws_access_key_id = {key}\naws_secret_access_key = {secret}\n")
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "keys"))
+    monkeypatch.setenv("AWS_PROFILE", "risk")
+    assert publish(s3) == open_warehouse(s3).published(DAY).run_id
+    monkeypatch.setenv("AWS_PROFILE", "other")
+    with pytest.raises(UsageError, match="AWS_PROFILE"):
+        open_warehouse(s3)
