@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from benchmarks.speed import behaviour, commands, features, one_core
+from benchmarks.speed import behaviour, commands, features, one_core, stores
 from benchmarks.speed.contest import Contest
 from benchmarks.speed.portfolio import Bench
 from scorehouse.jobs.cli.terminal import show, show_table
@@ -33,6 +33,7 @@ def benchmarks(bench: Bench, rows: int, turns: int) -> dict[str, Iterator[Contes
         "wide": commands.modelling(bench, turns, 3_000, 1_000),
         "spark": chain(*(commands.spark_night(bench, turns, rows, form) for form in forms)),
         "snapshots": behaviour.snapshots(bench, turns, rows // 10),
+        "stores": stores.nights(bench, turns, rows),
         "drops": features.drops(bench, turns, rows // 5),
         "dates": features.dates(bench, turns),
         "analysis": features.analysis(bench, turns),
