@@ -6,7 +6,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 RUN --mount=type=bind,target=/source \
-    pip install --no-cache-dir --constraint /source/constraints.txt '/source[airflow]' \
+    pip install --no-cache-dir --constraint /source/constraints.txt '/source[airflow,stores]' \
         'asyncpg>=0.30,<1' 'psycopg2-binary>=2.9,<3'
 
 RUN useradd --create-home --uid 50000 scorehouse \

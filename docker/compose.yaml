@@ -1,4 +1,5 @@
-# Airflow on PostgreSQL, with a standalone Spark cluster. docs/cluster.md says how to start it.
+# Airflow on PostgreSQL, with a standalone Spark cluster and an optional S3 server.
+# docs/cluster.md says how to start it.
 name: scorehouse
 
 x-scorehouse: &scorehouse
@@ -7,6 +8,9 @@ x-scorehouse: &scorehouse
     dockerfile: docker/Dockerfile
   init: true
   restart: unless-stopped
+  # An object store's keys, if one is used. See docs/stores.md.
+  env_file: &store-keys
+    - {path: s3.env, required: false}
 
 x-airflow: &airflow
   <<: *scorehouse
@@ -78,7 +82,27 @@ services:
     depends_on:
       - spark-master
 
+  # Only its S3 port listens on the stack's network. It takes its one key from the environment.
+  seaweedfs:
+    image: chrislusf/seaweedfs:4.18
+    profiles: [s3]
+    restart: unless-stopped
+    env_file: *store-keys
+    entrypoint: [sh, -c]
+    command:
+      - >-
+        : "$${AWS_ACCESS_KEY_ID:?put it in docker/s3.env}" "$${AWS_SECRET_ACCESS_KEY:?put it in docker/s3.env}";
+        exec weed server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.peers=none -master.telemetry=false
+        -volume.max=100 -s3 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0 -s3.iam=false
+    volumes:
+      - seaweedfs:/data
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8333/healthz"]
+      interval: 5s
+      retries: 20
+
 volumes:
   airflow:
   postgres:
+  seaweedfs:
   warehouse:
