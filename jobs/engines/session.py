@@ -74,7 +74,8 @@ def _start(settings: SparkSettings, log_file: Path) -> SparkSession:
 
 
 def submitted_master(settings: SparkSettings) -> str:
-    return _submitted_with(settings)["spark.master"]
+    running = SparkSession.getActiveSession()
+    return str(running.sparkContext.master) if running else _submitted_with(settings)["spark.master"]
 
 
 def _submitted_with(settings: SparkSettings) -> dict[str, str]:

@@ -185,12 +185,13 @@ def _blaming_change(check: Callable[[], object]) -> Iterator[None]:
 
 
 def _require_stamp(file: Location, stamp: Stamp) -> None:
-    if stamp_of(file) != stamp:
-        raise _changed(file)
+    if (found := stamp_of(file)) != stamp:
+        is_unseen = found is None and isinstance(file, Path)
+        raise _changed(file, " If it is still there, the workers do not see it." * is_unseen)
 
 
-def _changed(path: Location) -> DataRefused:
-    return DataRefused(f"{path} changed while it was being read. Run again once it is complete.")
+def _changed(path: Location, hint: str = "") -> DataRefused:
+    return DataRefused(f"{path} changed while it was being read. Run again once it is complete.{hint}")
 
 
 def _hash(value: object) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -17,6 +18,7 @@ import pytest
 
 from scorehouse.jobs.config.operations import SparkSettings
 from scorehouse.jobs.engines.launch import launch_environment, master_for
+from tests.jobs.engines import unshared
 from tests.portfolio import Portfolio
 
 SPARK_HOME = Path(pyspark.__file__).parent
@@ -51,6 +53,9 @@ with working_on(Path("scorehouse.yaml")) as (engine, warehouse, config):
         runs.write_part = write_then_stall_once
         train_model(engine, warehouse, config)
         score_portfolio(engine, warehouse, config, Drop(date(2026, 1, 31)))
+        from tests.jobs.engines import unshared
+
+        unshared.work(engine, Path(sys.argv[1]))
 """
 
 
@@ -60,11 +65,11 @@ def launch(tmp_path):
     started = []
     (tmp_path / "conf").mkdir()
     unset = ("SPARK_LOCAL_IP", "SPARK_DRIVER_MEMORY")
-    base = {name: value for name, value in os.environ.items() if name not in unset}
-    base |= {"SPARK_HOME": str(SPARK_HOME), "SPARK_CONF_DIR": str(tmp_path / "conf")}
+    own = {"SPARK_HOME": str(SPARK_HOME), "SPARK_CONF_DIR": str(tmp_path / "conf")}
 
     def start(folder, *command, **environment):
         folder.mkdir(exist_ok=True)
+        base = {name: value for name, value in os.environ.items() if name not in unset} | own
         with (folder / "output.log").open("w") as log:
             process = psutil.Popen(
                 command, cwd=folder, env=base | environment, stdout=log, stderr=subprocess.STDOUT
@@ -81,7 +86,21 @@ def launch(tmp_path):
         process.wait()
 
 
-def start_cluster(launch, folder):
+@pytest.fixture
+def database():
+    can_hide = shutil.which("unshare") and not subprocess.call(
+        ["unshare", "--map-root-user", "--mount", "true"]
+    )
+    if not (can_hide and unshared.DRIVER_JAR.exists()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "It needs mount namespaces and PostgreSQL's JDBC driver"
+        )
+    with unshared.accounts_in_postgres() as found:
+        yield found
+
+
+def start_cluster(launch, folder, hidden):
+    """Its workers find the `hidden` folder empty."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
     url, run = f"spark://127.0.0.1:{port}", SPARK_HOME / "bin/spark-class"
@@ -91,7 +110,25 @@ def start_cluster(launch, folder):
         folder / "master", run, "org.apache.spark.deploy.master.Master", *options, "--port", port, **loopback
     )
     wait_until(lambda: master.net_connections(), master)
-    worker = (run, "org.apache.spark.deploy.worker.Worker", *options, "--cores", "1", "--memory", "1g")
+    hiding = (
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        'mount -t tmpfs none "$0" && exec "$@"',
+        hidden,
+    )
+    worker = (
+        *hiding,
+        run,
+        "org.apache.spark.deploy.worker.Worker",
+        *options,
+        "--cores",
+        "1",
+        "--memory",
+        "1g",
+    )
     workers = [launch(folder / name, *worker, "--work-dir", folder / name, url, **loopback) for name in "ab"]
     return url, master, workers
 
@@ -104,8 +141,13 @@ def wait_until(condition, process):
 
 
 @pytest.mark.deployment
-def test_a_cluster_that_loses_its_executors_gives_the_local_model_and_scores(launch, scored, tmp_path):
-    url, master, workers = start_cluster(launch, tmp_path)
+def test_a_cluster_that_loses_its_executors_or_shares_no_folder_gives_the_local_model_and_scores(
+    launch, scored, s3, database, tmp_path
+):
+    """One driver does both, since starting its executors takes longer than the work."""
+    private = unshared.portfolio_at(tmp_path / "private", s3)
+    (tmp_path / "conf/spark-defaults.conf").write_text(unshared.catalogs(database))
+    url, master, workers = start_cluster(launch, tmp_path, private.folder)
     portfolio = Portfolio.synthetic(tmp_path / "on cluster")
     portfolio.write_drop("2026-01-31")
     settings = {"spark.sql.shuffle.partitions": 5, "spark.executor.memory": "900m"}
@@ -116,9 +158,14 @@ def test_a_cluster_that_loses_its_executors_gives_the_local_model_and_scores(lau
         "--conf",
         "spark.sql.shuffle.partitions=3",
         "driver.py",
-        "work",
+        private.folder,
     )
-    driver = launch(portfolio.folder, *submit, PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    own = {
+        "PYSPARK_PYTHON": sys.executable,
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        **unshared.environment(private.folder),
+    }
+    driver = launch(portfolio.folder, *submit, **own)
 
     # A task has now written its scores, but not said so. Its second attempt must not double them.
     wait_until((portfolio.folder / "stalled").exists, driver)
@@ -143,6 +190,10 @@ def test_a_cluster_that_loses_its_executors_gives_the_local_model_and_scores(lau
     assert there == here
     every_score = "select * exclude (run_id) from scores order by account_id"
     pd.testing.assert_frame_equal(portfolio.query(every_score), scored.query(every_score), check_exact=True)
+
+    assert private.warehouse.models.load("v1").scorer.to_dict() == here
+    pd.testing.assert_frame_equal(private.query(every_score), scored.query(every_score), check_exact=True)
+    unshared.check(private, database, log)
 
 
 @pytest.mark.deployment
