@@ -48,8 +48,6 @@ def harm_in(card: Card, name: str) -> Harm:
     sizes = _by_range(own, 0, ends, own.weights)[:, 0]
     lifted = bool((own.shortfalls[0][: bins.ordinary.start] < 0).any())
     harm = Harm.of(ends, np.arange(len(ends)), usual, sizes if sizes.any() else None, lifted=lifted)
-    if harm.any_value:
-        return harm
     harmless, gains = worst <= _NEGLIGIBLE, gain > _NEGLIGIBLE
     return harm.where_true(ends, harmless | np.triu(gains).any(axis=1), harmless | np.tril(gains).any(axis=1))
 

@@ -1,7 +1,7 @@
 """Which way a feature's value must lie to count against an applicant."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ _NEGLIGIBLE = 1e-9
 class Harm:
     """Whether `low` values hurt, up to `pivot`, and whether `high` ones do.
 
-    They are low or high against the stretch of values in which applicants gain most, all told. A few very safe values
+    They are low or high against the safe stretch of values that holds the most applicants. A few very safe values
     at one end, such as incomes of 0, must not make every other value too high. With `any_value`, even the safest is
     worse than the average, which missing values or special codes have lifted. With `in_part`, values on the other
     side of the pivot may hurt too, in no one way.
@@ -47,33 +47,52 @@ class Harm:
         """
         met, place = np.unique(ranges, return_inverse=True)
         means = np.bincount(place, risk) / np.bincount(place)
-        if not len(means) or (lifted and means.min() > _NEGLIGIBLE):
-            return cls(any_value=bool(len(means)))
+        if not len(means):
+            return cls()
+        if lifted and means.min() > _NEGLIGIBLE:
+            return cls._of_any_value(values, (means > 2 * means.min())[place])
         if np.ptp(means) < _NEGLIGIBLE:
             return cls()
         shares = np.ones(len(met)) if sizes is None else sizes[met]
-        level = 0.0 if means.min() < 0 < means.max() else np.average(means, weights=shares)
-        safe = means <= level
+        usual = np.average(means, weights=shares)
+        level = 0.0 if means.min() < 0 < means.max() else usual
+        # Safe among the values, even where missing ones have lifted the average out of their reach.
+        safe = means <= max(level, usual)
         stretch = np.cumsum(~safe)
-        best = safe & (stretch == np.bincount(stretch, safe * shares * (level - means)).argmax())
-        pivot = float(np.median(values[place == np.where(best, means, np.inf).argmin()]))
+        largest = safe & (stretch == np.bincount(stretch, safe * shares).argmax())
+        best = np.where(largest, means, np.inf).argmin()
+        if means[best] > level + _NEGLIGIBLE and best in (0, len(means) - 1):
+            # The best at this end still counts against an applicant, though it is neither too low nor too high.
+            edge = float(values[place <= min(best, len(means) - 2)].max())
+            return cls(low=bool(best), high=not best, pivot=edge, in_part=True)
+        pivot = float(np.median(values[place == best]))
         # Beside other features, a value can hurt even at the safe end, and must not be said to lie at the other.
         adverse = values[risk > level + _NEGLIGIBLE]
         low, high = bool((adverse <= pivot).any()), bool((adverse > pivot).any())
         return cls(low, high, pivot if low and high else 0.0)
 
+    @classmethod
+    def _of_any_value(cls, values: np.ndarray, far: np.ndarray) -> Self:
+        """`far` values lose more by their size than by being there at all. They have a way if they lie to one side."""
+        if far.any() and values[far].min() > (pivot := float(values[~far].max())):
+            return cls(high=True, pivot=pivot, any_value=True, in_part=True)
+        if far.any() and (pivot := float(values[far].max())) < values[~far].min():
+            return cls(low=True, pivot=pivot, any_value=True, in_part=True)
+        return cls(any_value=True)
+
     def where_true(self, ends: np.ndarray, may_be_low: np.ndarray, may_be_high: np.ndarray) -> Self:
         """Cut back to the ranges, each up to its end, of which it may be said."""
-        is_low = ends <= self.pivot if self.low and self.high else np.full(len(ends), self.low)
-        true = np.where(is_low, may_be_low, may_be_high)
+        two_sided = (self.low and self.high) or self.in_part
+        is_low = ends <= self.pivot if two_sided else np.full(len(ends), self.low)
+        true = np.where(is_low, may_be_low | (not self.low), may_be_high | (not self.high))
         if true.all():
             return self
         false = np.flatnonzero(~true)
         if self.low and not self.high and false[0] > 0:
-            return type(self)(low=True, pivot=float(ends[false[0] - 1]), in_part=True)
+            return replace(self, pivot=float(ends[false[0] - 1]), in_part=True)
         if self.high and not self.low and false[-1] < len(ends) - 1:
-            return type(self)(high=True, pivot=float(ends[false[-1]]), in_part=True)
-        return type(self)()
+            return replace(self, pivot=float(ends[false[-1]]), in_part=True)
+        return type(self)(any_value=self.any_value)
 
 
 def harms_in(model: "CreditModel", values: np.ndarray, bins: Sequence[Bins]) -> list[Harm]:

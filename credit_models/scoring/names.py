@@ -50,7 +50,8 @@ _IN_FULL = {short: full for full, shorts in _SHORT_FOR.items() for short in shor
 _PHRASES = {
     r"\bpub(lic)? rec\b": "public records",
     r"\bm (since|in)\b": r"months \1",
-    r"\b(last \d+) m\b": r"\1 months",
+    r"\blast 1 ?m\b": "last month",
+    r"\b(last \d+) ?m\b": r"\1 months",
     r"\bminimum since\b": "minutes since",
     r"\bw (?=[a-z]{3})": "with ",
     r"\bof of\b": "of",

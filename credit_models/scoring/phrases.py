@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from credit_models.scoring.harm import Harm
 
 
+def for_missing(subject: str, *, derived: bool) -> str:
+    return f"{'Could not work out' if derived else 'No information on'} {subject}"
+
+
 @dataclass(frozen=True)
 class Phrases:
     """`text` serves an ordinary value, unless that is over `pivot` and there is a text for `above`.
@@ -30,7 +34,7 @@ class Phrases:
     @classmethod
     def around(cls, feature: Feature, subject: str, text: str, missing: str | None, derived: bool) -> Self:
         """With words about `subject` for whatever has none."""
-        blank = missing or f"{'Could not work out' if derived else 'No information on'} {subject}"
+        blank = missing or for_missing(subject, derived=derived)
         if feature.categorical:
             stand_in = f"Unrecognised value for {subject}"
         else:
@@ -61,9 +65,9 @@ class Phrases:
             return replace(phrases, text=first, above=second, pivot=0.5)
         if feature.categorical:
             return replace(phrases, text=f"{title} in a higher-risk group")
-        if harm.any_value:
-            return replace(phrases, text=f"A figure is on record for {subject}")
-        vague = f"{title} in a higher-risk range"
+        vague = (
+            f"A figure is on record for {subject}" if harm.any_value else f"{title} in a higher-risk range"
+        )
         low, high = f"{title} too low" if harm.low else vague, f"{title} too high" if harm.high else vague
         if (harm.low and harm.high) or harm.in_part:
             return replace(phrases, text=low, above=high, pivot=harm.pivot)

@@ -11,6 +11,8 @@ import numpy as np
 from scipy.special import logit
 
 from credit_models.metrics import ranking_metrics
+from credit_models.scoring.names import spelled_out
+from credit_models.scoring.phrases import for_missing
 from credit_models.scoring.scorer import Scorer
 from credit_models.training_set import TrainingSet
 from scorehouse.jobs.config.portfolio import Config
@@ -112,7 +114,10 @@ def _config_for(config: Config, outside: Outside) -> Config:
         raise UsageError(f"The model reads {config.target.column!r}, which is the target.")
     columns = dict(config.columns)
     for name, theirs in outside.reasons.items():
-        worded = theirs.model_dump(exclude_none=True) | config.reasons[name].model_dump(exclude_none=True)
+        # Our own words for a blank, taken as the table's, would stand for its special codes too.
+        usual = for_missing(spelled_out(name), derived=columns[name].is_computed)
+        given = theirs.model_dump(exclude_none=True, exclude={"missing"} if theirs.missing == usual else None)
+        worded = given | config.reasons[name].model_dump(exclude_none=True)
         columns[name] = columns[name].model_copy(update={"reason": Reason(**worded), "missing_reason": None})
     own = config.model_copy(
         update={

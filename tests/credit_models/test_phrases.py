@@ -29,6 +29,8 @@ from credit_models.scoring.wording import Wording
         ("num_of_accts", "number of accounts"),
         ("FICOScore", "FICO score"),
         ("FICO", "FICO"),
+        ("highest_dpd_last_3m", "highest days past due last 3 months"),
+        ("late_last_1m", "late last month"),
         ("_", "_"),
     ],
 )
@@ -45,10 +47,15 @@ def test_abbreviations_are_spelled_out(name, said):
         ([3, 1, -2, -1], Harm(low=True)),
         ([-5, 2, 1, -1], Harm(low=True)),
         ([0, 0, 0, 0], Harm()),
-        ([3, 2, 1, 1], Harm(any_value=True)),
+        ([-30, 4, 1, -1], Harm(low=True)),
+        ([-30, 5, 2, 1], Harm(low=True, pivot=30, in_part=True)),
+        ([3, 2, 2, 2], Harm(any_value=True)),
+        ([5, 1, 1, 5], Harm(any_value=True)),
+        ([3, 2, 1, 1], Harm(low=True, pivot=10, any_value=True, in_part=True)),
+        ([1, 9, 20, 30], Harm(high=True, pivot=10, any_value=True, in_part=True)),
     ],
 )
-def test_a_value_hurts_by_its_side_of_the_values_that_gain_most(risk, harm):
+def test_a_value_hurts_by_its_side_of_the_largest_safe_stretch(risk, harm):
     assert (
         Harm.of(np.array([10.0, 20, 30, 40]), np.arange(4), np.array(risk, float), np.array([1, 9, 9, 9]))
         == harm
@@ -71,6 +78,26 @@ def test_each_applicant_is_told_the_way_that_their_own_value_hurt(kind):
     ]
     both = {"Annual income too low", "Debt-to-income ratio too high"}
     assert told == [both | {"Loan amount too low"}, both | {"Loan amount too high"}]
+
+
+def _told(name, cuts, points, loans, values):
+    """The first reason of each value, on a card whose `points` and `loans` begin with those of a missing value."""
+    bins = Bins(Feature(name), cuts)
+    card = Scorecard.of_card(Card(600, (Term((bins,), [*points, 0], goods=[*loans, 0]),)))
+    return card.reasons(pd.DataFrame({name: values}))["reason_1"].tolist()
+
+
+@pytest.mark.parametrize(("top", "said"), [(2, None), (-1, "Income in a higher-risk range")])
+def test_a_few_safe_incomes_near_zero_do_not_make_a_modest_one_too_high(top, said):
+    points, loans = [8, 18, 9, -5, -2, top], [200, 11, 21, 383, 177, 208]
+    told = _told("income", (0.0, 1000.0, 5500.0, 8000.0), points, loans, [3000.0, 6000.0, 20000.0])
+    assert told[:2] == ["Income too low"] * 2
+    assert told[2] == said if said else pd.isna(told[2])
+
+
+def test_deep_arrears_are_too_high_even_where_any_figure_counts_against_an_account():
+    told = _told("months_late", (0.0, 1.0), [20, 5, -10, -48], [70, 20, 5, 5], [0.0, 3.0])
+    assert told == ["A figure is on record for months late", "Months late too high"]
 
 
 def test_a_special_code_is_neither_high_nor_low():

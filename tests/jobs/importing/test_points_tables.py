@@ -110,6 +110,23 @@ def test_our_own_exports_come_back_the_same(lender):
     np.testing.assert_allclose(first.pd, second.pd, rtol=1e-12)
 
 
+def test_our_own_words_for_a_blank_are_not_given_to_a_special_code(lender):
+    rows = [
+        ("missing", -5, "No information on months since delinquency"),
+        ("special -9", -9, ""),
+        ("special -7", 3, ""),
+    ]
+    rows += [("up to 12", -20, ""), ("over 12", 4, "")]
+    lines = [f"months_since_delinquency,{label},{points},{reason}" for label, points, reason in rows]
+    (lender.folder / "card.csv").write_text("\n".join(["feature,bin,points,reason", "(base),,540,", *lines]))
+    lender.configure(columns={"months_since_delinquency": {"special_codes": [-9, -7]}})
+    lender.succeed("models", "import", "card.csv")
+    said = lender.query("from model_reasons").set_index("given_for")["reason"]
+    assert (
+        said["months_since_delinquency: a special code"] == "No figure on record for months since delinquency"
+    )
+
+
 def workbook(rows):
     book, content = Workbook(), io.BytesIO()
     for row in rows:
