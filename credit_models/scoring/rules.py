@@ -1,5 +1,6 @@
 """Rules that decide before the score does."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -24,6 +25,12 @@ class Rule:
     reason: str
     code: str | None = None
     in_default: bool = False
+
+    @property
+    def condition(self) -> str:
+        """As the user wrote it. The rule that `target.ever` implies is wrapped, so that it is never unknown."""
+        wrapped = self.in_default and re.fullmatch(r"if\((.*), true, false\)", self.when, re.I | re.S)
+        return wrapped[1] if wrapped else self.when
 
     @property
     def unknown_reason(self) -> str:

@@ -29,7 +29,8 @@ def show_breakdowns(warehouse: Warehouse, config: Config, as_of: date, *, in_ful
             rule.unknown
         )
         show(
-            f"  Rule {rule.rule}: {rule.accounts:,} {rule.decision}, {rule.changed:,} against the score.{unknown}"
+            f"  Rule {rule.rule} ({rule.decision}): decided {rule.accounts:,}, "
+            f"and overrode the score for {rule.changed:,}.{unknown}"
         )
     for shadow in (each for each in tables["shadow_summary"].itertuples() if not each.failure):
         show(
@@ -37,7 +38,10 @@ def show_breakdowns(warehouse: Warehouse, config: Config, as_of: date, *, in_ful
             f"{shadow.swapped_out:,.0f} swapped out."
         )
     if in_full:
-        show_segments(tables["segment_summary"], _BY_SEGMENT, config)
+        if show_segments(tables["segment_summary"], _BY_SEGMENT, config):
+            show(
+                "Each PSI is the score's against all training rows, so a segment can differ without drifting."
+            )
         if len(groups := tables["group_approvals"]):
             show_table(groups[_BY_GROUP], "Approval by protected group")
     warn_of_breakdowns(warehouse, config, as_of, tables)
@@ -50,9 +54,12 @@ def warn_of_breakdowns(
         show_warning(finding.text)
 
 
-def show_segments(rows: pd.DataFrame, figures: list[str], config: Config) -> None:
-    for name, own in largest_segments(rows, config.reports.smallest_group).items():
+def show_segments(rows: pd.DataFrame, figures: list[str], config: Config) -> bool:
+    """Whether there were any."""
+    segments = largest_segments(rows, config.reports.smallest_group)
+    for name, own in segments.items():
         show_table(
             own.reindex(columns=["label", *figures]).dropna(axis="columns", how="all"),
             "Tested apart" if name == SCOPE else f"By {name}",
         )
+    return bool(segments)

@@ -52,10 +52,12 @@ def _show_assessment(now: Assessment) -> None:
             show(f"  {flag}: {_FLAGS[flag]}")
     for rule, held, values in now.rulings:
         verdict = (
-            f"holds, so: {rule.then}" if held else "could not be checked, so the account cannot be approved"
+            f"holds, so the decision is {rule.then}"
+            if held
+            else "could not be checked, so the account cannot be approved"
         )
         show(f"\nRule {rule.name} {verdict}", "bold")
-        show(f"  When {rule.when}")
+        show(f"  When {rule.condition}")
         for name, value in values.items():
             shown = number_label(value) if isinstance(value, float) else value
             show(f"  {name} is {'missing' if value is None else shown}")
@@ -107,7 +109,7 @@ def _show_change(change: Change, now: Assessment) -> None:
             show(
                 f"Of the move, {from_model:+d} came from the model and {move - from_model:+d} from the inputs."
             )
-        else:
+        elif not (before.in_default or now.in_default):
             show("The stored inputs are not enough to split the move between model and inputs.")
     if change.features is None:
         expired = " and ".join(str(each.as_of) for each in (before, now) if each.features is None)

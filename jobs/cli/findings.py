@@ -85,15 +85,15 @@ def show_screening(run: "ScreeningRun", config: "Config", report: Location | Non
     indices["kept"] = indices["kept"].map({True: "yes", False: "no"})
     show_table(
         indices[["feature", *headings, "kept"]].rename(columns=headings),
-        f"Indices on {run.rows:,} training rows, in {run.folds} folds",
+        f"Features on {run.rows:,} training rows, in {run.folds} folds",
     )
     show_report(report)
-    show("\nA is the mean hit rate of the states, A_j is A without an index, d_j = A - A_j,")
+    show("\nA is the mean hit rate of the states, A_j is A without a feature, d_j = A - A_j,")
     show("and a spread is the standard deviation over the folds.")
-    _show_performance(f"With all {len(indices)} indices", screening.with_all, config.target.states)
+    _show_performance(f"With all {len(indices)} features", screening.with_all, config.target.states)
     if screening.empty:
         show_warning(
-            "No index is kept. Indices that repeat each other can cause this; `--backward` keeps one of them."
+            "No feature is kept. Features that repeat each other can cause this; `--backward` keeps one of them."
         )
         return
     heading = f"With the {len(screening.kept)} kept (optimistic: these folds chose them)"

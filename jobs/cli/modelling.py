@@ -17,7 +17,7 @@ Folds = Annotated[int, typer.Option(min=2, help="Folds of the cross-validation."
 @commands.command(rich_help_panel="Build models")
 @loading_aside()
 def profile(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
-    """Measure the WOE, IV, KS and AUC of every index over all rows."""
+    """Measure the WOE, IV, KS and AUC of every feature over all rows."""
     from scorehouse.jobs.cli.running import working_on
     from scorehouse.jobs.reports.studies import profile_page
     from scorehouse.jobs.training.profile import profile_portfolio
@@ -29,7 +29,7 @@ def profile(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     by_part = figures[figures["outcome"] == "bad"].set_index(["part", "feature"])
     table = by_part.loc["train", ["missing_share", "iv", "ks", "auc", "auc_bound", "binned_auc"]]
     table = table.join(by_part.loc["holdout", ["iv", "binned_auc"]].add_prefix("holdout_"))
-    show_table(table.sort_values("iv", ascending=False).reset_index(), "Indices on the training rows")
+    show_table(table.sort_values("iv", ascending=False).reset_index(), "Features on the training rows")
     show("\nThe tables `profile` and `profile_bins` hold these figures, and the WOE of each bin.")
     show_report(report)
 
@@ -109,11 +109,11 @@ def compare(
 def screen(
     folds: Folds = 5,
     backward: Annotated[
-        bool, typer.Option("--backward", help="Drop one index at a time, measuring again after each.")
+        bool, typer.Option("--backward", help="Drop one feature at a time, measuring again after each.")
     ] = False,
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
-    """Leave out each index in turn, and keep those that are missed."""
+    """Leave out each feature in turn, and keep those that are missed."""
     from scorehouse.jobs.cli.running import working_on
     from scorehouse.jobs.reports.studies import screen_page
     from scorehouse.jobs.training.screen import screen_indices

@@ -48,7 +48,7 @@ def rollrates(
     if rolls.notes:
         show("\n".join(["", *rolls.notes]))
     _show_vintages(vintages)
-    show("\nEach date and month is in the tables `roll_rates` and `vintages`, `where not stale`.")
+    show("\nThe tables `roll_rates` and `vintages` have each date and month; query them `where not stale`.")
     if page:
         show(f"Page: {shown_path(page)}")
 
@@ -71,7 +71,7 @@ def show_matrix(rolls: "Rolls", by: str) -> None:
 
     matrix, moves = rolls.matrices[by]
     shares = pd.concat([matrix, moves.drop(columns="closed", errors="ignore")], axis=1)
-    of = "accounts" if by == "accounts" else f"the balance ({rolls.summary['balance']})"
+    of = "accounts" if by == "accounts" else f"{rolls.summary['balance']} on the earlier date"
     _show_shares(
         shares.rename(columns={"forward": "roll forward"}).where(lambda cells: cells > 0),
         "from \\ to",

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from scorehouse.jobs.cli.headings import HEADINGS, P_VALUES, RATES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +22,7 @@ _out = Console(markup=False, highlight=False, emoji=False)
 _err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 # Data must not be able to move the cursor or retitle the window.
 _CONTROLS = {code: "\ufffd" for code in [*range(32), *range(127, 160)] if chr(code) not in "\n\t"}
+_WIDEST = 70
 
 
 def show(message: str = "", style: str = "") -> None:
@@ -46,11 +49,12 @@ def show_table(
     title: str | None = None,
     numbers: Collection[str] = (),
     gap: int = 3,
-    widest: int = 70,
+    widest: int = _WIDEST,
+    rates: Collection[str] = (),
 ) -> None:
     """Numbers are never cut short: a table wider than the terminal runs over instead.
 
-    `numbers` are columns of text to align as if they were.
+    `numbers` are columns of text to align as if they were. `rates` are in percent, as are the usual ones.
     """
     import pandas as pd
 
@@ -58,16 +62,17 @@ def show_table(
     columns = []
     for name, values in rows.items():
         numeric = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
-        whole = numeric and bool((values.dropna() % 1 == 0).all())
+        write = _writer(str(name), values.dropna(), rates) if numeric else _text
+        texts = ["" if absent else write(value) for value, absent in zip(values, values.isna(), strict=True)]
+        # A name is broken only if it is too long for any table.
+        longest = max((len(word) for text in texts for word in text.split()), default=0)
         table.add_column(
-            Text(str(name).translate(_CONTROLS)),
+            Text(HEADINGS.get(str(name), str(name)).translate(_CONTROLS)),
             justify="right" if numeric or name in numbers else "left",
-            max_width=widest,
+            max_width=max(widest, min(longest, _WIDEST)),
             overflow="fold",
         )
-        columns.append(
-            [Text(_cell(value, whole)) for value in values.astype(object).where(values.notna(), None)]
-        )
+        columns.append(list(map(Text, texts)))
     for cells in zip(*columns, strict=True):
         table.add_row(*cells)
     if title:
@@ -88,12 +93,21 @@ def bar(value: float, full: float, width: int, *, signed: bool = False) -> str:
     return " " * width + axis + whole + half_left * (halves % 2)
 
 
-def _cell(value: object, whole: bool) -> str:
-    if isinstance(value, float) and math.isfinite(value):
-        if whole or abs(value) >= 1000:
-            return f"{value:.{0 if whole else 2}f}"
-        return f"{value:.2e}" if 0 < abs(value) < 1e-4 else f"{value:.4f}"
-    return "" if value is None else str(value).translate(_CONTROLS)
+def _writer(name: str, numbers: "pd.Series", rates: Collection[str]) -> Callable[[float], str]:
+    """One notation for a whole column, so that its figures can be compared at a glance."""
+    if name in RATES or name in rates:
+        return "{:.2%}".format
+    if name in P_VALUES:
+        return lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}"
+    if (numbers % 1 == 0).all():
+        return "{:z,.0f}".format
+    return ("{:z,.2f}" if numbers.abs().max() >= 1000 else "{:z.4f}").format
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.6g}" if isinstance(value, float) else str(value).translate(_CONTROLS)
 
 
 @contextmanager

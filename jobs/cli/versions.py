@@ -76,7 +76,7 @@ def compare(
         swaps = compare_versions(engine, warehouse, config, [a, b], as_of, listed=output is not None)
     summary, sets, _ = without_small_groups(swaps.tables, config.reports.smallest_group)
     a, b = summary["model_version"]
-    observed = {"matched": "with an outcome", "bad_rate": "bad rate"} if sets["matched"].any() else {}
+    observed = ["matched", "bad_rate"] if sets["matched"].any() else []
     columns = {
         "swap_set": "set",
         "accounts": "accounts",
@@ -84,7 +84,9 @@ def compare(
         "mean_pd_b": f"PD by {b}",
     }
     show_table(
-        sets[[*columns, *observed]].rename(columns=columns | observed), f"{b} in place of {a} on {as_of}"
+        sets[[*columns, *observed]].rename(columns=columns),
+        f"{b} in place of {a} on {as_of}",
+        rates=[columns["mean_pd_a"], columns["mean_pd_b"]],
     )
     figures = [
         "model_version",
@@ -103,6 +105,8 @@ def compare(
         show(f"\nFor observed bad rates, first run `{config.backtest_command(as_of)}`.")
     elif (sets["bad_rate"].isna() & (sets["matched"] > 0)).any():
         show(f"\nBad rates of under {config.reports.smallest_group} accounts are not shown.")
+    if config.target.ever:
+        show("\nAccounts that are bad already count at a PD of 100%, and have no outcome.")
     if output and swaps.accounts is not None:
         output.write_text(csv_text(swaps.accounts), encoding="utf-8")
         show(f"\nWrote {len(swaps.accounts):,} accounts to {output}.")

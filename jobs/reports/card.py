@@ -10,6 +10,7 @@ import pandas as pd
 from credit_models.binning.bins import MISSING_BIN, Bins
 from credit_models.scorecard.card import Term
 from credit_models.scoring.policy import Policy
+from credit_models.scoring.rules import Rule
 from credit_models.scoring.scorer import Scorer
 from credit_models.validation.disclosure import public_labels
 
@@ -116,3 +117,7 @@ def _feature(term: Term, fills: Fills, rare: Rare) -> pd.DataFrame:
 def _pair(term: Term, fills: Fills, rare: Rare) -> pd.DataFrame:
     down, across = (pd.Index(_labels(bins, rare), name=bins.feature.name) for bins in term.bins)
     return pd.DataFrame(_points(term, fills), down, across).iloc[tuple(map(_in_reading_order, term.bins))]
+
+
+def rule_table(rules: Sequence[Rule]) -> pd.DataFrame:
+    return pd.DataFrame([vars(rule) | {"when": rule.condition} for rule in rules])

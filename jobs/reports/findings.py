@@ -50,7 +50,7 @@ def misrated_grades(grades: pd.DataFrame, who: str) -> Iterator[Finding]:
             if names := grades["grade"][(grades["status"] == status) & (grades["off"] == off)].tolist():
                 where = f"grade{'s' * (len(names) > 1)} {', '.join(names)}"
                 yield Finding(
-                    status, f"{who} in {where} defaulted {often} often than their PDs say: those are {off}."
+                    status, f"{who} in {where} defaulted {often} often than predicted: the PDs are {off}."
                 )
 
 

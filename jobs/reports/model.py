@@ -14,7 +14,7 @@ from credit_models.validation.significance import auc_decline, auc_interval
 from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import window_of
-from scorehouse.jobs.reports.card import CardSheet, score_bands
+from scorehouse.jobs.reports.card import CardSheet, rule_table, score_bands
 from scorehouse.jobs.reports.cells import withheld
 from scorehouse.jobs.reports.findings import (
     OUTCOMES,
@@ -55,7 +55,7 @@ def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) ->
             "config": config,
             "manifest": manifest,
             "origin": manifest.settings.get("imported"),
-            "rules": pd.DataFrame(map(vars, manifest.rules)),
+            "rules": rule_table(manifest.rules),
             "policy": version.scorer.policy,
             "history": data.history,
             "part": measured_part(data),

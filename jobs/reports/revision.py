@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.reports.card import CardSheet, score_bands
+from scorehouse.jobs.reports.card import CardSheet, rule_table, score_bands
 from scorehouse.jobs.reports.page import publish_page
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.training.reasons import reason_table
@@ -30,7 +30,7 @@ def revision_page(warehouse: Warehouse, config: Config, version: ModelVersion) -
             "policy": policy,
             "figures": pd.DataFrame(manifest.metrics, dtype=float).T.reset_index(names="part"),
             "grades": grades.reset_index(names="grade"),
-            "rules": pd.DataFrame(map(vars, manifest.rules)),
+            "rules": rule_table(manifest.rules),
             "card": CardSheet.of(version.scorer, manifest.rare_categories),
             "bands": score_bands(policy),
             "reasons": reason_table(wording_of(version)),

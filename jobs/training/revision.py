@@ -121,10 +121,16 @@ def recalibrate_version(
     shift = scorer.policy.log_odds_shift - frozen.log_odds_shift
     note = (
         f"Recalibrated to {as_of}, when {accounts:,.0f} accounts had a mean PD of {predicted / accounts:.2%} and a "
-        f"bad rate of {defaults / accounts:.2%}: every score moves by {-shift * policy.scaling.factor:+z.1f} points."
+        f"bad rate of {defaults / accounts:.2%}: {_moved(-shift * policy.scaling.factor)}."
     )
     manifest = parent.manifest.model_copy(update={"recalibration": parent.manifest.recalibration + shift})
     return _register(warehouse, run, parent, manifest, scorer, note)
+
+
+def _moved(points: float) -> str:
+    if not (size := abs(round(points, 1))):
+        return "the scores stay as they are"
+    return f"every score {'rises' if points > 0 else 'falls'} by {size:g} point{'s' * (size != 1)}"
 
 
 def _register(

@@ -1,5 +1,7 @@
 """A card with a curve, from training through a night to its revisions, exports and their import."""
 
+import re
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -69,3 +71,11 @@ def test_a_recalibration_meets_the_bad_rate_and_grades_keep_their_scores(curved,
     assert outcomes.pd.mean() == pytest.approx(drop.bad.mean(), rel=0.02)
     assert (outcomes.score == scorer.card.sums(values)).all()
     assert [low for low, _ in scorer.policy.score_ranges("grade").values()][:2] == [600, 540]
+
+
+def test_the_page_gives_the_whole_curve_in_rows_that_fit_a_printed_page(curved):
+    page = (curved[0].folder / "warehouse/reports/model-v1.html").read_text()
+    rows = [re.findall(r"<th>(\d+)</th>", each) for each in re.findall(r">Score</th>(<th>\d.*)", page)]
+    curve = curved[0].warehouse.models.load("v1").scorer.policy.scaling.curve
+    assert [float(score) for row in rows for score in row] == [score for score, _ in curve]
+    assert max(map(len, rows)) <= 16

@@ -58,7 +58,7 @@ def test_recalibration_meets_the_bad_rate_and_keeps_the_ranking(own):
     own.succeed("backtest", "--date", DAY, "--outcomes", f"drops/{DAY}.csv")
     own.succeed("models", "recalibrate", "v2", "--date", DAY)
     (own.folder / "drops" / f"{DAY}.csv").rename(own.folder / "moved.csv")
-    own.succeed("models", "recalibrate", "v1", "--date", DAY)
+    said = own.succeed("models", "recalibrate", "v1", "--date", DAY)
     assert "gone or has changed" in own.run("models", "recalibrate", "v2", "--date", DAY).output
     own.configure(shadow=["v3"])
     own.succeed("score", "--date", DAY, "--input", "moved.csv", "--model-version", "v4")
@@ -66,6 +66,7 @@ def test_recalibration_meets_the_bad_rate_and_keeps_the_ranking(own):
     assert before.pd.mean() < 0.8 * before.defaulted.mean()
     assert after.pd.mean() == pytest.approx(after.defaulted.mean(), rel=0.02)
     assert (after.score - before.score).nunique() == 1 and np.ptp(logit(after.pd) - logit(before.pd)) < 1e-9
+    assert f"every score falls by {(before.score - after.score).iloc[0]} points." in said
     assert in_scope(own, "shadow_scores").score.equals(after.score)
     pd.testing.assert_frame_equal(own.query("select feature, psi from drift"), drift)
     assert "have no back-test" in own.run("models", "recalibrate", "v1", "--date", DAY).output

@@ -273,7 +273,8 @@ def test_two_hundred_features_stay_under_ten_megabytes(tmp_path, charts):
     report = Reported(tmp_path, frame, labels, binning={"method": "equal_frequency"})
     assert report.page.source.count('<div class="index">') == 200
     assert (
-        60 < report.page.source.count("<svg") < 80 and "The first 60 indices have a chart" in report.page.text
+        60 < report.page.source.count("<svg") < 80
+        and "The first 60 features have a chart" in report.page.text
     )
     assert report.path.stat().st_size < 10_000_000
 
