@@ -60,7 +60,7 @@ class Harm:
         safe = means <= max(level, usual)
         stretch = np.cumsum(~safe)
         largest = safe & (stretch == np.bincount(stretch, safe * shares).argmax())
-        best = np.where(largest, means, np.inf).argmin()
+        best = int(np.where(largest, means, np.inf).argmin())
         if means[best] > level + _NEGLIGIBLE and best in (0, len(means) - 1):
             # The best at this end still counts against an applicant, though it is neither too low nor too high.
             edge = float(values[place <= min(best, len(means) - 2)].max())
