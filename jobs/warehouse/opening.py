@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from scorehouse.jobs.errors import UsageError
-from scorehouse.jobs.storage.clients import client_of
 from scorehouse.jobs.storage.location import Location, Url
 from scorehouse.jobs.warehouse.copying import UNFINISHED
 from scorehouse.jobs.warehouse.interface import WholeWarehouse
@@ -31,8 +30,8 @@ def warehouse_at(root: Location, *, on_cluster: bool = False) -> WholeWarehouse:
     write_privately(Layout(root) if isinstance(root, Path) else None)
     if isinstance(root, Path):
         return LocalWarehouse(root)
-    # This says which extra to install, before an import of it can fail.
-    client_of(root.bucket)
+    # A missing extra, key or bucket is found here, and reported for the warehouse and not some file in it.
+    root.is_dir()
     from scorehouse.jobs.warehouse.delta.store import DeltaWarehouse
 
     return DeltaWarehouse(root, engine_folders(root)[1], on_cluster=on_cluster)

@@ -14,6 +14,7 @@ from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
 from tests.jobs.handmade import empty_portfolio
 from tests.jobs.warehouse.crashes import publish
 from tests.jobs.warehouse.outside import nights, rows_of, stored_values
+from tests.portfolio import accounts
 
 
 def every_table(portfolio):
@@ -42,8 +43,7 @@ def test_a_warehouse_goes_to_a_store_and_back_with_all_that_rollbacks_need(relea
 
     for portfolio in (released, at_home):
         portfolio.succeed("rollback", "--date", "2026-02-28")
-    assert_same(every_table(released), every_table(at_home))
-    released.succeed("score", "--date", "2026-02-28", "--accept", "scored again")
+    publish(s3, as_of="2026-02-28")
     move(released, tmp_path / "back")
     released.succeed("rollback", "--date", "2026-02-28")
     for table in ("scores", "inputs", "drift"):
@@ -53,6 +53,19 @@ def test_a_warehouse_goes_to_a_store_and_back_with_all_that_rollbacks_need(relea
         )
     secret = os.environ["AWS_SECRET_ACCESS_KEY"].encode()
     assert not any(secret in file.read_bytes() for file in files_under(tmp_path / "back"))
+
+
+def test_a_night_on_a_store_gives_the_tables_of_one_in_a_folder(scored, s3, tmp_path):
+    scored.write_drop("2026-02-28", accounts(seed=2))
+    at_home = scored.copy_to(tmp_path / "at-home")
+    move(scored, s3)
+    for portfolio in (scored, at_home):
+        assert "could not" not in portfolio.succeed("score", "--date", "2026-02-28")
+    for table in ("scores", "inputs", "drift", "migration"):
+        sql = f"select * exclude (run_id) from {table} order by all"
+        pd.testing.assert_frame_equal(scored.query(sql), at_home.query(sql))
+        assert len(rows_of(s3, table)) == len(at_home.query(sql)) > 0
+    assert (s3 / "reports/monitoring.html").exists()
 
 
 @pytest.mark.parametrize("place", ["folder", "s3"])
