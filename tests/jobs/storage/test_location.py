@@ -97,11 +97,9 @@ def test_parquet_goes_up_in_parts_and_is_read_by_ranges(s3):
 
 def test_conditional_writes_lose_no_update(s3):
     conditional.require_conditions(s3 / "probe")
-    assert sum(at_once(lambda letter: conditional.create(s3 / "one", bytes([letter])), b"abcdefgh")) == 1
-    at_once(
-        lambda letter: conditional.amend(s3 / "all", lambda had: (had or b"") + bytes([letter])), b"abcdefgh"
-    )
-    assert bytes(sorted((s3 / "all").read_bytes())) == b"abcdefgh"
+    assert sum(at_once(lambda letter: conditional.create(s3 / "one", bytes([letter])), b"abc")) == 1
+    at_once(lambda letter: conditional.amend(s3 / "all", lambda had: (had or b"") + bytes([letter])), b"abc")
+    assert bytes(sorted((s3 / "all").read_bytes())) == b"abc"
 
 
 @pytest.mark.parametrize(

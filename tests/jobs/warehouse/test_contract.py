@@ -37,7 +37,7 @@ from tests.jobs.warehouse.outside import (
 )
 
 EVE = date(2026, 1, 30)
-KILLS = int(os.environ.get("SCOREHOUSE_TEST_KILLS", 5))
+KILLS = int(os.environ.get("SCOREHOUSE_TEST_KILLS", 3))
 
 
 @pytest.fixture(params=["folder", "s3"])

@@ -5,7 +5,6 @@ import os
 from datetime import UTC, datetime, timedelta
 
 import pandas as pd
-import pytest
 
 from scorehouse.jobs.config.operations import Retention
 from scorehouse.jobs.storage.files import files_under
@@ -43,6 +42,8 @@ def test_a_warehouse_goes_to_a_store_and_back_with_all_that_rollbacks_need(relea
 
     for portfolio in (released, at_home):
         portfolio.succeed("rollback", "--date", "2026-02-28")
+    assert "rejected rows' values: 6" in released.succeed("clean")
+    assert not any("national_id" in raw for raw in stored_values(s3, "rejects", "raw"))
     publish(s3, as_of="2026-02-28")
     move(released, tmp_path / "back")
     released.succeed("rollback", "--date", "2026-02-28")
@@ -68,13 +69,7 @@ def test_a_night_on_a_store_gives_the_tables_of_one_in_a_folder(scored, s3, tmp_
     assert (s3 / "reports/monitoring.html").exists()
 
 
-@pytest.mark.parametrize("place", ["folder", "s3"])
-def test_clean_takes_undeclared_columns_out_of_old_rejects_and_the_rest_once_inputs_expire(
-    released, place, request
-):
-    if place == "s3":
-        move(released, request.getfixturevalue("s3"))
-
+def test_clean_takes_undeclared_columns_out_of_old_rejects_and_the_rest_once_inputs_expire(released):
     def stored_rejects():
         return list(map(json.loads, stored_values(released.config.warehouse, "rejects", "raw")))
 
