@@ -35,11 +35,12 @@ def list_versions(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """List the versions and promotions."""
     import pandas as pd
 
-    registry = _open(config_file)[0].models
+    warehouse, config = _open(config_file)
+    registry = warehouse.models
     if not registry.versions():
         show("There is no model yet. Run `scorehouse train`.")
         return
-    champion = registry.champion_on(date.today()).manifest.version
+    champion = registry.champion_on(config.schedule.today).manifest.version
     versions = [
         {
             "version": each.version,
@@ -68,7 +69,8 @@ def show_version(
     """Show a version's figures and what it learned."""
     from scorehouse.jobs.cli.learned import show_learned
 
-    chosen = _open(config_file)[0].models.choose(date.today(), version)
+    warehouse, config = _open(config_file)
+    chosen = warehouse.models.choose(config.schedule.today, version)
     show_manifest(chosen.manifest)
     _show_origin(chosen.manifest)
     show_learned(chosen)
@@ -122,9 +124,9 @@ def promote(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Make a version champion from a date on."""
-    warehouse, _ = _open(config_file)
+    warehouse, config = _open(config_file)
     registry = warehouse.models
-    promotion = registry.promote(version, effective or date.today())
+    promotion = registry.promote(version, effective or config.schedule.today)
     show(f"{promotion.version} is champion from {promotion.effective}. Published dates stay as they are.")
     if spans := _outdated_spans(warehouse, promotion):
         named = "" if config_file == DEFAULT_CONFIG else f" -c {shlex.quote(str(config_file))}"
@@ -173,7 +175,7 @@ def export(
     from scorehouse.jobs.export.points import points_csv, points_xlsx
 
     warehouse, config = _open(config_file)
-    chosen = warehouse.models.choose(date.today(), version)
+    chosen = warehouse.models.choose(config.schedule.today, version)
     suffix = output.suffix.lower()[1:] if output else ""
     wanted = form or ("sql" if dialect else suffix if suffix in ("xlsx", "sql", "pmml") else "csv")
     if wanted != "sql" and (dialect or key):

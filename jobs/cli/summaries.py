@@ -1,6 +1,5 @@
 """A model version in a few lines."""
 
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,7 +38,7 @@ def show_manifest(manifest: "Manifest") -> None:
     if manifest.parent:
         show(f"From {manifest.parent}. {manifest.revision}")
     for rule in manifest.rules:
-        show(f"Rule {rule.name}: {rule.then} when {rule.when}")
+        show(f"Rule {rule.name}: {rule.then} when {rule.condition}")
     left_out = [
         f"{count:,} ({why})" for why, count in manifest.rows.items() if why not in ("train", "holdout")
     ]
@@ -88,11 +87,11 @@ def show_training(
         show_warning(f"Calibration {finding.status}. {finding.text}")
     if report:
         show(f"Report: {shown_path(report)}")
-    show_standing(warehouse, manifest.version)
+    show_standing(warehouse, config, manifest.version)
 
 
-def show_standing(warehouse: "Warehouse", version: str) -> None:
-    champion = warehouse.models.champion_on(date.today()).manifest.version
+def show_standing(warehouse: "Warehouse", config: "Config", version: str) -> None:
+    champion = warehouse.models.champion_on(config.schedule.today).manifest.version
     if champion == version:
         show(f"{version} is the champion.")
     else:

@@ -47,11 +47,11 @@ def _conclude(warehouse: "Warehouse", config: "Config", version: "ModelVersion",
     from scorehouse.jobs.reports.revision import revision_page
 
     if promote:
-        warehouse.models.promote(version.manifest.version, date.today())
+        warehouse.models.promote(version.manifest.version, config.schedule.today)
     show_manifest(version.manifest)
     if page := revision_page(warehouse, config, version):
         show(f"Report: {shown_path(page)}")
-    show_standing(warehouse, version.manifest.version)
+    show_standing(warehouse, config, version.manifest.version)
 
 
 @commands.command()

@@ -34,6 +34,11 @@ class Schedule(Section):
     retries: int = Field(3, ge=0)
     retry_minutes: float = Field(2, gt=0)
 
+    @property
+    def today(self) -> date:
+        """In the portfolio's zone or, if the config names none, in the machine's."""
+        return datetime.now(self.timezone if "timezone" in self.model_fields_set else None).date()
+
     def date_scored_at(self, moment: datetime) -> date:
         return moment.astimezone(self.timezone).date() - timedelta(days=self.lag_days)
 

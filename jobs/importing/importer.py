@@ -4,7 +4,6 @@ import hashlib
 import logging
 import re
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +77,7 @@ def import_model(
         own = own.model_copy(update={"allow_outcome": config.allow_outcome})
         imported = register_measured(warehouse, own, run, data, outside.kind, scorer, {"imported": origin})
         if promote:
-            warehouse.models.promote(imported.version.manifest.version, date.today())
+            warehouse.models.promote(imported.version.manifest.version, config.schedule.today)
         return imported, own
 
 

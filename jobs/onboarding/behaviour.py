@@ -9,12 +9,14 @@ import pandas as pd
 from credit_models.age import name_words
 from credit_models.behaviour.calendar import Calendar, Period
 from credit_models.behaviour.observation import out_of_time_start
+from credit_models.scoring.names import spelled_out
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import columns_in, quoted, schema_for
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.ingest.names import CAUSE, KEY, LABEL, LEFT_OUT
 from scorehouse.jobs.ingest.snapshots.history import Timeline, read_snapshots
+from scorehouse.jobs.ingest.snapshots.outcomes import ALREADY_BAD
 from scorehouse.jobs.ingest.snapshots.windows import LookBack
 from scorehouse.jobs.ingest.typed import REPEATED_KEY
 from scorehouse.jobs.onboarding.proposal import Proposal
@@ -108,31 +110,41 @@ def _columns(
         return
     short, long = periods[0], periods[-1]
 
-    def window(title: str, of: str, take: str, over: str) -> Iterator[tuple[str, Definition]]:
+    def window(title: str, of: str, take: str, over: str, **worded: str) -> Iterator[tuple[str, Definition]]:
         count, unit = over.split()
         name = re.sub(r"\W+", "_", f"{title} last {count}{'m' if unit == 'months' else f' {unit}'}")
         if name.lower() not in taken:
             taken.add(name.lower())
-            yield name, {"of": of, "over": over, "take": take}
+            yield name, {"of": of, "over": over, "take": take, **worded}
 
-    def events(title: str, condition: str) -> Iterator[tuple[str, Definition]]:
-        yield from window(f"times {title}", condition, "count", long)
+    def events(title: str, condition: str, words: str) -> Iterator[tuple[str, Definition]]:
+        often, lately = f"{words} too often in the last {long}", f"{words} too recently"
+        yield from window(f"times {title}", condition, "count", long, trend="ascending", reason=often)
         if Period.of(long).in_months:
-            yield from window(f"months since {title}", condition, "months_since", long)
+            yield from window(
+                f"months since {title}", condition, "months_since", long, trend="descending", reason=lately
+            )
 
+    is_bad = sample[LEFT_OUT] == ALREADY_BAD
     for name in (each for each in states if each in features):
-        column, usual = config.columns[name], sample[name].mode()
-        if column.type == "numeric":
+        column, values, words = config.columns[name], sample[name], spelled_out(name).capitalize()
+        usual = values.mode()
+        if column.type == "numeric" and values[is_bad].median() < values.median():
             for over in periods:
-                yield from window(f"highest {name}", name, "max", over)
+                yield from window(f"lowest {name}", name, "min", over)
+        elif column.type == "numeric":
+            for over in periods:
+                reason = f"{words} too high in the last {over}"
+                yield from window(f"highest {name}", name, "max", over, trend="ascending", reason=reason)
             codes = "".join(
                 f" and {_in_sql(name)} <> {code:.0f}" for code in column.special_codes if code > 0
             )
-            yield from events(f"{name} above 0", f"{_in_sql(name)} > 0{codes}")
+            yield from events(f"{name} above 0", f"{_in_sql(name)} > 0{codes}", f"{words} above 0")
         elif column.type == "category" and len(usual) and re.fullmatch(r"[^'\\]+", usual[0]):
-            yield from events(f"{name} not {usual[0]}", f"{_in_sql(name)} <> '{usual[0]}'")
+            condition = f"{_in_sql(name)} <> '{usual[0]}'"
+            yield from events(f"{name} not {usual[0]}", condition, f"{words} other than {usual[0]}")
     if set(states) <= set(features):
-        yield from events("in default", str(config.target.ever))
+        yield from events("in default", str(config.target.ever), "In default")
     for name in [*ratios, *_rising_and_falling(sample, amounts)][:_MOST_COLUMNS]:
         yield from window(f"average {name}", name, "mean", long)
         yield from window(f"lowest {name}", name, "min", short)

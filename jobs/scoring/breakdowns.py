@@ -125,7 +125,7 @@ def rule_counts(rules: Sequence[Rule], by_rule: np.ndarray, scored: int) -> pd.D
     return table.assign(
         position=table.index,
         rule=[rule.name for rule in rules],
-        condition=[rule.when for rule in rules],
+        condition=[rule.condition for rule in rules],
         decision=[rule.then for rule in rules],
         scored=scored,
         share=table["accounts"] / scored,

@@ -16,6 +16,7 @@ from scorehouse.jobs.config.problems import problems_in
 from scorehouse.jobs.config.section import nearest
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.training.ages import require_age_rule_holds
+from scorehouse.jobs.warehouse.interface import Registry
 
 
 def _feature_binning(config: Config) -> dict[str, dict[str, Any]]:
@@ -34,7 +35,7 @@ def binning_rules(config: Config) -> dict[str, BinningRule]:
     return {name: rule_for(name, shared, by_feature) for name in config.feature_names}
 
 
-def build_estimator(config: Config, kind: str) -> CreditModel:
+def build_estimator(config: Config, kind: str, models: Registry | None = None) -> CreditModel:
     """The kind with its options from `models`, and with those settings of the columns that it takes."""
     if unknown := [name for name in [kind, *config.models] if name not in KINDS]:
         hint = nearest(unknown[0], KINDS)
@@ -55,9 +56,9 @@ def build_estimator(config: Config, kind: str) -> CreditModel:
     # What these four say about a library user's columns, the features and their binning carry here.
     free = sorted(set(taken) - {"bins", "special_codes", "missing", "age_column", *from_columns})
     options = config.models.get(kind, {})
-    checked: dict[str, Any] = (
-        {"calibrate": False} if kind == "scorecard" and _relies_on_the_scale(config) else {}
-    )
+    checked: dict[str, Any] = {}
+    if kind == "scorecard" and _relies_on_the_scale(config):
+        checked["calibrate"] = models is not None and _has_curved_champion(config, models)
     for option, value in options.items():
         if option not in free:
             hint = nearest(option, free) or f" The options are {', '.join(free)}."
@@ -75,9 +76,13 @@ def build_estimator(config: Config, kind: str) -> CreditModel:
 
 
 def _relies_on_the_scale(config: Config) -> bool:
-    """A curve would change what these scores mean, and at each retraining."""
+    """These scores would mean other PDs if the scale were bent, or straightened."""
     by_score = config.decision.cutoff is not None or 0 in (config.grades or {}).values()
     return by_score or bool(config.scaling.model_fields_set)
+
+
+def _has_curved_champion(config: Config, models: Registry) -> bool:
+    return bool(models.versions() and models.champion_on(config.schedule.today).scorer.policy.scaling.curve)
 
 
 def _require_no_fill_of_placed_values(config: Config) -> None:

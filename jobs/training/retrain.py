@@ -35,7 +35,7 @@ def retrain_models(
     engine: Engine, warehouse: Warehouse, config: Config, kinds: list[str] | None = None
 ) -> RetrainingRun:
     kinds = kinds or config.retraining.challengers or [config.model]
-    estimators = {kind: build_estimator(config, kind) for kind in kinds}
+    estimators = {kind: build_estimator(config, kind, warehouse.models) for kind in kinds}
     with warehouse.run("retrain") as run:
         data = load_training_data(engine, config, run)
         trainings = [_train(warehouse, config, run, data, kind, each) for kind, each in estimators.items()]

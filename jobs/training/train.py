@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import pandas as pd
@@ -49,13 +49,13 @@ def train_model(
     engine: Engine, warehouse: Warehouse, config: Config, kind: str | None = None, *, promote: bool = False
 ) -> TrainingRun:
     kind = kind or config.model
-    estimator = build_estimator(config, kind)
+    estimator = build_estimator(config, kind, warehouse.models)
     _scoring_inputs(config, [])  # A mistake in `expected_loss` should not wait for the fit.
     with warehouse.run("train") as run:
         data = load_training_data(engine, config, run)
         training = fit_and_register(warehouse, config, run, data, kind, estimator)
         if promote:
-            warehouse.models.promote(training.version.manifest.version, date.today())
+            warehouse.models.promote(training.version.manifest.version, config.schedule.today)
         return training
 
 

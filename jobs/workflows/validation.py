@@ -18,5 +18,5 @@ def validate_data(
     with warehouse.run("validate", as_of) as run:
         if as_of is None and path is None:
             return admit_history(engine, config, run)[1]
-        drop = Drop(as_of or date.today(), path)
+        drop = Drop(as_of or config.schedule.today, path)
         return admit_drop(engine, warehouse, config, run, warehouse.models.champion_on(drop.as_of), drop)[1]

@@ -1,5 +1,8 @@
+from datetime import date
+
 import pytest
 
+from scorehouse.jobs.config.operations import Schedule
 from scorehouse.jobs.config.portfolio import load_config
 from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.errors import UsageError
@@ -81,3 +84,8 @@ def test_a_later_format_is_refused_before_its_keys_are_judged(tmp_path):
     with pytest.raises(UsageError, match=r"format_version 2.*Upgrade Scorehouse") as refusal:
         load_config(tmp_path / "scorehouse.yaml")
     assert "segments" not in str(refusal.value)
+
+
+def test_today_is_the_portfolio_s_where_it_names_a_zone():
+    east, west = (Schedule(timezone=zone).today for zone in ("Pacific/Kiritimati", "Pacific/Pago_Pago"))
+    assert east > west and Schedule().today == date.today()

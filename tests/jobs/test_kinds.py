@@ -225,4 +225,4 @@ def test_bad_options_are_named(untrained, kind, settings, said):
 )
 def test_a_scale_that_the_config_relies_on_stays_straight(trained, settings, may_curve):
     trained.configure(**settings)
-    assert build_estimator(trained.config, "scorecard").calibrate == may_curve
+    assert build_estimator(trained.config, "scorecard", trained.warehouse.models).calibrate == may_curve

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from scorehouse.jobs.training.estimators import build_estimator
 from tests.jobs.export.paired import overlapping_loans
 from tests.jobs.export.test_sql import assert_same_scores
 from tests.portfolio import Portfolio
@@ -79,3 +80,8 @@ def test_the_page_gives_the_whole_curve_in_rows_that_fit_a_printed_page(curved):
     curve = curved[0].warehouse.models.load("v1").scorer.policy.scaling.curve
     assert [float(score) for row in rows for score in row] == [score for score, _ in curve]
     assert max(map(len, rows)) <= 16
+
+
+def test_a_config_that_relies_on_a_curved_champion_s_scale_keeps_a_curve(curved):
+    config = curved[0].config.model_copy(update={"models": {}})
+    assert build_estimator(config, "scorecard", curved[0].warehouse.models).calibrate
