@@ -13,7 +13,7 @@ from scorehouse.jobs.storage.location import Location
 
 _PART = r"\w+|`[^`{}?;@\0]+`"
 # As a property's name, and within a JDBC URL.
-SECRET_NAME = re.compile(r"(?i)password|pwd|secret|token|credential")
+_SECRET_NAME = re.compile(r"(?i)(password|pwd|secret|token|credential|secret.access.key)$")
 SECRET_IN_URL = re.compile(
     r"(?i)(?<=password=)[^&;\s]+|(?<=pwd=)[^&;\s]+|(?<=secret=)[^&;\s]+|(?<=token=)[^&;\s]+"
     r"|(?<=://)[^/\s:@]+:[^/\s]+(?=@)|(?<=:thin:)[^/\s@]+/\S+(?=@)"
@@ -82,9 +82,8 @@ def require_no_password(properties: Mapping[str, str]) -> None:
     """A config is shared, and the DAGs put its Spark settings on a command line."""
     for name, value in properties.items():
         written = _FROM_ENVIRONMENT.sub("", value)
-        is_secret = SECRET_NAME.search(name.rpartition(".")[2]) and written
-        if name.startswith("spark.sql.catalog.") and (is_secret or SECRET_IN_URL.search(written)):
+        if (written and _SECRET_NAME.search(name)) or SECRET_IN_URL.search(written):
             raise ValueError(
-                f"spark.settings: {name} holds a password. Put it in an environment variable, "
-                "and write ${env:NAME} in its place."
+                f"spark.settings: {name} holds a password. Move it to spark-defaults.conf or, for a "
+                "catalog's option, to an environment variable, and write ${env:NAME} in its place."
             )

@@ -5,6 +5,7 @@ import io
 from datetime import date
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 
@@ -14,14 +15,16 @@ from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.ingest.arrival import drop_dates, reason_to_wait
 from scorehouse.jobs.ingest.formats import sas, text
 from scorehouse.jobs.ingest.formats.files import InputFiles
+from scorehouse.jobs.ingest.formats.opening import open_tables
 from scorehouse.jobs.ingest.names import CAUSE, KEY
 from scorehouse.jobs.ingest.reader import open_rows
 from scorehouse.jobs.storage.clients import delta_options
 from scorehouse.jobs.storage.failures import StoreError
-from scorehouse.jobs.storage.files import at_once
+from scorehouse.jobs.storage.files import at_once, copy_file, files_under
 from scorehouse.jobs.storage.streams import RangeReader
 from tests.jobs.ingest.formats.opened import saved
 from tests.jobs.ingest.formats.test_sas import data_set
+from tests.jobs.ingest.test_delta import ODD, actions, commit, deleting, with_features
 from tests.portfolio import ENGINE, Portfolio, accounts
 
 DAY = date(2026, 2, 1)
@@ -75,6 +78,11 @@ def test_each_kind_reads_as_on_a_disk(s3, tmp_path, name, monkeypatch):
     expected = content(opened(saved(tmp_path / name, KINDS[name]), tmp_path))
     assert [row["n"] for row in expected[0] if row[CAUSE]] == [0, 59] and len(expected[0]) == 60
     assert content(opened(s3 / name, tmp_path)) == expected
+    # As on a cluster, whose tasks get a copy of the driver's file.
+    files = InputFiles.at(tmp_path / name).for_tasks(ENGINE, s3 / "scratch")
+    (tmp_path / name).write_bytes(bytes(len(KINDS[name])))
+    (table,) = open_tables(ENGINE, files, CsvSettings(), ["id", "n"], s3 / "scratch")
+    assert sum(len(batch) for piece in table.pieces for batch in piece.read([0])) == 60
 
 
 def test_a_prefix_is_read_as_a_folder(s3, tmp_path):
@@ -175,6 +183,19 @@ def test_a_night_from_urls_waits_checks_and_is_not_fetched_again(scored, s3, fet
     assert scored.query("select path from run_inputs where version = 0")["path"].tolist() == [
         f"{s3}/outcomes"
     ]
+
+
+def test_a_delta_table_reads_alike_on_a_store_and_when_sent_through_one(s3, tmp_path):
+    root = tmp_path / "a table"
+    write_deltalake(root, pa.table({"id": range(6), "n": range(6), "p": [ODD] * 6}), partition_by=["p"])
+    commit(root, with_features("deletionVectors"), *deleting(actions(root, "add")[0], [1, 4]))
+    for file in files_under(root):
+        copy_file(file, s3 / file.relative_to(tmp_path))
+    (tmp_path / "link").symlink_to(root)
+    found = [content(opened(*each)) for each in ((s3 / root.name, tmp_path), (tmp_path / "link", tmp_path))]
+    sent = opened(root, s3 / "scratch")
+    assert found[0] == found[1] == content(sent) and sent.files.copies
+    assert [row["n"] for row in found[0][0]] == [0, 2, 3, 5]
 
 
 def test_init_takes_a_url_and_never_repeats_a_secret_in_one(s3, tmp_path):
