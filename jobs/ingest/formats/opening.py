@@ -61,10 +61,9 @@ def _opened(
         raise DataRefused(
             f"{odd}: {odd.suffix} files are not read. Unpack it, or save it as CSV, XLSX or Parquet."
         )
-    suffixes = zip(files.stamps, each_at(files.path, _suffix, files.stamps), strict=True)
-    found = {
-        source: _File(source, files.copies.get(source, source), suffix, []) for source, suffix in suffixes
-    }
+    paths = [files.copies.get(source, source) for source in files.stamps]
+    kinds = zip(files.stamps, paths, each_at(paths[0], _suffix, paths), strict=True)
+    found = {source: _File(source, path, suffix, []) for source, path, suffix in kinds}
     texts = [each for each in found.values() if each.suffix not in (*_PARQUET, *_WORKBOOKS, _SAS)]
     parts = [span for each in texts for span in spans(each.source, each.path)]
     for (source, _, _), survey in zip(parts, each_of(engine, partial(survey_span, csv), parts), strict=True):

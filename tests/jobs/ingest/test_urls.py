@@ -4,6 +4,7 @@ import gzip
 import io
 from datetime import date
 
+import boto3
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -25,6 +26,7 @@ from scorehouse.jobs.storage.streams import RangeReader
 from tests.jobs.ingest.formats.opened import saved
 from tests.jobs.ingest.formats.test_sas import data_set
 from tests.jobs.ingest.test_delta import ODD, actions, commit, deleting, with_features
+from tests.object_store import BUCKET
 from tests.portfolio import ENGINE, Portfolio, accounts
 
 DAY = date(2026, 2, 1)
@@ -90,6 +92,8 @@ def test_a_prefix_is_read_as_a_folder(s3, tmp_path):
     for name, written in (files | {"_SUCCESS": "", "b=1_$folder$": "", "b=2/.a.csv.crc": "x"}).items():
         (s3 / "drop" / name).write_bytes(written.encode())
         saved(tmp_path / "drop" / name, written)
+    for folder in ("drop/", "drop/empty/"):
+        boto3.client("s3").put_object(Bucket=BUCKET, Key=f"{s3.key}/{folder}")
     (s3 / "drop-2/a.csv").write_bytes(b"id,n\n4,4\n")
     found = content(opened(s3 / "drop", tmp_path))
     assert found == content(opened(tmp_path / "drop", tmp_path)) and [row["n"] for row in found[0]] == [
