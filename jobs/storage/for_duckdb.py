@@ -1,10 +1,12 @@
 """Let DuckDB read objects through our client. Its own needs a downloaded extension, and credentials as SQL."""
 
 import glob
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
+from urllib.parse import quote, unquote
 
 from scorehouse.jobs.storage.location import Location, Url
 from scorehouse.jobs.storage.streams import RangeReader
@@ -23,13 +25,14 @@ def duckdb_paths(connection: Any, files: Sequence[Location]) -> list[str]:
 
 
 def _name(url: Url) -> str:
-    """The size comes along, to save requests."""
-    return f"{_PROTOCOL}://{'-' if url.size is None else url.size}/{url.bucket.replace('://', '/')}/{url.key}"
+    """The size comes along, to save requests. Only the file's own folder may look like a partition."""
+    key = re.sub("%|=(?=.*/.*/)", lambda found: quote(found[0]), url.key)
+    return f"{_PROTOCOL}://{'-' if url.size is None else url.size}/{url.bucket.replace('://', '/')}/{key}"
 
 
 def _url(name: str) -> Url:
     size, scheme, bucket, key = name.removeprefix(f"{_PROTOCOL}://").split("/", 3)
-    return Url(f"{scheme}://{bucket}", key, None if size == "-" else int(size))
+    return Url(f"{scheme}://{bucket}", unquote(key), None if size == "-" else int(size))
 
 
 @cache

@@ -37,7 +37,7 @@ def new_database() -> duckdb.DuckDBPyConnection:
 
 
 def view_files(connection: duckdb.DuckDBPyConnection, table: str, files: list[str]) -> None:
-    """A table with no files yet is empty, not unknown."""
+    """A table with no files yet is empty, not unknown. Only the date may stand as `name=value` in their paths."""
     dated = table in DATED_TABLES
     if files:
         connection.read_parquet(

@@ -85,6 +85,19 @@ def test_a_published_date_reads_alike_in_every_way(root):
     assert warehouse.write_page("a", "é").read_bytes() == "é".encode()
 
 
+def test_a_query_takes_no_column_from_the_warehouses_path_and_opens_only_the_dates_asked_for(root):
+    root = root / "run_id=7/as_of_date=2000-01-01/env=a%3Db"
+    run_id, later = (publish(root, "a", as_of) for as_of in (EVE, DAY))
+    for file in stored_files(root, "scores"):
+        if later in file.name:
+            file.write_bytes(b"damaged")
+    for table in ("scores", "inputs", "runs"):
+        sql = f"from {table} where as_of_date = '{EVE}'"
+        rows = open_warehouse(root).connect(sql).sql(sql).to_arrow_table()
+        assert "env" not in rows.column_names
+        assert {(row["run_id"], row["as_of_date"]) for row in rows.to_pylist()} == {(run_id, EVE)}
+
+
 def test_only_the_parts_that_are_named_are_published_and_an_empty_table_keeps_its_columns(root):
     schemas = {"inputs": pa.schema({"account_id": pa.string(), "x": pa.float64(), "run_id": pa.string()})}
     schemas["attributes"], warehouse = schemas["inputs"], open_warehouse(root)
