@@ -1,6 +1,7 @@
 """Read a date's files, wherever they lie."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -55,11 +56,18 @@ def run_rows(schema: pa.Schema, parts: Iterable[pa.Table]) -> pd.DataFrame:
 
 def account_rows(published_on: Callable[[date], PublishedRun], as_of: date, account_id: str) -> AccountRows:
     found: dict[str, list[dict[str, Any]]] = {"scores": [], "inputs": [], "rejects": []}
+    published = None
     try:
         published = published_on(as_of)
         files = [(table, file) for table in found for file in published.files[table]]
         searched = at_once(lambda each: list(_rows_of(each[1], account_id)), files, _FILES_AT_ONCE)
-    except FileNotFoundError:
+    except FileNotFoundError as error:
+        with suppress(FileNotFoundError):
+            if published and published == published_on(as_of):
+                raise ScorehouseError(
+                    f"{error.filename or 'A file'} of {as_of} has been deleted by another program, as a short "
+                    f"VACUUM does. Restore it from a backup, or run `scorehouse score --date {as_of}`."
+                ) from None
         raise ScorehouseError(f"{as_of} is being published again at this moment. Try once more.") from None
     for (table, _), rows in zip(files, searched, strict=True):
         found[table] += rows

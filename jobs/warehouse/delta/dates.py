@@ -7,7 +7,7 @@ A run loads `scores`, checks that it still holds its lease, and commits on top o
 is revoked and `scores` has had another commit, it can publish nothing, and its files may be deleted.
 """
 
-import re
+import logging
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -23,15 +23,15 @@ from scorehouse.jobs.storage.files import at_once
 from scorehouse.jobs.storage.location import Url
 from scorehouse.jobs.warehouse.deadline import require_time_left
 from scorehouse.jobs.warehouse.delta.columns import fit_files, renamed_copy
+from scorehouse.jobs.warehouse.delta.foreign import Rewrites, foreign
 from scorehouse.jobs.warehouse.delta.leases import Holder, Lease
 from scorehouse.jobs.warehouse.delta.publications import Lineage, Publication, Publications
 from scorehouse.jobs.warehouse.delta.table import DatedTable, File
-from scorehouse.jobs.warehouse.names import run_of
 from scorehouse.jobs.warehouse.published import nothing_kept, nothing_published
 from scorehouse.jobs.warehouse.recording import warn_untidy
 from scorehouse.jobs.warehouse.tables import DATED_TABLES, VALUE_TABLES
 
-OUR_FILE = re.compile(r"part-\w+-\d{8}T\d{6}_\w+\.parquet")
+log = logging.getLogger(__name__)
 
 
 class Dates:
@@ -39,20 +39,20 @@ class Dates:
         self.tables = {name: DatedTable(root / name) for name in DATED_TABLES}
         self.scores, self.leases = self.tables["scores"], root / "_work/leases"
         self.publications = Publications(root / "_dates")
+        self._rewrites = Rewrites(self.scores.url, self.publications)
         self._last_seen: dict[date, str] = {}
 
     def runs(self, dates: Iterable[date] | None = None) -> dict[date, str]:
         """The run behind each of these dates that is published, or behind all."""
-        names, found = self.scores.load(), {}
-        for as_of in sorted(names) if dates is None else (each for each in dates if each in names):
-            found[as_of], *others = set(map(run_of, names[as_of]))
-            if others or not all(map(OUR_FILE.fullmatch, names[as_of])):
-                raise ScorehouseError(
-                    f"Another program has rewritten {as_of} in {self.scores.url}, as OPTIMIZE or DELETE do. "
-                    "RESTORE the table to its version before that."
-                )
+        names = self.scores.load()
+        wanted = sorted(names) if dates is None else dates
+        found = self._rewrites.runs({as_of: names[as_of] for as_of in wanted if as_of in names})
         self._last_seen.update(found)
         return found
+
+    def at_work(self) -> set[str]:
+        """The runs that hold a lease."""
+        return {url.name.removeprefix("run-") for url in self.leases.listing()}
 
     def live(self, dates: Iterable[date] | None = None) -> dict[date, Publication]:
         wanted = None if dates is None else list(dates)
@@ -90,10 +90,11 @@ class Dates:
     def publish(self, new: Publication, lease: Lease) -> None:
         with self.changing(new.as_of, set(new.files)) as touched:
             for _ in attempts(self.scores.url):
+                lineages, stored = self.lineages(new.as_of)
                 # A commit whose answer was lost looks like one that was beaten.
-                if new.run_id in (lineage := self.lineage(new.as_of)).all:
+                if new.run_id in (lineage := lineages.get(new.as_of) or Lineage(None, [], [])).all:
                     break
-                touched.update(*(each.files for each in lineage.all.values()))
+                touched.update(*(each.files for each in stored))
                 replaces = lineage.live.run_id if lineage.live else None
                 self.publications.write(new.but(replaces=replaces, published_at=datetime.now(UTC)))
                 require_time_left()
@@ -146,33 +147,53 @@ class Dates:
         try:
             yield tables
             try:
-                self.align(as_of, tables)
+                self.align(as_of, tables, fresh=True)
                 lease.release()
             except StoreError as error:
                 warn_untidy(as_of, error)
         finally:
             lease.leave()
 
-    def align(self, as_of: date, tables: Collection[str] = tuple(DATED_TABLES)) -> None:
-        """Any process may do this at any time. It looks again afterwards, in case it has set what was outdated."""
+    def align(
+        self, as_of: date, tables: Collection[str] = tuple(DATED_TABLES), *, fresh: bool = False
+    ) -> None:
+        """Any process may do this at any time. It looks again afterwards, in case it has set what was outdated.
+
+        `fresh` says that the files have just been written or seen, which saves looking for them.
+        """
         done: Mapping[str, Sequence[File]] | None = None
         for _ in attempts(self.scores.url):
             if (wanted := self._live_files(as_of)) == done:
                 break
             at_once(
-                partial(self._follow, as_of, wanted), (set(tables) | _differing(done, wanted)) - {"scores"}
+                partial(self._follow, as_of, wanted, fresh),
+                (set(tables) | _differing(done, wanted)) - {"scores"},
             )
             done = wanted
 
     def _live_files(self, as_of: date) -> Mapping[str, Sequence[File]]:
         return live.files if (live := self.live([as_of]).get(as_of)) else {}
 
-    def _follow(self, as_of: date, wanted: Mapping[str, Sequence[File]], name: str) -> None:
+    def can_list(self, table: DatedTable, as_of: date, files: Sequence[File]) -> bool:
+        """A log that lists a deleted file makes the whole table unreadable."""
+        if not (there := all(at_once(Url.is_file, [table.file(as_of, file) for file in files]))):
+            log.warning(
+                "Files that Scorehouse published for %s in %s have been deleted, as a short VACUUM does. The table "
+                "is left as it is, but Scorehouse cannot read it all until `scorehouse score --date %s` is run.",
+                as_of,
+                table.url,
+                as_of,
+            )
+        return there
+
+    def _follow(self, as_of: date, wanted: Mapping[str, Sequence[File]], fresh: bool, name: str) -> None:
         table = self.tables[name]
         for _ in attempts(table.url):
             columns, files = DATED_TABLES[name], wanted.get(name, ())
             names = {file.name for file in files}
-            if table.load().get(as_of, set()) in (names, set(map(renamed_copy, names))):
+            if (listed := table.load().get(as_of, set())) in (names, set(map(renamed_copy, names))):
+                break
+            if (foreign(listed) or not fresh) and not self.can_list(table, as_of, files):
                 break
             if files and name in VALUE_TABLES:
                 columns, files = fit_files(table, as_of, files)

@@ -13,7 +13,8 @@ from scorehouse.jobs.storage.files import at_once
 from scorehouse.jobs.storage.location import Url
 from scorehouse.jobs.warehouse import expiry
 from scorehouse.jobs.warehouse.delta.columns import renamed_copy
-from scorehouse.jobs.warehouse.delta.dates import OUR_FILE, Dates
+from scorehouse.jobs.warehouse.delta.dates import Dates
+from scorehouse.jobs.warehouse.delta.foreign import OUR_FILE
 from scorehouse.jobs.warehouse.delta.publications import Lineage, Publication
 from scorehouse.jobs.warehouse.delta.runs import files_of, unique_name
 from scorehouse.jobs.warehouse.delta.table import File
@@ -39,6 +40,12 @@ class Pruning:
                 del kept[publication.run_id]
                 removed[expiry.VERSIONS] += 1
             for publication in kept.values():
+                removed.update(self._prune_values(publication, thorough))
+        counted = {run_id for lineage in lineages.values() for run_id in lineage.all}
+        # Another program has deleted their date from `scores`, or their run has not committed yet.
+        if strays := [each for each in stored if each.run_id not in counted and not each.removed]:
+            at_work = self.dates.at_work()
+            for publication in (each for each in strays if each.run_id not in at_work):
                 removed.update(self._prune_values(publication, thorough))
         if thorough:
             removed[expiry.LEFTOVERS] = self._remove_leftovers()
@@ -73,7 +80,11 @@ class Pruning:
         for file, url in zip(
             publication.files.get("rejects", ()), self.dates.files(publication, "rejects"), strict=True
         ):
-            changed, content = expiry.trimmed_rejects(url, read)
+            try:
+                changed, content = expiry.trimmed_rejects(url, read)
+            except FileNotFoundError:
+                # After a short VACUUM, which `align` reports.
+                changed, content = 0, b""
             rejects.append(
                 File(unique_name(publication.run_id), len(content), file.rows) if changed else file
             )
@@ -128,7 +139,7 @@ class Pruning:
     def _remove_leftovers(self) -> int:
         """Files that nothing names: those of tasks that outlived their run, and figures since measured again."""
         listings = at_once(Url.listing, [self.root / table for table in DATED_TABLES])
-        at_work = {url.name.removeprefix("run-") for url in self.dates.leases.listing()}
+        at_work = self.dates.at_work()
         lineages, stored = self.dates.lineages()
         for as_of in lineages:
             self.dates.align(as_of, {table for each in lineages[as_of].all.values() for table in each.files})

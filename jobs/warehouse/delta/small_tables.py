@@ -1,6 +1,6 @@
 """Read many small files at once, and none twice."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 import pyarrow as pa
@@ -8,10 +8,12 @@ import pyarrow as pa
 from scorehouse.jobs.storage.files import at_once
 from scorehouse.jobs.storage.location import Url
 from scorehouse.jobs.warehouse.delta.dates import Dates
+from scorehouse.jobs.warehouse.delta.foreign import foreign, rows_of_run
 from scorehouse.jobs.warehouse.delta.publications import Publication
 from scorehouse.jobs.warehouse.names import file_name
 from scorehouse.jobs.warehouse.published import dated_rows
 from scorehouse.jobs.warehouse.small_files import read_table
+from scorehouse.jobs.warehouse.tables import DATED_TABLES
 
 
 class SmallTables:
@@ -20,9 +22,24 @@ class SmallTables:
         self._read: dict[tuple[Url, str], pa.Table] = {}
 
     def dated(self, table: str, publications: Iterable[Publication]) -> pa.Table:
-        files = [(each.as_of, url) for each in publications for url in self._dates.files(each, table)]
-        dates: list[date] = [as_of for as_of, _ in files]
-        return dated_rows(table, zip(dates, self._tables([(url, "") for _, url in files]), strict=True))
+        files = [(each, url) for each in publications for url in self._dates.files(each, table)]
+        try:
+            parts = self._tables([(url, "") for _, url in files])
+        except FileNotFoundError:
+            listed = self._dates.tables[table].load()
+            parts = at_once(lambda each: self._or_rewritten(table, *each, listed), files)
+        return dated_rows(table, zip((each.as_of for each, _ in files), parts, strict=True))
+
+    def _or_rewritten(
+        self, table: str, publication: Publication, file: Url, listed: Mapping[date, set[str]]
+    ) -> pa.Table:
+        """After another program's rewrite and VACUUM, its files stand in. Scoring the date again needs them."""
+        try:
+            return read_table(file)
+        except FileNotFoundError:
+            if not (names := foreign(listed.get(publication.as_of, ()))):
+                raise
+            return rows_of_run(map(file.with_name, names), publication.run_id, DATED_TABLES[table])
 
     def per_run(self, table: str, run_id: str = "*") -> list[pa.Table]:
         if run_id == "*":

@@ -22,6 +22,7 @@ from scorehouse.jobs.warehouse import expiry
 from scorehouse.jobs.warehouse.delta import leases, runs, shelves, sql
 from scorehouse.jobs.warehouse.delta.dates import Dates
 from scorehouse.jobs.warehouse.delta.registry import StoreRegistry
+from scorehouse.jobs.warehouse.delta.repair import repair
 from scorehouse.jobs.warehouse.delta.retention import Pruning
 from scorehouse.jobs.warehouse.delta.small_tables import SmallTables
 from scorehouse.jobs.warehouse.interface import (
@@ -57,15 +58,18 @@ class DeltaWarehouse(WholeWarehouse):
 
     def recover(self) -> None:
         found = [url for url in self._dates.leases.listing() if not url.name.startswith("lock-")]
-        try:
-            for url in found:
+        for url in found:
+            try:
                 if holder := leases.holder_of(url):
                     self._recover(leases.Lease(url, holder))
-        except Forbidden:
-            # A reader needs no right to write, and sees each date whole without this.
-            pass
-        except StoreError as error:
-            log.warning("An interrupted run could not be tidied up yet: %s", error)
+            except Forbidden:
+                # A reader needs no right to write, and sees each date whole without this.
+                break
+            except (ScorehouseError, FileNotFoundError) as error:
+                log.warning("An interrupted run could not be tidied up yet (%s): %s", url.name, error)
+                # Each further lease would wait for the store in turn.
+                if isinstance(error, StoreError):
+                    break
 
     def _recover(self, lease: leases.Lease) -> None:
         (kind, _, name), gone = lease.url.name.partition("-"), lease.holder.is_gone(leases.RUN_SECONDS)
@@ -132,12 +136,14 @@ class DeltaWarehouse(WholeWarehouse):
     ) -> Counter[str]:
         now = now or datetime.now(UTC)
         removed = Counter({expiry.LOGS: expiry.remove_older(self._logs, "spark-*.log", rule.log_days, now)})
+        if thorough:
+            repair(self._dates)
         if thorough or expiry.limits_dates(rule):
             removed += Pruning(self.root, self._dates, self.models, rule, now).apply(thorough=thorough)
         return +removed
 
     def dates(self) -> list[date]:
-        return sorted(self._dates.scores.load())
+        return list(self._dates.runs())
 
     def published(self, as_of: date) -> PublishedRun:
         if not (live := self._dates.live([as_of]).get(as_of)):

@@ -55,3 +55,11 @@ def stored_values(root, table, column):
 def values_in(files, column):
     contents = (pq.ParquetFile(pa.BufferReader(file.read_bytes())) for file in files)
     return [value for file in contents for value in file.read()[column].to_pylist()]
+
+
+def delta_table(root, name):
+    return DeltaTable((root / name).as_uri())
+
+
+def vacuum(root, name):
+    assert delta_table(root, name).vacuum(0, dry_run=False, enforce_retention_duration=False)

@@ -125,17 +125,13 @@ def test_inputs_keep_one_schema_as_their_columns_come_go_and_change_type(s3):
     assert not stored_files(s3, "inputs")
 
 
-def test_other_programs_upkeep_loses_nothing_or_is_noticed(s3):
+def test_other_programs_upkeep_loses_nothing_and_a_rollback_to_deleted_files_is_refused(s3):
     first, _ = (publish(s3, label) for label in "ab")
     warehouse, scores = open_warehouse(s3), DeltaTable((s3 / "scores").as_uri())
     assert not scores.vacuum(dry_run=False, full=True)
     next(file for file in stored_files(s3, "inputs") if first in file.name).unlink()
     with pytest.raises(ScorehouseError, match="has been deleted, so 2026-01-31 cannot be rolled back"):
         warehouse.roll_back(DAY)
-    scores.update_incremental()
-    scores.optimize.compact()
-    with pytest.raises(ScorehouseError, match="Another program has rewritten 2026-01-31"):
-        warehouse.published(DAY)
 
 
 def test_a_store_that_ignores_conditions_is_refused(s3, monkeypatch):
