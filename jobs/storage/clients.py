@@ -1,6 +1,7 @@
 """A bucket's client, set up from this process's environment. So no credential is ever stored or sent to a task."""
 
 import os
+import re
 from datetime import timedelta
 from functools import lru_cache
 from importlib.util import find_spec
@@ -17,6 +18,9 @@ _AWS_SOURCES = (
     *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_SKIP_SIGNATURE"),
     *("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"),
 )
+_SENT = re.compile(r"(AWS|AZURE)_\w*(KEY|KEY_ID|TOKEN|SECRET|REGION|ACCOUNT_NAME)")
+_ENDPOINT_NAME = re.compile(r"AWS_ENDPOINT(_URL(_S3)?)?|AZURE_(STORAGE_)?ENDPOINT")
+_ENDPOINT = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:(?P<port>\d{1,5}))?(/[\w./%~-]*)?", re.ASCII)
 Environment = tuple[tuple[str, str], ...]
 
 
@@ -58,12 +62,32 @@ def _connection(bucket: str) -> dict[str, str]:
     return {"timeout": "120s", "connect_timeout": "5s", **({"allow_http": "true"} if plain else {})}
 
 
+def _require_well_formed(bucket: str, environment: Environment) -> None:
+    """The libraries panic on what cannot go in a request. A value may be a secret, so only its name is given."""
+    own = {"s": "AWS_", "a": "AZURE_", "g": "GOOGLE_"}[bucket[0]]
+    for name, value in (each for each in environment if each[0].startswith(own)):
+        if not (is_endpoint := _ENDPOINT_NAME.fullmatch(name)) and not _SENT.fullmatch(name):
+            continue
+        if not value.isprintable() or value != value.strip():
+            raise StoreRefusal(
+                f"{name} holds a line break or another control character, or has a space at one end. "
+                "A file with Windows line endings can cause this."
+            )
+        if is_endpoint and not ((url := _ENDPOINT.fullmatch(value)) and int(url["port"] or 0) < 1 << 16):
+            raise StoreRefusal(
+                f"{name} must be a URL such as https://host or http://host:8333, or not be set."
+            )
+        if name.endswith("REGION") and not re.fullmatch(r"[\w.-]*", value, re.ASCII):
+            raise StoreRefusal(f"{name} must be a region's name, such as eu-west-1.")
+
+
 @lru_cache(32)
 def _client(bucket: str, environment: Environment) -> Any:
     if not find_spec("obstore") or not find_spec("deltalake"):
         raise UsageError(
             f"{bucket} needs the extra `stores`: pip install '.[stores]' in Scorehouse's folder."
         )
+    _require_well_formed(bucket, environment)
     from obstore.store import from_url
 
     retries = {

@@ -3,10 +3,12 @@
 import hashlib
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
 from scorehouse.jobs.errors import ScorehouseError, UsageError
+from scorehouse.jobs.storage.failures import Forbidden
 from scorehouse.jobs.storage.files import at_once, copy_file, files_under, remove_tree
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import WholeWarehouse
@@ -69,6 +71,7 @@ def _require_room(source: Location, target: Location) -> None:
     first, second = (f"{each.resolve()}/" for each in (source, target))
     if first.startswith(second) or second.startswith(first):
         raise UsageError(f"{target} overlaps the warehouse itself. Name a place outside it.")
+    _require_outside_others(target)
     if target.is_file():
         raise UsageError(f"{target} is a file. Name an empty folder or prefix.")
     if read_if_there(target / UNFINISHED) == str(source.resolve()).encode():
@@ -77,6 +80,18 @@ def _require_room(source: Location, target: Location) -> None:
         raise UsageError(
             f"{target} is not empty, and a copy overwrites nothing. Name an empty folder or prefix."
         )
+
+
+def _require_outside_others(target: Location) -> None:
+    place = target.resolve()
+    while place != place.parent:
+        place = place.parent
+        # The right to list may end at the target.
+        with suppress(Forbidden, PermissionError):
+            if (place / "_delta_log").is_dir():
+                raise UsageError(f"{target} is inside the Delta table {place}. Name a place outside it.")
+            if (place / "_work").is_dir() and (place / "runs").is_dir():
+                raise UsageError(f"{target} is inside the warehouse {place}. Name a place outside it.")
 
 
 def _holds_files(place: Location) -> bool:

@@ -85,7 +85,8 @@ class Lease:
     def require_held(self) -> None:
         if not self._is_mine(read_if_there(self.url)):
             raise ScorehouseError(
-                "This run gave no sign of life for so long that another command closed it. Nothing was published."
+                "This run gave no sign of life for so long that it was taken for dead, "
+                "and another command closed it. Nothing was published."
             )
 
     def revoke(self) -> None:

@@ -5,7 +5,7 @@ import secrets
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from scorehouse.jobs.errors import ScorehouseError
+from scorehouse.jobs.storage.failures import StoreError
 from scorehouse.jobs.storage.files import at_once, remove_tree
 from scorehouse.jobs.storage.location import Location, Url
 from scorehouse.jobs.warehouse.delta.dates import Dates
@@ -104,7 +105,14 @@ def recorded_run(
         lease.take()
         run = StoreRun(root, run_id, facts, lease)
         with recording(run, partial(_close_own, run, dates)):
-            yield run
+            try:
+                yield run
+            except Exception as error:
+                # If it was taken for dead, its files were deleted under it, and that is the cause to give.
+                if not isinstance(error, StoreError):
+                    with suppress(StoreError):
+                        lease.require_held()
+                raise
 
 
 def _close_own(run: StoreRun, dates: Dates) -> None:

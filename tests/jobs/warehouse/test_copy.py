@@ -12,7 +12,7 @@ from scorehouse.jobs.warehouse import copying
 from scorehouse.jobs.warehouse.tables import DATED_TABLES, RUN_TABLES
 from tests.jobs.handmade import empty_portfolio
 from tests.jobs.warehouse.crashes import publish
-from tests.jobs.warehouse.outside import nights, rows_of, stored_values
+from tests.jobs.warehouse.outside import delta_table, nights, rows_of, stored_values, vacuum
 from tests.portfolio import accounts
 
 
@@ -36,6 +36,7 @@ def test_a_warehouse_goes_to_a_store_and_back_with_all_that_rollbacks_need(relea
     at_home = released.copy_to(tmp_path / "at-home")
     assert "Copied 14 model versions, 4 dates and 2 earlier versions" in move(released, s3)
     assert_same(every_table(released), every_table(at_home))
+    assert "inside the Delta table" in at_home.run("copy", "--to", s3 / "scores/sub").output
     assert len(rows_of(s3, "inputs")) == len(at_home.query("from inputs"))
     for command in (["models", "list"], ["explain", "000100002", "--date", "2026-02-28"]):
         assert released.succeed(*command) == at_home.succeed(*command)
@@ -68,6 +69,13 @@ def test_a_night_on_a_store_gives_the_tables_of_one_in_a_folder(scored, s3, tmp_
         assert len(rows_of(s3, table)) == len(at_home.query(sql)) > 0
     assert (s3 / "reports/monitoring.html").exists()
 
+    # Scoring again repairs a date whose files another program has rewritten and deleted.
+    for name in ("scores", "deliveries"):
+        delta_table(s3, name).update({"run_id": "run_id"}, predicate="as_of_date = '2026-02-28'")
+        vacuum(s3, name)
+    scored.succeed("score", "--date", "2026-02-28", "--no-monitor")
+    assert len(rows_of(s3, "scores")) == len(scored.query("from scores")) == len(at_home.query("from scores"))
+
 
 def test_clean_takes_undeclared_columns_out_of_old_rejects_and_the_rest_once_inputs_expire(released):
     def stored_rejects():
@@ -92,7 +100,11 @@ def test_a_copy_overwrites_nothing_and_one_that_fails_its_check_cannot_be_used(t
     publish(portfolio.config.warehouse)
     (tmp_path / "used").mkdir()
     (tmp_path / "used/notes.txt").touch()
+    (tmp_path / "table/_delta_log").mkdir(parents=True)
+    publish(tmp_path / "other")
     for place, said in (
+        (tmp_path / "table/a/b", "inside the Delta table"),
+        (tmp_path / "other/scores/sub", "inside the warehouse"),
         ("warehouse/inside", "overlaps"),
         (tmp_path / "used", "is not empty"),
         ("s3://k:hush@b", "must not"),

@@ -54,6 +54,14 @@ def test_a_stalled_run_that_was_taken_for_dead_cannot_publish_its_deleted_files(
     assert (nights(s3), stored_runs(s3, "scores")) == ({"old"}, {old})
 
 
+def test_a_stalled_run_that_misses_its_files_says_that_it_was_taken_for_dead(s3):
+    warehouse = open_warehouse(s3)
+    with pytest.raises(ScorehouseError, match="taken for dead"), warehouse.run("score", DAY) as run:
+        stage_night(run, "stalled", ["scores"])
+        open_much_later(s3)
+        warehouse.publish(run, DAY)
+
+
 def test_retention_leaves_the_version_that_a_rollback_is_restoring(s3, at_the_commit):
     rule = Retention(replaced_days=1)
     later = pd.Timestamp.now("UTC") + pd.Timedelta(days=2)
@@ -154,6 +162,25 @@ def test_a_config_whose_url_holds_a_secret_is_refused_without_it(tmp_path):
         True,
         False,
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("AWS_ENDPOINT_URL", "127.0.0.1:{port}"),
+        ("AWS_ENDPOINT_URL", "http://127.0.0.1:{port}\r"),
+        ("AWS_ENDPOINT_URL", "http://127.0.0.1:{port}/a hush"),
+        ("AWS_ACCESS_KEY_ID", "hush\r"),
+        ("AWS_SECRET_ACCESS_KEY", "hush\n"),
+        ("AWS_SESSION_TOKEN", "hush\r"),
+        ("AWS_REGION", "a hush"),
+    ],
+)
+def test_a_malformed_variable_is_refused_by_its_name_alone(s3, s3_server, monkeypatch, name, form):
+    monkeypatch.setenv(name, form.format(port=s3_server.port))
+    with pytest.raises(UsageError, match=f"^{name} ") as refusal:
+        open_warehouse(s3)
+    assert not any(part in str(refusal.value) for part in ("hush", "127.0.0.1"))
 
 
 def test_keys_may_come_from_a_profile(s3, s3_server, tmp_path, monkeypatch):
