@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, Self
 
 import sqlglot
@@ -33,7 +34,8 @@ def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def columns_in(expression: str, setting: str) -> list[str]:
+@cache
+def columns_in(expression: str, setting: str) -> tuple[str, ...]:
     """The columns that a Spark SQL expression reads."""
     try:
         tree = sqlglot.parse_one(expression, read="spark")
@@ -49,7 +51,7 @@ def columns_in(expression: str, setting: str) -> list[str]:
             raise UsageError(
                 f"{setting}: {node.sql('spark')} depends on more than the row, so it could not be reproduced."
             )
-    return [node.name for node in tree.find_all(exp.Column)]
+    return tuple(node.name for node in tree.find_all(exp.Column))
 
 
 class Schema(BaseModel, frozen=True):

@@ -179,7 +179,7 @@ def _in_sql(name: str) -> str:
     try:
         return (
             name
-            if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and columns_in(f"{name} > 0", name) == [name]
+            if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and columns_in(f"{name} > 0", name) == (name,)
             else quoted(name)
         )
     except UsageError:

@@ -49,7 +49,7 @@ def test_its_dates_are_explained_with_the_same_figures(released, date):
     before = expected(released, "said.json")["explained"][date]
     assert "Warning" not in said
     # A computed input is shown to six digits.
-    before = re.sub(r"\d+\.\d{12,}", lambda found: f"{float(found[0]):.6g}", before)
+    before = re.sub(r"(?<= )\d+\.\d{12,}(?=\s)", lambda found: f"{float(found[0]):.6g}", before)
     assert set(re.findall(r"\d+\.\d+", before)) <= set(re.findall(r"\d+\.\d+", said))
 
 
