@@ -150,4 +150,6 @@ def _show_notes(preview: BinPreview, latest: InVersion | None, *, fixed: bool) -
             "Under the age rule, a scorecard may part the bin that holds 62, and raise the points from that age."
         )
     if not counted.history_found:
-        show_warning("The history is not at its path, or is a catalog's table, so it was not checked against these counts.")
+        show_warning(
+            "The history is gone, or is a catalog's table, so these counts were not checked against it."
+        )

@@ -120,6 +120,7 @@ def contents(portfolio):
     return tables
 
 
+@pytest.mark.deployment
 def test_every_command_stores_the_same_on_both_engines(spark, tmp_path, monkeypatch):
     spark_tasks, on_spark = [], SparkEngine.map
     monkeypatch.setattr(SparkEngine, "map", lambda *given: spark_tasks.append(1) or on_spark(*given))
