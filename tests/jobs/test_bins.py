@@ -80,7 +80,7 @@ def test_counts_are_used_only_while_they_hold(trained):
     with pytest.raises(NotCounted, match="The history has changed"):
         preview(trained, "age")
     path.unlink()
-    assert "The history is not at its path" in trained.succeed("bins", "AGE")
+    assert "The history is gone" in trained.succeed("bins", "AGE")
     trained.configure(holdout={"share": 0.3})
     with pytest.raises(NotCounted, match="data, target or holdout has changed"):
         preview(trained, "age")
