@@ -68,7 +68,7 @@ def propose_behaviour(engine: Engine, config: Config, proposal: Proposal, scratc
     start = out_of_time_start(dates, calendar, within, config.holdout.share)
     proposal.findings = [
         f"The file has {span}.",
-        f"{len(dates)} of them, from {dates[0]} to {dates[-1]}, have enough before and after them to learn from.",
+        f"Those with enough before and after them to learn from: {calendar.listed(dates)}.",
         f"The holdout is a fifth of the accounts from {start}, when the others' outcome periods have ended."
         if start
         else "The history is too short for a holdout out of time, so the holdout is a fifth of the accounts.",
