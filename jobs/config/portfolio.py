@@ -110,7 +110,7 @@ class Config(Operations, Oversight):
         return f"scorehouse backtest --date {as_of}{'' if self.target.ever else ' --outcomes FILE'}"
 
     def column_under(self, window: Column) -> Column | None:
-        """The one that its `of` names, if that is no longer expression."""
+        """The column that its `of` names, or None for any other expression."""
         wanted = (window.of or "").strip().strip("`").lower()
         return next((each for name, each in self.columns.items() if name.strip().lower() == wanted), None)
 
