@@ -124,6 +124,10 @@ class Finder:
         """A snapshot's past, as far as it is dated after a day."""
         return self.between(after, self._last_before(own.day), own)
 
+    def past_of(self, own: Snapshot, schema: Schema) -> list[Snapshot]:
+        """As much of it as a schema's windows look back over."""
+        return self.before(own, LookBack.of(self.calendar, schema)(own.days[0]).item())
+
     def dates(self) -> list[date]:
         """Those of all snapshots. A month that has a drop, or is published, keeps that date, unless rows follow it."""
         delivered, slot = self._delivered(date.min, date.max), self.calendar.slot

@@ -20,7 +20,6 @@ from scorehouse.jobs.ingest.names import KEY
 from scorehouse.jobs.ingest.snapshots.accounts import days_of
 from scorehouse.jobs.ingest.snapshots.files import SnapshotFile
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
-from scorehouse.jobs.ingest.snapshots.windows import LookBack
 
 # By slot, a sum of hashes for each column that is read.
 Hashes = dict[int, np.ndarray]
@@ -98,7 +97,7 @@ def snapshot_table(snapshots: Sequence[Snapshot], schema: Schema, hashes: Total[
 def as_they_stand(finder: Finder, own: Snapshot, schema: Schema) -> tuple[pd.DataFrame, str]:
     """The same for a snapshot and its past, by a scan of their own; and the fingerprint that a night would record."""
     past, last = (
-        finder.before(own, LookBack.of(finder.calendar, schema)(own.days[0]).item()),
+        finder.past_of(own, schema),
         _hashed([own], schema),
     )
     table = pd.concat([_hashed(past, past_schema(schema)), last]) if past else last

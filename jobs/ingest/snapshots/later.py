@@ -24,7 +24,7 @@ from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
 from scorehouse.jobs.ingest.snapshots.gathering import fingerprint_of, gathered, hashes_of, snapshot_table
 from scorehouse.jobs.ingest.snapshots.outcomes import Labelling, target_formulas
 from scorehouse.jobs.ingest.snapshots.standing import Standing
-from scorehouse.jobs.ingest.snapshots.windows import LookBack, with_windows
+from scorehouse.jobs.ingest.snapshots.windows import with_windows
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 
@@ -57,7 +57,7 @@ def outcomes_after(
             raise DataRefused(problem)
         log.warning("%s", problem)
 
-    snapshots = [*finder.before(own, LookBack.of(calendar, schema)(own.days[0]).item()), own, *later]
+    snapshots = [*finder.past_of(own, schema), own, *later]
     dating, hashes = own.file.dating, hashes_of(schema)
     counts = SnapshotCounts.total(dating, list(schema.read))
     rows = Dataset(own.file.source.engine, gathered(snapshots, schema)[0], scratch)

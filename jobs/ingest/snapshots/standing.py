@@ -27,9 +27,7 @@ class Standing:
         cls, warehouse: Warehouse, calendar: Calendar, found: pd.DataFrame, columns: Collection[str]
     ) -> Self:
         """`found` are rows of `snapshots`, of which these columns are needed."""
-        now = {
-            int(calendar.slot(row["snapshot_date"])): row for row in found.to_dict("records") if row["rows"]
-        }
+        now = by_slot(calendar, found)
         runs = [run for run in warehouse.run_records() if run["job"] == "score" and run["input_fingerprint"]]
         runs.sort(key=lambda run: run["started_at"])
         published, objections = set(), {}
@@ -59,6 +57,11 @@ def differ(first: Row, second: Row) -> bool:
         return True
     one, other = (json.loads(each["hashes"]) for each in (first, second))
     return any(one[name] != other[name] for name in one.keys() & other)
+
+
+def by_slot(calendar: Calendar, found: pd.DataFrame) -> dict[int, Row]:
+    """Those of these rows of `snapshots` that stand for a snapshot with accounts in it."""
+    return {int(calendar.slot(row["snapshot_date"])): row for row in found.to_dict("records") if row["rows"]}
 
 
 def _own_rows(warehouse: Warehouse, dates: list[date]) -> Iterator[Row]:
