@@ -109,7 +109,9 @@ def _formulas(schema: Schema, expressions: dict[str, str | None]) -> Iterator[Fo
             schema.types, IS_BAD, in_any_case(schema.types, ever, _EVER), _EVER, null=False
         )
     if scope := expressions[_SCOPE]:
-        yield Formula.condition(schema.types, KEPT, scope, _SCOPE, null=False)
+        yield Formula.condition(
+            schema.types, KEPT, in_any_case(schema.types, scope, _SCOPE), _SCOPE, null=False
+        )
     if balance := expressions[_EXPOSURE]:
         yield Formula.value(schema.types, BALANCE, balance, _EXPOSURE)
 

@@ -190,6 +190,16 @@ def test_the_balance_the_scope_and_a_drop_that_lacks_columns(tmp_path, undrawn):
         assert found.to_numpy().tolist() == [[2, balance], [2, balance], [2, -1]]
 
 
+def test_the_scope_takes_words_in_any_case_as_a_night_does(tmp_path, undrawn):
+    kinds = {"a": "Card", "b": "CARD", "c": "card", "d": "Loan"}
+    history = by_hand(dict.fromkeys(kinds, "0 0"), kind=kinds)
+    portfolio = started(
+        tmp_path, history, columns={"kind": "category"}, portfolio={"filter": "kind = 'Card'"}
+    )
+    portfolio.succeed("rollrates", "--by", "dpd")
+    assert moves(portfolio) == {(1, "0", "0", "stay"): 3}
+
+
 def test_unknown_words_are_ranked_by_risk_or_as_told(tmp_path, undrawn):
     history = by_hand({"a": "gut mahnung kündigung", "b": "Gut gut gut", "c": "gut mahnung gut"}, "status")
     history["dpd"] = np.where(history.status == "kündigung", 90, 0)
