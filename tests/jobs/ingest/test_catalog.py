@@ -1,6 +1,7 @@
 """Tables of Spark's catalog as inputs. `engines/test_cluster.py` scores one that PostgreSQL holds."""
 
 from datetime import date, datetime
+from types import SimpleNamespace
 
 import pandas as pd
 import pyarrow as pa
@@ -69,7 +70,8 @@ def test_a_backfill_and_the_sensor_follow_a_tables_dates(spark, book, scored, mo
     book(pd.concat([rows.assign(as_of=NEXT)[:9], rows[::-1]], ignore_index=True))
     assert "its drop is unchanged" in scored.succeed("score", "--date", DAY, "--skip-unchanged")
 
-    monkeypatch.setattr(catalog.time, "sleep", lambda seconds: book(rows.assign(as_of=NEXT)))
+    # For this module alone: a thread of Py4J sleeps too.
+    monkeypatch.setattr(catalog, "time", SimpleNamespace(sleep=lambda seconds: book(rows.assign(as_of=NEXT))))
     growing, quiet, absent = (scored.run("arrival", "--date", day) for day in (NEXT, NEXT, DAY))
     assert (growing.status, quiet.status, absent.status) == (75, 0, 75) and "from 9 to 500" in growing.output
 
