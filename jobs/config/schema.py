@@ -1,57 +1,18 @@
 """Which columns to read from a file, as what, and which to derive from them."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping
-from functools import cache
 from typing import Any, Self
 
-import sqlglot
 from pydantic import BaseModel
-from sqlglot import exp
 
 from scorehouse.jobs.config.data import ColumnType
+from scorehouse.jobs.config.expressions import columns_in, in_any_case, name_key, quoted
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.section import nearest
 from scorehouse.jobs.config.snapshots import Snapshots, Window
 from scorehouse.jobs.errors import UsageError
 
-# With any of these, a row's value would depend on other rows or on the moment of the run.
-_NOT_PER_ROW = (exp.AggFunc, exp.Window, exp.Query, exp.Rand, exp.Randn, exp.Uuid)
-_NOT_PER_ROW_NAMES = {
-    *("current_date", "current_timestamp", "current_time", "curdate", "now", "localtimestamp"),
-    *("monotonically_increasing_id", "spark_partition_id", "input_file_name", "uniform", "random", "shuffle"),
-}
 _BY_COLUMN = ("types", "derived", "windows", "meaningful", "strip")
-
-
-def name_key(name: str) -> str:
-    """A column's name as it is matched: without regard to letter case or stray spaces."""
-    return unicodedata.normalize("NFC", " ".join(name.split()).lower())
-
-
-def quoted(name: str) -> str:
-    """A column's name in Spark SQL."""
-    return "`" + name.replace("`", "``") + "`"
-
-
-@cache
-def columns_in(expression: str, setting: str) -> tuple[str, ...]:
-    """The columns that a Spark SQL expression reads."""
-    try:
-        tree = sqlglot.parse_one(expression, read="spark")
-    except sqlglot.errors.SqlglotError as error:
-        raise UsageError(f"{setting}: {expression!r} is not a Spark SQL expression.") from error
-    for node in tree.walk():
-        function = (
-            (node.name if isinstance(node, exp.Anonymous) else node.sql_name())
-            if isinstance(node, exp.Func)
-            else ""
-        )
-        if isinstance(node, _NOT_PER_ROW) or function.lower() in _NOT_PER_ROW_NAMES:
-            raise UsageError(
-                f"{setting}: {node.sql('spark')} depends on more than the row, so it could not be reproduced."
-            )
-    return tuple(node.name for node in tree.find_all(exp.Column))
 
 
 class Schema(BaseModel, frozen=True):
@@ -177,7 +138,7 @@ def schema_for(config: Config, names: Iterable[str], expressions: Mapping[str, s
             if expression := config.columns[name].expression:
                 for source in columns_in(expression, f"columns.{name}.expression"):
                     need(source, f"columns.{name}.expression", (*through, name))
-                derived[name] = expression
+                derived[name] = in_any_case(types, expression, f"columns.{name}.expression")
             elif config.columns[name].of:
                 window = window_of(config, name)
                 for source in columns_in(window.of, f"columns.{name}.of"):

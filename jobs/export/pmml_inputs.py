@@ -8,7 +8,8 @@ from sqlglot import exp
 
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, ZERO_FRACTION, Feature
 from credit_models.scoring.rules import Rule
-from scorehouse.jobs.config.schema import Schema, name_key
+from scorehouse.jobs.config.expressions import name_key
+from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.export.card_formulas import Inputs
 from scorehouse.jobs.export.formulas import Condition, Formula, Joined, Ref, Test, call, ladder

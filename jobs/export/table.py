@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from credit_models.features import FALSE_WORDS, TRUE_WORDS, Feature
 from credit_models.scoring.rules import Rule
 from scorehouse.jobs.config.data import CsvSettings
-from scorehouse.jobs.config.schema import Schema, columns_in, name_key
+from scorehouse.jobs.config.expressions import columns_in, name_key
+from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.export import dates, reading
 from scorehouse.jobs.export.decimals import find_decimal_mark

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import sqlglot
 from sqlglot import exp
 
-from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.expressions import functions
 from scorehouse.jobs.expressions.dialects import double, number, string
 from scorehouse.jobs.expressions.terms import NUMBERS, TEXTS, Term, Untranslatable, common_kind

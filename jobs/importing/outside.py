@@ -11,9 +11,9 @@ import numpy as np
 from credit_models.estimator import CreditModel
 from credit_models.scoring.policy import Scaling
 from credit_models.training_set import TrainingSet
+from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.reasons import Reason
-from scorehouse.jobs.config.schema import name_key
 from scorehouse.jobs.config.section import nearest
 from scorehouse.jobs.errors import UsageError
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from scorehouse.jobs.config.catalog import CatalogTable
+from scorehouse.jobs.config.expressions import name_key, quoted
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import name_key, quoted
 from scorehouse.jobs.config.section import nearest
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.engines.parts import values_in

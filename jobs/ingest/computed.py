@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from credit_models.scoring.rules import Rule
 from scorehouse.jobs.config.data import ColumnType
-from scorehouse.jobs.config.schema import Schema, columns_in, name_key
+from scorehouse.jobs.config.expressions import columns_in, in_any_case, name_key
+from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, Step, assigned
 from scorehouse.jobs.engines.engine import QueryError
 from scorehouse.jobs.errors import UsageError
@@ -117,12 +118,13 @@ def with_formulas(rows: Dataset, formulas: Sequence[Formula]) -> Dataset:
 def with_value(
     rows: Dataset, types: Types, name: str, expression: str, setting: str, kind: ColumnType = "numeric"
 ) -> Dataset:
-    return Formula.value(types, name, expression, setting, kind).added_to(rows)
+    return Formula.value(types, name, in_any_case(types, expression, setting), setting, kind).added_to(rows)
 
 
 def with_condition(rows: Dataset, types: Types, name: str, expression: str, setting: str) -> Dataset:
     """Where it is null, it is false."""
-    return Formula.condition(types, name, expression, setting, null=False).added_to(rows)
+    condition = in_any_case(types, expression, setting)
+    return Formula.condition(types, name, condition, setting, null=False).added_to(rows)
 
 
 def derived_formulas(schema: Schema) -> list[Formula]:

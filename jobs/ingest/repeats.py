@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from scorehouse.jobs.config.schema import quoted
+from scorehouse.jobs.config.expressions import quoted
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.ingest.hashing import xxhash64
 from scorehouse.jobs.ingest.names import KEY, PLACE

@@ -10,8 +10,8 @@ import pandas as pd
 
 from credit_models.age import name_words
 from credit_models.behaviour.states import MOST_CATEGORIES, States, category_states, number_states
+from scorehouse.jobs.config.expressions import columns_in, name_key, quoted
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import columns_in, name_key, quoted
 from scorehouse.jobs.config.section import nearest
 from scorehouse.jobs.errors import DataRefused, UsageError
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from credit_models.behaviour.rolls import Steps, left_out, risk_of, roll_table, state_table
 from credit_models.behaviour.vintages import in_no_cohort, vintage_table
-from scorehouse.jobs.config.conditions import in_any_case
+from scorehouse.jobs.config.expressions import in_any_case
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema, schema_for
 from scorehouse.jobs.engines.engine import Engine

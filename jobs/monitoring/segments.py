@@ -9,8 +9,8 @@ from credit_models.metrics import auc_with_error
 from credit_models.validation.fairness import MOST_SEGMENTS, segments_of
 from credit_models.validation.observations import Observations
 from credit_models.validation.significance import calibration_table, miscalibration_p
+from scorehouse.jobs.config.expressions import name_key, quoted
 from scorehouse.jobs.config.oversight import Backtesting
-from scorehouse.jobs.config.schema import name_key, quoted
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.ingest.names import KEY, LABEL
 from scorehouse.jobs.monitoring.outcomes import IS_BAD, IS_OUT_OF_SCOPE

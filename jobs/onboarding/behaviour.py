@@ -10,8 +10,9 @@ from credit_models.age import name_words
 from credit_models.behaviour.calendar import Calendar, Period
 from credit_models.behaviour.observation import out_of_time_start
 from credit_models.scoring.names import spelled_out
+from scorehouse.jobs.config.expressions import columns_in, quoted
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import columns_in, quoted, schema_for
+from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.ingest.names import CAUSE, KEY, LABEL, LEFT_OUT

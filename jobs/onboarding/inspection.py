@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import MISSING_VALUES, CsvSettings
-from scorehouse.jobs.config.schema import Schema, name_key
+from scorehouse.jobs.config.expressions import name_key
+from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import shares_of
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError

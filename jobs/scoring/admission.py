@@ -11,8 +11,8 @@ import pandas as pd
 from credit_models.binning.bins import MISSING_BIN
 from credit_models.integrity.row_floor import DATES_CONSIDERED, fewest_rows
 from scorehouse.expectations.verdict import Verdict
-from scorehouse.jobs.config.conditions import in_any_case
 from scorehouse.jobs.config.data import dated
+from scorehouse.jobs.config.expressions import in_any_case
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.dataset import Total
 from scorehouse.jobs.engines.engine import Engine

@@ -1,8 +1,9 @@
 """The columns of a drop that the live config asks for, beside those of the version."""
 
 from scorehouse.jobs.config.data import ColumnType
+from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import Schema, name_key, schema_for
+from scorehouse.jobs.config.schema import Schema, schema_for
 
 
 def live_schema(config: Config) -> Schema:

@@ -8,7 +8,8 @@ from credit_models.integrity.breakage import find_breakage
 from credit_models.integrity.distribution import Distribution
 from credit_models.integrity.row_floor import fewest_rows
 from scorehouse.expectations.verdict import Check
-from scorehouse.jobs.config.schema import Schema, columns_in
+from scorehouse.jobs.config.expressions import columns_in
+from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.gate.distributions import Distributions
 from scorehouse.jobs.ingest.names import OUT_OF_SCOPE
 from scorehouse.jobs.ingest.reader import Rows

@@ -15,7 +15,7 @@ from credit_models.preparation.model import Prepared
 from credit_models.scoring.reasons import NO_REASON, REASON_COUNT
 from credit_models.scoring.rules import HELD_FLAG, UNKNOWN_FLAG, Rule
 from credit_models.scoring.scorer import Scorer
-from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.warehouse.interface import ModelVersion, Warehouse, run_record
 from scorehouse.jobs.warehouse.tables import input_column

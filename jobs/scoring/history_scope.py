@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
-from scorehouse.jobs.config.conditions import parts_of
+from scorehouse.jobs.config.expressions import in_any_case, name_key, parts_of
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import Schema, name_key, schema_for
+from scorehouse.jobs.config.schema import Schema, schema_for
 from scorehouse.jobs.expressions.terms import Untranslatable
 from scorehouse.jobs.ingest.beside import Side
 from scorehouse.jobs.ingest.computed import Formula, derived_formulas
@@ -36,7 +36,9 @@ def scope_sides(config: Config, manifest: Manifest, champion: Manifest) -> list[
             continue
         formulas = [
             *derived_formulas(schema),
-            Formula.condition(schema.types, KEPT, part, _SETTING, null=False),
+            Formula.condition(
+                schema.types, KEPT, in_any_case(schema.types, part, _SETTING), _SETTING, null=False
+            ),
         ]
         name = f"scope {len(sides)} of {manifest.version}"
         try:

@@ -5,7 +5,7 @@ from itertools import accumulate
 import sqlglot
 from sqlglot import TokenType, exp
 
-from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.warehouse.manifest import Manifest
 
 _NESTING = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}

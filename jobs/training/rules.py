@@ -7,9 +7,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 from credit_models.scoring.rules import Rule
-from scorehouse.jobs.config.conditions import in_any_case, parts_of
+from scorehouse.jobs.config.expressions import in_any_case, name_key, parts_of
 from scorehouse.jobs.config.portfolio import ALREADY_BAD, Config
-from scorehouse.jobs.config.schema import Schema, name_key, schema_for
+from scorehouse.jobs.config.schema import Schema, schema_for
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import UsageError
@@ -40,7 +40,10 @@ def with_rules(manifest: Manifest, config: Config) -> Manifest:
     """The manifest, whose `inputs` are so far those of the model and its loss, under the config's rules."""
     read, inputs = _read_by_rules(config), manifest.inputs
     for name in read.types:
-        if (frozen := inputs.spelling(name)) and inputs.defines(frozen)[:2] != read.defines(name)[:2]:
+        # A version from 0.1.0 holds the expression as it was written.
+        written = read.types[name], name in read.derived and config.columns[name].expression
+        frozen = inputs.spelling(name)
+        if frozen and inputs.defines(frozen)[:2] not in (read.defines(name)[:2], written):
             raise UsageError(
                 f"decision.rules read {name!r}, whose type or expression in the config is not the one that the "
                 "model was fitted with. Give the new column another name, or train again."

@@ -13,9 +13,9 @@ from credit_models.binning.bins import Bins
 from credit_models.binning.labels import MISSING, UNSEEN, special_label
 from scorehouse.jobs.config.data import Column
 from scorehouse.jobs.config.editing import with_changes
+from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.problems import problems_in
-from scorehouse.jobs.config.schema import name_key
 from scorehouse.jobs.config.section import nearest
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.training.roles import why_barred

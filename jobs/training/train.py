@@ -15,9 +15,10 @@ from credit_models.estimator import CreditModel
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.scorer import Outcomes, Scorer
 from credit_models.validation.disclosure import rare_codes
+from scorehouse.jobs.config.expressions import in_any_case, quoted
 from scorehouse.jobs.config.modelling import ExpectedLoss
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import Schema, quoted, schema_for
+from scorehouse.jobs.config.schema import Schema, schema_for
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.training.data import TrainingData, load_training_data
@@ -136,7 +137,9 @@ def _scoring_inputs(config: Config, features: list[str]) -> tuple[Schema, str | 
         f"expected_loss.{name}": quoted(term) if term in config.columns else term
         for name, term in (config.expected_loss or ())
     }
-    return schema_for(config, features, terms), " * ".join(f"({term})" for term in terms.values()) or None
+    schema = schema_for(config, features, terms)
+    product = " * ".join(f"({in_any_case(schema.types, term, setting)})" for setting, term in terms.items())
+    return schema, product or None
 
 
 def _manifest(

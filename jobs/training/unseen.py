@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from scorehouse.jobs.config.expressions import columns_in, name_key
 from scorehouse.jobs.config.modelling import Holdout
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import columns_in, name_key
 from scorehouse.jobs.ingest.names import DATE, FIRST_DATE, HOLDOUT, KEY
 from scorehouse.jobs.ingest.values import Reading
 from scorehouse.jobs.training.history import History, fingerprint_of

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.config.operations import Retention
-from scorehouse.jobs.config.schema import name_key
 from scorehouse.jobs.storage.files import open_parquet
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Registry

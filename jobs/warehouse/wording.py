@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from credit_models.features import Feature
 from credit_models.scoring.wording import Wording
-from scorehouse.jobs.config.schema import columns_in, name_key
+from scorehouse.jobs.config.expressions import columns_in, name_key
 from scorehouse.jobs.warehouse.interface import ModelVersion
 from scorehouse.jobs.warehouse.manifest import Manifest
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from scorehouse.jobs.config.data import CsvSettings
-from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.formats.raw import require_few_columns
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
-from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.engines.dataset import each_of
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
-from scorehouse.jobs.config.schema import name_key
+from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.config.section import nearest
 from scorehouse.jobs.errors import DataRefused
 

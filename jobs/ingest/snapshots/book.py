@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from credit_models.behaviour.calendar import Calendar
 from credit_models.behaviour.observation import whole_snapshots
+from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.config.schema import Schema, name_key
+from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, Part, assigned
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused

@@ -17,7 +17,8 @@ import pyarrow.compute as pc
 from credit_models.behaviour.calendar import month_end
 from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
-from scorehouse.jobs.config.schema import Schema, name_key
+from scorehouse.jobs.config.expressions import name_key
+from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, assigned
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.ingest.beside import Side, typings_with

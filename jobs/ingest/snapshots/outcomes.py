@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from credit_models.behaviour.calendar import Period
 from credit_models.behaviour.observation import is_obscured
 from credit_models.behaviour.panel import Panel
-from scorehouse.jobs.config.conditions import in_any_case
 from scorehouse.jobs.config.data import Target
+from scorehouse.jobs.config.expressions import in_any_case
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.ingest.computed import Formula
 from scorehouse.jobs.ingest.names import CAUSE, LABEL, LEFT_OUT

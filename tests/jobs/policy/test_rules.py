@@ -67,6 +67,8 @@ def test_a_mistaken_rule_is_found_before_it_is_frozen(own, rule, status, message
         ("status not in ('bankrupt', 'x')", [False, False, True, None]),
         ("coalesce(status, 'BANKRUPT') like 'Bank%'", [True, True, False, True]),
         ("status = 'Décédé' or status = 'Bankrupt'", [True, True, True, None]),
+        ("case status when 'Bankrupt' then true else false end", [True, True, False, False]),
+        ("nullif(status, 'Bankrupt') is null", [True, True, False, True]),
         ("status = 'Décédé'", [False, False, True, None]),
         ("status <> 'décédé' and true", [True, True, False, None]),
     ],
