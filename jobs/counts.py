@@ -10,16 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.binning.bins import Bins
-from scorehouse.jobs.config.portfolio import ALREADY_BAD
 from scorehouse.jobs.engines.dataset import Dataset, Total, add_each, assigned, group_totals
 from scorehouse.jobs.ingest.values import encoded
 from scorehouse.jobs.warehouse.tables import drift_name, input_column
 
-# Drift is measured without the accounts that are bad already, since training had none.
-_CELL = ["score", "grade", "decision", "already_bad"]
+# Drift is measured without the accounts in default, since training had none. Only they have a PD of 1.
+_CELL = ["score", "grade", "decision", "in_default"]
 _BY_CELL = group_totals(_CELL, pd=("pd", "sum"), loss=("expected_loss", "sum"))
 _COLUMNS = ["score", "grade", "decision", "pd", "expected_loss"]
-_ALREADY_BAD = f"(^|;)rule:{ALREADY_BAD}(;|$)"
 
 
 @dataclass(frozen=True)
@@ -30,20 +28,19 @@ class DateCounts:
     by_bin: list[np.ndarray]
 
     @classmethod
-    def of_batch(
-        cls, scores: Mapping[str, Any], bins: Sequence[Bins], values: np.ndarray, ruled: bool
-    ) -> Self:
-        """`scores` are that table's columns. Their flags matter only if they are `ruled` by ALREADY_BAD."""
-        counted = _marked(pa.table({name: scores[name] for name in [*_COLUMNS, *["flags"] * ruled]}))
-        values = values[~counted["already_bad"].to_numpy()] if ruled else values
+    def of_batch(cls, scores: Mapping[str, Any], bins: Sequence[Bins], values: np.ndarray) -> Self:
+        """`scores` are that table's columns."""
+        counted = _marked(pa.table({name: scores[name] for name in _COLUMNS}))
+        if (in_default := counted["in_default"].to_numpy()).any():
+            values = values[~in_default]
         return cls(_BY_CELL.measure(counted), _by_bin(bins, values))
 
     @classmethod
     def of_tables(cls, scores: Dataset, inputs: Dataset, bins: Sequence[Bins]) -> Self:
         """Inputs that have expired have no files, and give no counts."""
-        cells = scores.select([*_COLUMNS, "flags"]).then(_marked).total(Total(_BY_CELL.measure, _BY_CELL.add))
-        if inputs.parts and pc.any(cells["already_bad"]).as_py():
-            bad = f"select account_id from scores where flags rlike '{_ALREADY_BAD}'"
+        cells = scores.select(_COLUMNS).then(_marked).total(Total(_BY_CELL.measure, _BY_CELL.add))
+        if inputs.parts and pc.any(cells["in_default"]).as_py():
+            bad = "select account_id from scores where pd = 1"
             inputs = inputs.derive(f"select * from t where account_id not in ({bad})", scores=scores)
         features = [each.feature for each in bins]
         by_bin = Total(lambda batch: _by_bin(bins, encoded(features, batch)), add_each)
@@ -66,10 +63,7 @@ class DateCounts:
 
 
 def _marked(scores: pa.Table) -> pa.Table:
-    bad = np.zeros(len(scores), bool)
-    if "flags" in scores.column_names:
-        bad = pc.match_substring_regex(scores["flags"].cast(pa.string()), _ALREADY_BAD).fill_null(False)
-    return assigned(scores, {"already_bad": bad})
+    return assigned(scores, {"in_default": pc.equal(scores["pd"], 1)})
 
 
 def _by_bin(bins: Sequence[Bins], values: np.ndarray) -> list[np.ndarray]:

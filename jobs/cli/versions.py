@@ -106,7 +106,7 @@ def compare(
     elif (sets["bad_rate"].isna() & (sets["matched"] > 0)).any():
         show(f"\nBad rates of under {config.reports.smallest_group} accounts are not shown.")
     if config.target.ever:
-        show("\nAccounts that are bad already count at a PD of 100%, and have no outcome.")
+        show("\nAccounts in default are left out.")
     if output and swaps.accounts is not None:
         output.write_text(csv_text(swaps.accounts), encoding="utf-8")
         show(f"\nWrote {len(swaps.accounts):,} accounts to {output}.")

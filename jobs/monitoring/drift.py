@@ -23,7 +23,7 @@ def drift_tables(
 ) -> dict[str, pd.DataFrame]:
     """The rows of `drift_bins`, `drift`, `drift_points`, `grade_mix` and `date_summary`."""
     cuts = version.manifest.score_baseline.cuts
-    compared = by_score if by_score["already_bad"].all() else by_score[~by_score["already_bad"]]
+    compared = by_score if by_score["in_default"].all() else by_score[~by_score["in_default"]]
     ranges = np.bincount(np.searchsorted(cuts, compared["score"]), compared["accounts"], len(cuts) + 1)
     actuals = {SCORE: ranges, **by_feature}
     indices, by_bin = [], []
@@ -43,13 +43,13 @@ def drift_tables(
         if name in points:
             shifts[name] = mean_shift(points[name], expected, actual)
     drift = pd.DataFrame(indices, columns=["feature", "psi", "status", "noise"])
-    mix = _grade_mix(version, by_score)
+    mix = _grade_mix(version, compared)
     return {
         "drift_bins": pd.concat(by_bin, ignore_index=True),
         "drift": drift.assign(model_version=version.manifest.version),
         "drift_points": pd.DataFrame(list(shifts.items()), columns=["feature", "points"]),
         "grade_mix": mix,
-        "date_summary": _summary(version, by_score, mix, marks),
+        "date_summary": _summary(version, by_score, compared, mix, marks),
     }
 
 
@@ -119,7 +119,11 @@ def _grade_mix(version: ModelVersion, by_score: pd.DataFrame) -> pd.DataFrame:
 
 
 def _summary(
-    version: ModelVersion, by_score: pd.DataFrame, mix: pd.DataFrame, marks: Monitoring
+    version: ModelVersion,
+    by_score: pd.DataFrame,
+    compared: pd.DataFrame,
+    mix: pd.DataFrame,
+    marks: Monitoring,
 ) -> pd.DataFrame:
     accounts = by_score["accounts"]
     now, trained = herfindahl(mix["share"].to_numpy()), herfindahl(mix["training_share"].to_numpy())
@@ -130,8 +134,8 @@ def _summary(
     summary = {
         "model_version": version.manifest.version,
         "accounts": accounts.sum(),
-        "mean_pd": by_score["pd"].sum() / accounts.sum(),
-        "mean_score": np.average(by_score["score"], weights=accounts),
+        "mean_pd": compared["pd"].sum() / compared["accounts"].sum(),
+        "mean_score": np.average(compared["score"], weights=compared["accounts"]),
         "approval_rate": accounts[by_score["decision"] == "approve"].sum() / accounts.sum(),
         "expected_loss": by_score["loss"].sum(min_count=1),
         "herfindahl": now,

@@ -15,6 +15,7 @@ from scorehouse.jobs.warehouse.manifest import Manifest
 _SETS = np.array([["approved by neither", "swapped in"], ["swapped out", "approved by both"]])
 _ORDER = ["approved by both", "swapped in", "swapped out", "approved by neither"]
 _BOTH = "t as a join b on a.account_id = b.account_id"
+_IN_DEFAULT = "a.pd = 1 and b.pd = 1"
 
 
 def _of_both(*names: str) -> str:
@@ -24,12 +25,12 @@ def _of_both(*names: str) -> str:
 def swap_tables(
     a: Dataset, b: Dataset, known: Dataset | None, versions: Sequence[Manifest]
 ) -> dict[str, pd.DataFrame]:
-    """The rows of `swap_sets`, `swap_grades` and `swap_summary`, for the accounts that both scored."""
+    """The rows of `swap_sets`, `swap_grades` and `swap_summary`, for performing accounts that both scored."""
     outcomes = f"left join known on a.account_id = {KEY}" if known else ""
     sql = f"""
         select {_of_both("decision", "grade", "score")}, {IS_BAD if known else "cast(null as int)"} as bad,
             count(*) as accounts, sum(a.pd) as pd_a, sum(b.pd) as pd_b
-        from {_BOTH} {outcomes} group by 1, 2, 3, 4, 5, 6, 7 order by 1, 2, 3, 4, 5, 6, 7
+        from {_BOTH} {outcomes} where not ({_IN_DEFAULT}) group by 1, 2, 3, 4, 5, 6, 7 order by 1, 2, 3, 4, 5, 6, 7
     """
     cells = a.query(sql, b=b, **({"known": known} if known else {})).to_pandas()
     cells = cells.assign(
@@ -69,6 +70,10 @@ def _rates(cells: pd.DataFrame, by: list[str], *, every: bool = False) -> pd.Dat
         bad_rate=sums["defaults"] / sums["matched"],
     )
     return rates.reset_index().astype(dict.fromkeys(by, str))
+
+
+def accounts_in_default(a: Dataset, b: Dataset) -> int:
+    return int(a.query(f"select count(*) from {_BOTH} where {_IN_DEFAULT}", b=b)[0][0].as_py())
 
 
 def changed_accounts(a: Dataset, b: Dataset) -> pd.DataFrame:

@@ -20,6 +20,8 @@ from scorehouse.jobs.warehouse.manifest import ScoreBaseline
 
 log = logging.getLogger(__name__)
 _SUMS = ["pd", "score", "approved", "exposure", "exposed_pd", "loss"]
+# The score's range for an account in default, which counts in no PSI, mean PD or mean score.
+_IN_DEFAULT = -1
 _BY_VALUE = group_totals(["value", "range"], **{name: (name, "sum") for name in _SUMS})
 
 
@@ -37,7 +39,9 @@ class Breakdown:
             return cls({})
         scores = scored.scores
         figures = {
-            "range": np.searchsorted(cuts, scores["score"]),
+            "range": np.where(
+                np.asarray(scores["pd"]) == 1, _IN_DEFAULT, np.searchsorted(cuts, scores["score"])
+            ),
             "pd": scores["pd"],
             "score": scores["score"],
             "approved": scored.approved,
@@ -71,17 +75,18 @@ def _unless_many(totals: pa.Table) -> pa.Table | None:
 
 def _figures(cells: pd.DataFrame, labels: pd.Categorical) -> pd.DataFrame:
     sums = cells.groupby(labels, observed=True)[["rows", *_SUMS]].sum(min_count=1)
-    accounts = sums["rows"]
+    own = cells[["rows", *_SUMS]].mask(cells["range"] == _IN_DEFAULT, axis=0)
+    accounts, performing = sums["rows"], own.groupby(labels, observed=True).sum(min_count=1)
     figures = {
         "label": sums.index.astype(str),
         "accounts": accounts,
         "share": accounts / cells["rows"].sum(),
-        "mean_pd": sums["pd"] / accounts,
-        "mean_score": sums["score"] / accounts,
+        "mean_pd": performing["pd"] / performing["rows"],
+        "mean_score": performing["score"] / performing["rows"],
         "approval_rate": sums["approved"] / accounts,
         "approved": sums["approved"],
         "exposure": sums["exposure"],
-        "exposure_weighted_pd": sums["exposed_pd"] / sums["exposure"],
+        "exposure_weighted_pd": performing["exposed_pd"] / performing["exposure"],
         "expected_loss": sums["loss"],
     }
     return pd.DataFrame(figures).reset_index(drop=True)
@@ -91,10 +96,11 @@ def segment_summary(breakdown: Breakdown, baseline: ScoreBaseline, training_rows
     trained, tables = as_rows(np.array(baseline.weights), training_rows), []
     for name, cells in breakdown.frames():
         labels = segments_of(cells["value"])
-        psi = [
-            stability_index(trained, np.bincount(own["range"], own["rows"], len(trained)))
+        by_range = [
+            np.bincount(own["range"] - _IN_DEFAULT, own["rows"], len(trained) + 1)[1:]
             for _, own in cells.groupby(labels, observed=True)
         ]
+        psi = [stability_index(trained, each) if each.any() else np.nan for each in by_range]
         tables.append(_figures(cells, labels).assign(column_name=name, psi=psi))
     return pd.concat(tables or [pd.DataFrame()], ignore_index=True)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.scoring.loss import at_risk
-from scorehouse.jobs.config.portfolio import ALREADY_BAD, Config
+from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.counts import DateCounts
 from scorehouse.jobs.engines.dataset import Step, add_each
 from scorehouse.jobs.ingest.computed import ARROW_TYPES, with_formulas
@@ -130,12 +130,11 @@ class _Task:
     def _totals(
         self, batch: pa.Table, scored: Scored, outside: np.ndarray | None, exposure: pa.Array
     ) -> list[Any]:
-        ruled = any(each.name == ALREADY_BAD for each in self.score.rules)
         bins = [each.bins for each in self.score.scorer.baseline]
         groups = {name: side(batch)[name] for name, side in self.extras.protected.items()}
         groups = {name: pc.year(each) if each.type == pa.date32() else each for name, each in groups.items()}
         return [
-            DateCounts.of_batch(scored.scores, bins, scored.values, ruled),
+            DateCounts.of_batch(scored.scores, bins, scored.values),
             scored.by_rule,
             0 if outside is None else int(outside.sum()),
             Breakdown.of_batch({name: batch[name] for name in self.segments}, scored, exposure, self.cuts),

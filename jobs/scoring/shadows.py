@@ -21,7 +21,7 @@ from scorehouse.jobs.warehouse.manifest import Manifest
 
 # As many rows as a task holds for a shadow before it writes them.
 _PART_ROWS = 500_000
-_SUMS = ["accounts", "unreadable", "pd", "approved", "swapped_in", "swapped_out"]
+_SUMS = ["accounts", "performing", "unreadable", "pd", "approved", "swapped_in", "swapped_out"]
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,9 @@ class ShadowTask:
             return
         scored = self._shadow.score(own, outside)
         sums["accounts"] += len(own)
-        sums["pd"] += scored.scores["pd"].sum()
+        performing = scored.scores["pd"][scored.scores["pd"] < 1]
+        sums["performing"] += len(performing)
+        sums["pd"] += performing.sum()
         sums["approved"] += scored.approved.sum()
         sums["swapped_in"] += (scored.approved & ~approved).sum()
         sums["swapped_out"] += (approved & ~scored.approved).sum()
@@ -126,7 +128,7 @@ def stage_shadows(run: Run, shares: dict[str, list[ShadowShare]], failures: dict
             continue
         parts += [part for each in own for part in each.parts]
         means = {
-            "mean_pd": sums["pd"] / sums["accounts"],
+            "mean_pd": sums["pd"] / sums["performing"] if sums["performing"] else None,
             "approval_rate": sums["approved"] / sums["accounts"],
         }
         rows.append({"model_version": name, **sums, **means, "cause": cause, "failure": None})

@@ -11,7 +11,7 @@ from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.monitoring.outcomes import last_backtest, outcomes_by_pd, tested_outcomes
-from scorehouse.jobs.monitoring.swaps import changed_accounts, swap_tables
+from scorehouse.jobs.monitoring.swaps import accounts_in_default, changed_accounts, swap_tables
 from scorehouse.jobs.reports.swaps import swaps_page
 from scorehouse.jobs.scoring.stored import scores_of
 from scorehouse.jobs.storage.location import Location
@@ -55,9 +55,10 @@ def compare_versions(
                 log.warning("No bad rates are given. %s", error)
         tables = swap_tables(a, b, known, manifests)
         if not (accounts := tables["swap_sets"]["accounts"].sum()):
-            raise DataRefused(f"No account of {as_of} could be read by both versions.")
-        if left_out := published.accounts - accounts:
-            log.warning("%s accounts are left out, which a version could not read.", f"{left_out:,}")
+            raise DataRefused(f"No performing account of {as_of} could be read by both versions.")
+        left_out = published.accounts - accounts
+        if left_out and (unread := left_out - accounts_in_default(a, b)):
+            log.warning("%s accounts are left out, which a version could not read.", f"{unread:,}")
         tables["swap_summary"]["scores_from"] = [from_a, from_b]
         link = {"as_of_date": as_of, "scores_run_id": published.run_id}
         link |= {"version_a": manifests[0].version, "version_b": manifests[1].version}

@@ -38,7 +38,7 @@ def measured(model, safe, risky):
             "decision": ["approve", "refuse"],
             "accounts": accounts,
         }
-    ).assign(pd=outcomes.pd * accounts, loss=np.nan, already_bad=False)
+    ).assign(pd=outcomes.pd * accounts, loss=np.nan, in_default=False)
     bins = scorer.baseline[0].bins
     by_feature = {NAME: np.bincount(bins.assign(values[:, 0]), accounts, len(bins))}
     return drift_tables(model.version, by_score, by_feature, model.config.monitoring)

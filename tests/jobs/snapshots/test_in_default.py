@@ -1,6 +1,7 @@
 """An account that is in default already has a PD of 1."""
 
 import pandas as pd
+import pytest
 
 from tests.jobs.snapshots.cards import DAYS, MONTHS
 
@@ -33,4 +34,27 @@ def test_it_loses_all_that_it_can_and_has_no_part_in_a_back_test(cards):
     assert "were bad already" in page and "No outcome yet" not in page
     assert cards.query("select max(mean_pd) as most from backtest_pds").most.item() < 1
     cards.succeed("models", "recalibrate", "v2", "--date", day)
-    assert "at a PD of 100%" in cards.succeed("models", "compare", "v2", "v3", "--date", day)
+    assert "could not read" not in cards.succeed("models", "compare", "v2", "v3", "--date", day)
+    swaps = cards.query("from swap_summary where model_version = 'v2'").iloc[0]
+    assert swaps["accounts"] == len(scores) - len(bad)
+    assert swaps["mean_pd"] == pytest.approx(scores["pd"].drop(bad.index).mean())
+
+
+def test_means_and_the_grade_mix_are_of_performing_accounts(cards):
+    cards.succeed("models", "revise", "v1")
+    band = {"type": "category", "expression": "if(dpd >= 60, 'in default', 'performing')"}
+    everyone = {"type": "category", "expression": "if(dpd < 0, 'none', 'all')"}
+    cards.configure(
+        columns={"band": band, "everyone": everyone}, segments=["band", "everyone"], shadow=["v2"]
+    )
+    cards.succeed("score", "--date", DAYS[-1])
+    scores = cards.scores()
+    performing = scores[scores["dpd"] < 60]
+    assert len(performing) < len(scores)
+    mix = cards.query("from grade_mix where accounts > 0").set_index("grade")["accounts"]
+    assert mix.to_dict() == performing["grade"].value_counts().to_dict()
+    for table in ("date_summary", "shadow_summary", "segment_summary where label = 'all'"):
+        row = cards.query(f"from {table}").iloc[0]
+        assert (row["accounts"], row["mean_pd"]) == (len(scores), pytest.approx(performing["pd"].mean()))
+    psi = cards.query("from segment_summary").set_index("label")["psi"]
+    assert psi["all"] == psi["performing"] and pd.isna(psi["in default"])
