@@ -4,6 +4,7 @@ Every booster grows on one thread, because XGBoost's sums depend on how rows are
 """
 
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -18,6 +19,7 @@ from credit_models.boosting.chain import Settings
 from credit_models.boosting.layout import MAX_BINS
 from credit_models.errors import DataError
 
+log = logging.getLogger(__name__)
 FOLDS = 5
 MAX_TREES = 1500
 # All of them are within the kernels' limits. Each level about triples the cost of reasons.
@@ -109,10 +111,19 @@ def choose_settings(
     shares = kept[problem.outcome.astype(np.intp)]
     sampled = draws < shares
     sample = replace(problem, weights=problem.weights / shares * sampled.mean()).take(sampled)
-    trials = Parallel(n_jobs=min(cpu_count(), _MAX_THREADS), require="sharedmem")(
+    trials = []
+    for trial in Parallel(min(cpu_count(), _MAX_THREADS), require="sharedmem", return_as="generator")(
         delayed(_try)(sample, (draws / shares)[sampled], candidate, stop_early=not trees)
         for candidate in candidates
-    )
+    ):
+        trials.append(trial)
+        # The final fit is one step more.
+        log.info(
+            "Tried %d of %d settings",
+            len(trials),
+            len(candidates),
+            extra={"progress": (len(trials), len(candidates) + 1)},
+        )
     _, best = min(trials, key=lambda trial: trial[0] * (1 + _COST_OF_A_LEVEL * trial[1].depth))
     if trees or sampled.all():
         return best

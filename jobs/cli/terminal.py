@@ -2,8 +2,9 @@
 
 import logging
 import math
+import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -22,6 +23,7 @@ _out = Console(markup=False, highlight=False, emoji=False)
 _err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 # Data must not be able to move the cursor or retitle the window.
 _CONTROLS = {code: "\ufffd" for code in [*range(32), *range(127, 160)] if chr(code) not in "\n\t"}
+_MODELS = "credit_models"
 _WIDEST = 70
 
 
@@ -138,6 +140,8 @@ def progress() -> Iterator[None]:
             message = record.getMessage().translate(_CONTROLS)
             if record.levelno >= logging.WARNING:
                 show_warning(message)
+            elif record.name.startswith(_MODELS) and record.thread != threading.main_thread().ident:
+                return  # One of several fits at once, whose job reports on them all.
             elif tasks := getattr(record, "progress", None):
                 # A step may have more to do after these tasks, and a full bar would stop its spinner and clock.
                 for task in bar.tasks:
@@ -149,11 +153,10 @@ def progress() -> Iterator[None]:
             else:
                 _err.print(message, soft_wrap=True)
 
-    logger, handler = logging.getLogger(__name__.rpartition(".cli")[0]), Steps()
-    logger.setLevel(logging.INFO)
-    with bar:
-        logger.addHandler(handler)
-        try:
-            yield
-        finally:
-            logger.removeHandler(handler)
+    handler = Steps()
+    with bar, ExitStack() as attached:
+        for logger in map(logging.getLogger, (__name__.rpartition(".cli")[0], _MODELS)):
+            logger.setLevel(logging.INFO)
+            logger.addHandler(handler)
+            attached.callback(logger.removeHandler, handler)
+        yield
