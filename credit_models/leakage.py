@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import betainc
 
 from credit_models.binning.bins import MISSING_BIN, number_label
-from credit_models.binning.cells import fine_counts
 from credit_models.binning.evidence import THIN_ROWS
+from credit_models.binning.prebins import fine_counts
 from credit_models.binning.rules import BinningRule
 from credit_models.binning.statistics import ordered_auc, tied
 from credit_models.training_set import TrainingSet

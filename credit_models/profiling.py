@@ -1,4 +1,4 @@
-"""Each index's power, from its fine counts in training and in the holdout."""
+"""Each feature's power, from its fine counts in training and in the holdout."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from credit_models.binning.statistics import (
 
 
 @dataclass(frozen=True)
-class IndexProfile:
+class FeatureProfile:
     """Bins, which of them are thin, and the order of categories come from the training counts alone."""
 
     train: Counts
@@ -67,12 +67,12 @@ class IndexProfile:
 
 
 def profile_tables(
-    indices: Iterable[IndexProfile], states: Sequence[str]
+    profiles: Iterable[FeatureProfile], states: Sequence[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row per feature, part and outcome; and a row per bin of each."""
-    figures = [index._figures(states) for index in indices]
+    figures = [each._figures(states) for each in profiles]
     tables = [table for _, by_bin in figures for table in by_bin]
-    columns = {name: [cell for table in tables for cell in table[name]] for name in tables[0]}
+    columns = {name: [prebin for table in tables for prebin in table[name]] for name in tables[0]}
     return pd.DataFrame([row for summaries, _ in figures for row in summaries]), pd.DataFrame(columns)
 
 

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from credit_models.binning.binner import bin_counts
-from credit_models.binning.cells import fine_counts
+from credit_models.binning.prebins import fine_counts
 from credit_models.binning.rules import rules_for
 from credit_models.binning.statistics import woe_by_bin, woe_table
 from credit_models.errors import DataError

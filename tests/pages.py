@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from credit_models.binning.cells import fine_cells
+from credit_models.binning.prebins import fine_classing
 from credit_models.features import encode_frame, infer_feature
-from credit_models.profiling import IndexProfile
+from credit_models.profiling import FeatureProfile
 from credit_models.training_set import TrainingSet
 from scorehouse.expectations.verdict import Verdict
 from scorehouse.jobs.config.portfolio import Config
@@ -83,9 +83,9 @@ def training_data(config, frame, labels, held_out, weights=None):
     indices = {}
     for position, feature in enumerate(features):
         rule = rules[feature.name]
-        cells = fine_cells(feature, train.data.values[:, position], train.data.weights, rule)
+        cells = fine_classing(feature, train.data.values[:, position], train.data.weights, rule)
         counts = (part.count(cells, part.values[:, position]) for part in (train.data, holdout.data))
-        indices[feature.name] = IndexProfile(*counts, rule)
+        indices[feature.name] = FeatureProfile(*counts, rule)
     sizes = np.array([np.bincount(part.data.labels, minlength=len(states)) for part in (train, holdout)])
     read = pa.Table.from_pandas(frame.assign(**{KEY: list(map(str, keys))}), preserve_index=False)
     stored = Dataset(EmbeddedEngine(), [lambda: iter([read])], config.warehouse)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from credit_models.binning.bins import Bins
-from credit_models.binning.cells import fine_cells
+from credit_models.binning.prebins import fine_classing
 from credit_models.binning.rules import BinningRule
 from credit_models.features import Feature
 from credit_models.training_set import TrainingSet
@@ -134,5 +134,5 @@ def _discretise(data: TrainingSet, position: int) -> Bins:
     from credit_models.binning.binner import bin_counts
 
     column = data.values[:, position]
-    cells = fine_cells(data.features[position], column, data.weights, _DISCRETISING)
-    return bin_counts(data.count(cells, column), _DISCRETISING).bins
+    prebins = fine_classing(data.features[position], column, data.weights, _DISCRETISING)
+    return bin_counts(data.count(prebins, column), _DISCRETISING).bins

@@ -22,7 +22,7 @@ class Bins:
 
     The ordinary bins of a numeric feature are the ranges (low, high] between `cuts`, open at both ends.
     Those of a categorical one are `groups` of category codes; a category in no group is unseen.
-    Cells made for the `equal_width` method note which of their cuts are its `even_cuts`.
+    Pre-bins made for the `equal_width` method note which of their cuts are its `even_cuts`.
 
     `whole` says that training met only whole numbers. `names` override labels, by position; -1 is the unseen bin.
     Each of `placed` is an encoded value, None for missing, and another whose bin it is scored with. It keeps its own

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 THIN_ROWS = 30
-# The usual floor for a cell of a table.
+# The usual floor for a pre-bin of a table.
 THIN_CLASS = 5
 # Weights keep this many bits, so that rescaling them leaves no rounding error that could break a tie.
 _WEIGHT_BITS = 36

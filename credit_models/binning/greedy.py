@@ -1,6 +1,6 @@
-"""The classic binning methods. Each takes cells in order and gives the cells at which later bins start.
+"""The classic binning methods. Each takes pre-bins in order and gives the pre-bins at which later bins start.
 
-`allowed[i, j]` says whether the cells from i up to j are enough for a bin.
+`allowed[i, j]` says whether the pre-bins from i up to j are enough for a bin.
 """
 
 from itertools import pairwise
@@ -67,7 +67,7 @@ def equal_frequency_starts(totals: np.ndarray, bins: int) -> list[int]:
 
 
 def kmeans_starts(positions: np.ndarray, totals: np.ndarray, bins: int) -> list[int]:
-    """Cluster the cells' positions, weighted by their rows. Each cell joins its nearest centre."""
+    """Cluster the pre-bins' positions, weighted by their rows. Each pre-bin joins its nearest centre."""
     from sklearn.cluster import KMeans
 
     clusters = KMeans(min(bins, len(np.unique(positions))), n_init=10, random_state=0)

@@ -13,21 +13,21 @@ _PHASES = {"ascending": (1,), "descending": (-1,), "peak": (1, -1), "valley": (-
 # The searches behind each trend that leaves the direction open.
 _TRIED = {"auto": ("peak", "valley"), "monotonic": ("ascending", "descending")}
 # A turn always fits at least as well, so it must earn its place: twice the log-likelihood that it gains
-# must exceed this. Searching a few hundred cells of pure noise seldom gains as much.
+# must exceed this. Searching a few hundred pre-bins of pure noise seldom gains as much.
 _TURN_EVIDENCE = 15.0
 
 
 @dataclass(frozen=True)
 class _Segments:
-    """The IV and bad rate of the bin from cell i up to cell j, at [i, j]. Forbidden bins have IV -inf."""
+    """The IV and bad rate of the bin from pre-bin i up to pre-bin j, at [i, j]. Forbidden bins have IV -inf."""
 
     iv: np.ndarray
     rate: np.ndarray
 
 
-def optimal_starts(cells: Evidence, rule: BinningRule) -> list[int]:
-    """The cells at which the second and later bins start."""
-    segments = _segments(cells, rule)
+def optimal_starts(prebins: Evidence, rule: BinningRule) -> list[int]:
+    """The pre-bins at which the second and later bins start."""
+    segments = _segments(prebins, rule)
     if segments.iv[0, -1] == -np.inf:
         return []
     trends = _TRIED.get(rule.trend, (rule.trend,))
@@ -41,20 +41,20 @@ def optimal_starts(cells: Evidence, rule: BinningRule) -> list[int]:
         return best_within(2)
     # The first phase of a peak is the ascending search, and that of a valley the descending one.
     monotonic, turning = best_within(1), best_within(2)
-    gain = cells.merged(turning).deviance - cells.merged(monotonic).deviance
+    gain = prebins.merged(turning).deviance - prebins.merged(monotonic).deviance
     return turning if gain > _TURN_EVIDENCE else monotonic
 
 
-def _segments(cells: Evidence, rule: BinningRule) -> _Segments:
-    spans = cells.spans()
+def _segments(prebins: Evidence, rule: BinningRule) -> _Segments:
+    spans = prebins.spans()
     allowed = rule.big_enough(spans)
-    iv = woe_and_iv(spans.goods, spans.bads, cells.all_goods, cells.all_bads)[1]
+    iv = woe_and_iv(spans.goods, spans.bads, prebins.all_goods, prebins.all_bads)[1]
     # Rounding error must not pass for a trend between equal rates.
     return _Segments(np.where(allowed, iv, -np.inf), np.where(allowed, spans.rates.round(12), 0.0))
 
 
 def _solve(segments: _Segments, phases: tuple[int, ...], max_bins: int) -> np.ndarray:
-    """`best[phase, k, i, j]` is the highest IV of k + 1 bins over the first j cells, the last from cell i."""
+    """`best[phase, k, i, j]` is the highest IV of k + 1 bins over the first j pre-bins, the last from pre-bin i."""
     end = len(segments.iv) - 1
     best = np.full((len(phases), min(max_bins, end), end + 1, end + 1), -np.inf)
     best[0, 0, 0] = segments.iv[0]

@@ -52,7 +52,7 @@ def ordered_ks(goods: np.ndarray, bads: np.ndarray) -> float:
 
 
 def auc_error_bound(goods: np.ndarray, bads: np.ndarray, mixed: np.ndarray) -> float:
-    """Half the share of good-bad pairs whose order is lost in a cell that is `mixed` of several values."""
+    """Half the share of good-bad pairs whose order is lost in a pre-bin that is `mixed` of several values."""
     pairs = goods.sum() * bads.sum()
     return float(goods[mixed] @ bads[mixed] / pairs / 2) if pairs else np.nan
 

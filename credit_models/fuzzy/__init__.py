@@ -1,1 +1,1 @@
-"""Depth-weighted fuzzy Bayes, and the screening of indices by it."""
+"""Depth-weighted fuzzy Bayes, and the screening of features by it."""

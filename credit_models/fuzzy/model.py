@@ -1,4 +1,4 @@
-"""Naive Bayes on fuzzy terms, with each index weighted by its multi-class AUC."""
+"""Naive Bayes on fuzzy terms, with each feature weighted by its multi-class AUC."""
 
 from typing import Any
 
@@ -8,10 +8,10 @@ from sklearn.utils import Tags
 
 from credit_models.bayes.evidence import EvidenceModel, log_prior
 from credit_models.binning.bins import Bins
-from credit_models.binning.cells import fine_counts
+from credit_models.binning.prebins import fine_counts
 from credit_models.binning.rules import BinningRule
 from credit_models.estimator import AgeColumn, MissingRules, SpecialCodes
-from credit_models.fuzzy.indices import Index, Scaling, Weighting
+from credit_models.fuzzy.features import FuzzyFeature, Scaling, Weighting
 from credit_models.fuzzy.terms import triangles
 from credit_models.training_set import TrainingSet
 
@@ -19,7 +19,7 @@ from credit_models.training_set import TrainingSet
 class FuzzyBayes(EvidenceModel):
     """Puts each number on [0, 1] by `scaling`, and reads it as the strongest of `terms` triangular terms.
 
-    `weighting` is the mean one-versus-rest AUC of an index's levels (`auc`), twice its excess over a half
+    `weighting` is the mean one-versus-rest AUC of a feature's levels (`auc`), twice its excess over a half
     (`gini`), or the mean AUC of the levels in their own order (`raw_auc`).
     """
 
@@ -42,45 +42,47 @@ class FuzzyBayes(EvidenceModel):
         self.missing = missing
         self.age_column = age_column
 
-    def learn_indices(self, data: TrainingSet) -> list[Index]:
+    def learn_features(self, data: TrainingSet) -> list[FuzzyFeature]:
         """Each feature's levels and weight, from the counts of the whole training part if it has them."""
         return [
-            Index.fit(fine_counts(data, position, BinningRule()), self.terms, self.scaling, self.weighting)
+            FuzzyFeature.fit(
+                fine_counts(data, position, BinningRule()), self.terms, self.scaling, self.weighting
+            )
             for position in range(len(data.features))
         ]
 
     def _fit(self, data: TrainingSet) -> None:
-        # The rows lose their counts when calibration splits them, so the indices are settled first.
-        self.indices_ = self.learn_indices(data)
+        # The rows lose their counts when calibration splits them, so the features are settled first.
+        self.fuzzy_features_ = self.learn_features(data)
         super()._fit(data)
 
     def _fit_raw(self, data: TrainingSet) -> None:
         self.log_prior_ = log_prior(data)
-        self.evidence_ = evidence_tables(self.indices_, data, self._class_scales(data))
+        self.evidence_ = evidence_tables(self.fuzzy_features_, data, self._class_scales(data))
 
     def _levels(self, position: int) -> Bins:
-        return self.indices_[position].bins
+        return self.fuzzy_features_[position].bins
 
     def _evidence(self, values: np.ndarray) -> np.ndarray:
-        columns = zip(self.indices_, self.evidence_, values.T, strict=True)
-        terms = [table.T.take(index.bins.assign(column), axis=1) for index, table, column in columns]
+        columns = zip(self.fuzzy_features_, self.evidence_, values.T, strict=True)
+        terms = [table.T.take(fuzzy.bins.assign(column), axis=1) for fuzzy, table, column in columns]
         return np.stack(terms, axis=1)
 
     def describe(self) -> dict[str, pd.DataFrame]:
         names = [feature.name for feature in self.features_]
-        weights = pd.DataFrame({"feature": names, "weight": [index.weight for index in self.indices_]})
-        levels = [self._level_table(*pair) for pair in zip(self.indices_, self.evidence_, strict=True)]
+        weights = pd.DataFrame({"feature": names, "weight": [fuzzy.weight for fuzzy in self.fuzzy_features_]})
+        levels = [self._level_table(*pair) for pair in zip(self.fuzzy_features_, self.evidence_, strict=True)]
         return {
             "Weights": weights.sort_values("weight", ascending=False, kind="stable", ignore_index=True),
             "Levels": pd.concat(levels, ignore_index=True),
         }
 
-    def _level_table(self, index: Index, evidence: np.ndarray) -> pd.DataFrame:
-        incentres, terms = np.full(len(index.bins), np.nan), triangles(self.terms)
-        if index.terms:
-            incentres[index.bins.ordinary] = [terms[term].incentre for term in index.terms]
+    def _level_table(self, fuzzy: FuzzyFeature, evidence: np.ndarray) -> pd.DataFrame:
+        incentres, terms = np.full(len(fuzzy.bins), np.nan), triangles(self.terms)
+        if fuzzy.terms:
+            incentres[fuzzy.bins.ordinary] = [terms[term].incentre for term in fuzzy.terms]
         table = pd.DataFrame(
-            {"feature": index.bins.feature.name, "level": index.bins.labels, "incentre": incentres}
+            {"feature": fuzzy.bins.feature.name, "level": fuzzy.bins.labels, "incentre": incentres}
         )
         for label, column in zip(self.classes_[1:], evidence.T[1:], strict=True):
             table[f"log-odds of class {label}"] = column - evidence[:, 0]
@@ -88,28 +90,28 @@ class FuzzyBayes(EvidenceModel):
 
     def _raw_state(self) -> dict[str, Any]:
         return {
-            "indices": [index.to_dict() for index in self.indices_],
+            "indices": [fuzzy.to_dict() for fuzzy in self.fuzzy_features_],
             "log_prior": self.log_prior_.tolist(),
             "evidence": [table.tolist() for table in self.evidence_],
         }
 
     def _restore_raw(self, state: dict[str, Any]) -> None:
-        self.indices_ = list(map(Index.from_dict, state["indices"]))
+        self.fuzzy_features_ = list(map(FuzzyFeature.from_dict, state["indices"]))
         self.log_prior_ = np.array(state["log_prior"])
         self.evidence_ = list(map(np.array, state["evidence"]))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        # Three terms per index are too coarse for scikit-learn's bar on two features.
+        # Three terms per feature are too coarse for scikit-learn's bar on two features.
         tags.classifier_tags.poor_score = True
         return tags
 
 
 def evidence_tables(
-    indices: list[Index], data: TrainingSet, scales: np.ndarray | float = 1.0
+    features: list[FuzzyFeature], data: TrainingSet, scales: np.ndarray | float = 1.0
 ) -> list[np.ndarray]:
-    """For each index, bins by classes: its term in each class's score, counted on these rows."""
+    """For each feature, bins by classes: its term in each class's score, counted on these rows."""
     return [
-        index.evidence(data.count(index.bins, column).effective * scales)
-        for index, column in zip(indices, data.values.T, strict=True)
+        fuzzy.evidence(data.count(fuzzy.bins, column).effective * scales)
+        for fuzzy, column in zip(features, data.values.T, strict=True)
     ]

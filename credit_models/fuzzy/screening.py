@@ -1,4 +1,4 @@
-"""Keep the indices whose omission lowers fuzzy Bayes's out-of-fold hit rate."""
+"""Keep the features whose omission lowers fuzzy Bayes's out-of-fold hit rate."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _NEGLIGIBLE = 1e-12
 
 @dataclass(frozen=True)
 class Performance:
-    """Out-of-fold results for a set of indices. `accuracy` is A, the mean of the classes' hit rates."""
+    """Out-of-fold results for a set of features. `accuracy` is A, the mean of the classes' hit rates."""
 
     accuracy: float
     accuracy_spread: float
@@ -34,7 +34,7 @@ class Screening:
     """`indices` has a row per feature: feature, group, weight, accuracy_without (A_j), difference (d_j),
     difference_spread and kept. A spread is the standard deviation over folds.
 
-    `with_kept` is optimistic, because the same folds chose the indices.
+    `with_kept` is optimistic, because the same folds chose the features.
     """
 
     with_all: Performance
@@ -47,13 +47,13 @@ class Screening:
 
     @property
     def kept_by_group(self) -> dict[str, list[str]]:
-        """Indices with no group come under the empty name."""
+        """Features with no group come under the empty name."""
         kept = self.indices[self.indices.kept]
         return {group: rows.feature.tolist() for group, rows in kept.groupby("group", sort=False)}
 
     @property
     def empty(self) -> bool:
-        """Whether nothing was kept. Indices that repeat each other can cause this in a single pass."""
+        """Whether nothing was kept. Features that repeat each other can cause this in a single pass."""
         return not self.kept
 
 
@@ -68,7 +68,7 @@ def screen(
 ) -> Screening:
     """Screen the features of `data` with the options of `model`, which is left as it is.
 
-    A single pass keeps each index with d_j > 0. `backward` instead drops the index of lowest d_j and
+    A single pass keeps each feature with d_j > 0. `backward` instead drops the feature of lowest d_j and
     measures again, until all are positive; the table still shows the first pass. `groups` maps feature
     names to the headings under which they are reported.
     """
@@ -90,7 +90,7 @@ def screen(
     table = {
         "feature": names,
         "group": [(groups or {}).get(name, "") for name in names],
-        "weight": [index.weight for index in model.learn_indices(data)],
+        "weight": [fuzzy.weight for fuzzy in model.learn_features(data)],
         "accuracy_without": with_all.accuracy - differences,
         "difference": differences,
         "difference_spread": by_fold.std(axis=1, ddof=1),
@@ -100,7 +100,7 @@ def screen(
 
 
 class _HeldOut:
-    """Every row's terms from a fit on the other folds, so that omitting an index is a subtraction."""
+    """Every row's terms from a fit on the other folds, so that omitting a feature is a subtraction."""
 
     def __init__(self, data: TrainingSet, model: FuzzyBayes, folds: int, prior: Prior) -> None:
         self.data, self.fold = data, data.folds(folds, "screening")
@@ -115,11 +115,11 @@ class _HeldOut:
         for fold in range(folds):
             inside = self.fold == fold
             rest = data.take(~inside)
-            indices = model.learn_indices(rest)
+            features = model.learn_features(rest)
             if prior == "empirical":
                 self.priors[fold] = log_prior(rest)
-            for position, table in enumerate(evidence_tables(indices, rest)):
-                bins = indices[position].bins.assign(data.values[inside, position])
+            for position, table in enumerate(evidence_tables(features, rest)):
+                bins = features[position].bins.assign(data.values[inside, position])
                 self.places[position, inside] = len(self.tables[position]) + bins
                 self.tables[position] = np.vstack([self.tables[position], table])
 
@@ -146,7 +146,7 @@ class _HeldOut:
         return Performance(float(rates.mean()), float(by_fold.std(ddof=1)), tuple(rates.tolist()), auc)
 
     def differences(self, positions: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """What omitting each of these indices takes from A: over all folds, and as indices by folds."""
+        """What omitting each of these features takes from A: over all folds, and as features by folds."""
         scores = self._scores(positions)
         rates, by_fold = self._hit_rates(scores)
         without = [self._hit_rates(scores - self._terms(position)) for position in positions]
@@ -155,7 +155,7 @@ class _HeldOut:
 
 
 def _eliminate(held_out: _HeldOut, positions: list[int]) -> list[int]:
-    # Latest first, so that of two equal indices the earlier stays.
+    # Latest first, so that of two equal features the earlier stays.
     kept = positions[::-1]
     while kept:
         differences, _ = held_out.differences(kept)

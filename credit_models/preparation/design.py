@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.special import ndtri
 
 from credit_models.binning.bins import Bins
-from credit_models.binning.cells import fine_cells
+from credit_models.binning.prebins import fine_classing
 from credit_models.binning.rules import BinningRule
 from credit_models.features import Feature
 from credit_models.training_set import TrainingSet
@@ -33,15 +33,15 @@ class Block:
 
     @classmethod
     def learn(cls, feature: Feature, column: np.ndarray, weights: np.ndarray) -> Self:
-        cells = fine_cells(feature, column, weights, BinningRule())
-        sizes = np.bincount(cells.assign(column), weights, minlength=len(cells))[cells.ordinary]
+        prebins = fine_classing(feature, column, weights, BinningRule())
+        sizes = np.bincount(prebins.assign(column), weights, minlength=len(prebins))[prebins.ordinary]
         bins, knots, scores = Bins(feature), [], []
         if feature.categorical:
             codes = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
             groups = [(code,) for code in codes[:MAX_INDICATORS]] + [tuple(codes[MAX_INDICATORS:])]
             bins = Bins(feature, groups=tuple(filter(None, groups)))
-        elif cells.cuts:
-            knots = list(cells.cuts)
+        elif prebins.cuts:
+            knots = list(prebins.cuts)
             scores = ndtri((np.cumsum(sizes) - sizes / 2)[:-1] / sizes.sum()).tolist()
         return cls(bins, np.unique(bins.assign(column)).tolist(), knots, scores)
 

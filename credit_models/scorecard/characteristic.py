@@ -8,9 +8,9 @@ import numpy as np
 
 from credit_models.age import is_elderly
 from credit_models.binning.bins import MISSING_BIN, Bins
-from credit_models.binning.cells import AGE_CUT
 from credit_models.binning.counts import Counts
 from credit_models.binning.evidence import ratio
+from credit_models.binning.prebins import AGE_CUT
 from credit_models.binning.rules import BinningRule
 from credit_models.binning.statistics import bin_notes, woe_by_bin
 from credit_models.scorecard.card import Term

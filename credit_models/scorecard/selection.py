@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from credit_models.binning.binner import bin_counts
-from credit_models.binning.cells import fine_counts
+from credit_models.binning.prebins import fine_counts
 from credit_models.binning.rules import BinningRule
 from credit_models.binning.statistics import woe_by_bin
 from credit_models.scorecard.characteristic import Characteristic

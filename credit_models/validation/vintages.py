@@ -1,4 +1,4 @@
-"""Whether an index keeps its shape and its power from one period to the next."""
+"""Whether a feature keeps its shape and its power from one period to the next."""
 
 from collections.abc import Sequence
 

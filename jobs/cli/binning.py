@@ -14,7 +14,7 @@ from scorehouse.jobs.cli.terminal import bar, show, show_table, show_warning
 from scorehouse.jobs.config.editing import inline, save_changes
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.errors import ScorehouseError
-from scorehouse.jobs.reports.cells import written
+from scorehouse.jobs.reports.formats import written
 from scorehouse.jobs.training.bin_preview import (
     BinPreview,
     InVersion,

@@ -48,6 +48,7 @@ def demo(
 ) -> None:
     """Make synthetic loans and credit cards, then train, score some nights, monitor and back-test each."""
     from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.demo.drops import NIGHTS
     from scorehouse.jobs.demo.folder import (
         CARDS_NAME,
         OUTCOMES_NAME,
@@ -55,7 +56,6 @@ def demo(
         set_aside_earlier_demo,
         write_demo,
     )
-    from scorehouse.jobs.demo.nights import NIGHTS
     from scorehouse.jobs.reports.model import model_report
     from scorehouse.jobs.scoring.admission import Drop
     from scorehouse.jobs.training.train import train_model

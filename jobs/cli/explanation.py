@@ -6,7 +6,7 @@ from credit_models.binning.bins import number_label
 from credit_models.scoring.flags import SCOPE_FLAG, SHORT_PAST_FLAG
 from credit_models.scoring.loss import LGD_FLAG
 from scorehouse.jobs.cli.terminal import show, show_table
-from scorehouse.jobs.reports.cells import written
+from scorehouse.jobs.reports.formats import written
 from scorehouse.jobs.scoring.explain import Assessment, Change, Explanation, published_reasons
 
 _FLAGS = {

@@ -81,16 +81,16 @@ def show_screening(run: "ScreeningRun", config: "Config", report: Location | Non
         "difference": "d_j",
         "difference_spread": "spread",
     }
-    indices = screening.indices.sort_values("difference", ascending=False, kind="stable").round(4)
-    indices["kept"] = indices["kept"].map({True: "yes", False: "no"})
+    features = screening.indices.sort_values("difference", ascending=False, kind="stable").round(4)
+    features["kept"] = features["kept"].map({True: "yes", False: "no"})
     show_table(
-        indices[["feature", *headings, "kept"]].rename(columns=headings),
+        features[["feature", *headings, "kept"]].rename(columns=headings),
         f"Features on {run.rows:,} training rows, in {run.folds} folds",
     )
     show_report(report)
     show("\nA is the mean hit rate of the states, A_j is A without a feature, d_j = A - A_j,")
     show("and a spread is the standard deviation over the folds.")
-    _show_performance(f"With all {len(indices)} features", screening.with_all, config.target.states)
+    _show_performance(f"With all {len(features)} features", screening.with_all, config.target.states)
     if screening.empty:
         show_warning(
             "No feature is kept. Features that repeat each other can cause this; `--backward` keeps one of them."

@@ -4,7 +4,7 @@ import pandas as pd
 
 from scorehouse.jobs.cli.terminal import show, show_table
 from scorehouse.jobs.reports.card import CardSheet, score_bands
-from scorehouse.jobs.reports.cells import written
+from scorehouse.jobs.reports.formats import written
 from scorehouse.jobs.training.reasons import reason_table
 from scorehouse.jobs.warehouse.interface import ModelVersion
 from scorehouse.jobs.warehouse.wording import wording_of

@@ -116,9 +116,9 @@ def screen(
     """Leave out each feature in turn, and keep those that are missed."""
     from scorehouse.jobs.cli.running import working_on
     from scorehouse.jobs.reports.studies import screen_page
-    from scorehouse.jobs.training.screen import screen_indices
+    from scorehouse.jobs.training.screen import screen_features
 
     with working_on(config_file) as (engine, warehouse, config):
-        screening = screen_indices(engine, warehouse, config, folds=folds, backward=backward)
+        screening = screen_features(engine, warehouse, config, folds=folds, backward=backward)
         report = screen_page(warehouse, config, screening.run_id)
     show_screening(screening, config, report)

@@ -22,7 +22,7 @@ def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     """Measure a published date's drift and migration, and redraw the monitoring page."""
     from scorehouse.jobs.cli.breakdowns import show_breakdowns
     from scorehouse.jobs.cli.running import working_on
-    from scorehouse.jobs.reports.cells import written
+    from scorehouse.jobs.reports.formats import written
     from scorehouse.jobs.reports.monitoring import with_points
     from scorehouse.jobs.workflows.monitoring import monitor_and_draw
 
@@ -86,8 +86,8 @@ def backtest(
 def _show_backtest(result: "BacktestRun", config: "Config", reference: str) -> None:
     from scorehouse.jobs.cli.breakdowns import show_segments
     from scorehouse.jobs.reports.backtest import OUTCOMES, calibration_p, cautions, period_sentence
-    from scorehouse.jobs.reports.cells import withheld, written
     from scorehouse.jobs.reports.findings import with_direction
+    from scorehouse.jobs.reports.formats import withheld, written
 
     test = result.summary
     show(f"\nBack-test of {test['as_of_date']}", "bold")

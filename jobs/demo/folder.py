@@ -11,8 +11,8 @@ import pandas as pd
 from scorehouse.expectations.draft import draft_suite
 from scorehouse.jobs.config.portfolio import CONFIG_NAME
 from scorehouse.jobs.demo.cards import card_snapshots
+from scorehouse.jobs.demo.drops import drops, outcomes
 from scorehouse.jobs.demo.generator import history
-from scorehouse.jobs.demo.nights import drops, outcomes
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.storage.location import Location, Url, locate
 

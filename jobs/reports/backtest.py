@@ -9,7 +9,6 @@ import pandas as pd
 from credit_models.validation.significance import miscalibration_p
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.reports.breakdowns import largest_segments
-from scorehouse.jobs.reports.cells import withheld, written
 from scorehouse.jobs.reports.findings import (
     OUTCOMES,
     Finding,
@@ -18,6 +17,7 @@ from scorehouse.jobs.reports.findings import (
     most_urgent_first,
     with_direction,
 )
+from scorehouse.jobs.reports.formats import withheld, written
 from scorehouse.jobs.reports.page import publish_page
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse

@@ -7,8 +7,8 @@ import pandas as pd
 
 from credit_models.stability import shares_differ
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.reports.cells import written
 from scorehouse.jobs.reports.findings import Finding
+from scorehouse.jobs.reports.formats import written
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 MOST_SEGMENTS_SHOWN = 20

@@ -8,7 +8,7 @@ import pandas as pd
 
 from credit_models.validation.significance import miscalibration_p
 from scorehouse.jobs.config.oversight import Backtesting
-from scorehouse.jobs.reports.cells import written
+from scorehouse.jobs.reports.formats import written
 
 # The columns of a calibration table that tell what became of its accounts.
 OUTCOMES = ("defaults", "bad_rate", "bad_rate_low", "bad_rate_high", "jeffreys_p")

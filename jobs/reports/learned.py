@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scorehouse.jobs.reports.cells import with_short_cuts
+from scorehouse.jobs.reports.formats import with_short_cuts
 
 _ROOT, _AND = "everyone", " and "
 _PARENT = "parent in class "

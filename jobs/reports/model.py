@@ -15,7 +15,7 @@ from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import window_of
 from scorehouse.jobs.reports.card import CardSheet, rule_table, score_bands
-from scorehouse.jobs.reports.cells import withheld
+from scorehouse.jobs.reports.features import feature_content
 from scorehouse.jobs.reports.findings import (
     OUTCOMES,
     Finding,
@@ -23,7 +23,7 @@ from scorehouse.jobs.reports.findings import (
     judged,
     most_urgent_first,
 )
-from scorehouse.jobs.reports.indices import index_content
+from scorehouse.jobs.reports.formats import withheld
 from scorehouse.jobs.reports.learned import learned_content
 from scorehouse.jobs.reports.page import publish_page
 from scorehouse.jobs.storage.location import Location
@@ -66,11 +66,11 @@ def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) ->
             "outcomes": _outcomes(config.target),
             "derived": _derived(config, manifest),
             "holdout_defaults": _holdout_defaults(data),
-            **index_content(data.profile, smallest),
+            **feature_content(data.profile, smallest),
             **learned_content(learned, manifest.states, smallest),
         }
         page |= _performance(config, tables, page["part"]) | _cutoffs(tables, page["policy"], smallest)
-        page |= _relations(config, tables, page["indices"])
+        page |= _relations(config, tables, page["features"])
         return page | {"findings": most_urgent_first(_findings(config, page))}
 
     return publish_page(warehouse, f"model-{version.manifest.version}", "model", content)
@@ -175,17 +175,17 @@ def _score_vintages(config: Config, periods: pd.DataFrame) -> pd.DataFrame:
     return withheld(periods, periods["loans"], outcomes, config.reports.smallest_group).assign(status=status)
 
 
-def _relations(config: Config, tables: dict[str, pd.DataFrame], indices: pd.DataFrame) -> dict[str, Any]:
+def _relations(config: Config, tables: dict[str, pd.DataFrame], features: pd.DataFrame) -> dict[str, Any]:
     roles, pairs, vintages = (tables[f"model_{name}"] for name in ("features", "correlations", "vintages"))
-    indices = indices.merge(roles, on="feature").assign(kept=lambda rows: rows["role"] == "kept")
-    indices = indices.sort_values("kept", ascending=False, kind="stable", ignore_index=True)
-    shown = indices["feature"][:_MOST_IN_HEAT_MAP]
+    features = features.merge(roles, on="feature").assign(kept=lambda rows: rows["role"] == "kept")
+    features = features.sort_values("kept", ascending=False, kind="stable", ignore_index=True)
+    shown = features["feature"][:_MOST_IN_HEAT_MAP]
     once = pairs[pairs["feature"] < pairs["other"]]
     if len(vintages):
         vintages = withheld(vintages, vintages["loans"], ["bad_rate", "iv"], config.reports.smallest_group)
         vintages["status"] = list(map(config.monitoring.drift_status, vintages["psi"], vintages["noise"]))
     return {
-        "indices": indices,
+        "features": features,
         "barred": roles[roles["role"] == "not a candidate"],
         "matrix": pairs.pivot(index="feature", columns="other", values="correlation").loc[shown, shown],
         "pairs": once.loc[once["correlation"].abs().nlargest(_STRONGEST_PAIRS).index],

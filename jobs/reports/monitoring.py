@@ -9,8 +9,8 @@ import pandas as pd
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.reports.backtest import backtest_findings, latest_backtests, public_backtests
 from scorehouse.jobs.reports.breakdowns import breakdown_findings, largest_segments, read_breakdowns
-from scorehouse.jobs.reports.cells import with_short_cuts, withheld, written
 from scorehouse.jobs.reports.findings import Finding, most_urgent_first
+from scorehouse.jobs.reports.formats import with_short_cuts, withheld, written
 from scorehouse.jobs.reports.page import publish_page
 from scorehouse.jobs.reports.rolls import read_rolls, roll_findings
 from scorehouse.jobs.storage.location import Location

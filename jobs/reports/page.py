@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from scorehouse.jobs.reports.cells import with_short_cuts, written
+from scorehouse.jobs.reports.formats import with_short_cuts, written
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 
@@ -23,7 +23,7 @@ def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
 
 @cache
 def _templates() -> Environment:
-    from scorehouse.jobs.reports.charts import indices, performance, rolls, structure, trends
+    from scorehouse.jobs.reports.charts import features, performance, rolls, structure, trends
 
     environment = Environment(
         loader=PackageLoader("scorehouse.jobs.reports"),
@@ -37,7 +37,7 @@ def _templates() -> Environment:
     environment.tests["known"] = pd.notna
     environment.globals["draw"] = {
         name: chart
-        for module in (indices, performance, rolls, structure, trends)
+        for module in (features, performance, rolls, structure, trends)
         for name, chart in vars(module).items()
         if hasattr(chart, "__wrapped__")
     }

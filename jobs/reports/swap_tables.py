@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from scorehouse.jobs.reports.cells import withheld
+from scorehouse.jobs.reports.formats import withheld
 
 
 def without_small_groups(tables: Mapping[str, pd.DataFrame], smallest: int) -> list[pd.DataFrame]:

@@ -10,7 +10,7 @@ from credit_models.binning.bins import Bins
 from credit_models.binning.counts import Counts
 from credit_models.errors import DataError
 from credit_models.features import UNSEEN, category_key
-from credit_models.profiling import IndexProfile
+from credit_models.profiling import FeatureProfile
 from credit_models.scorecard.card import Term
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.errors import UsageError
@@ -67,7 +67,7 @@ def iv_floor(config: Config, name: str) -> float:
     return float(options.get("min_iv", options.get("model__min_iv")))
 
 
-def in_latest_version(warehouse: Warehouse, profile: IndexProfile) -> InVersion | None:
+def in_latest_version(warehouse: Warehouse, profile: FeatureProfile) -> InVersion | None:
     name = profile.train.bins.feature.name
     for version in map(warehouse.models.load, warehouse.models.versions()[-1:]):
         roles = warehouse.read_runs("model_features", version.manifest.run_id)
@@ -86,15 +86,15 @@ def _points(term: Term, counts: Counts) -> list[tuple[float, float]] | None:
         return None
     if bins.feature.categorical:
         codes = [theirs.feature.code_of(category_key(each)) for each in bins.feature.categories]
-        cells = [theirs.assign(np.array([codes[code] for code in group], float)) for group in bins.groups]
-        cells.append(theirs.assign(np.array([float(UNSEEN)])))
+        places = [theirs.assign(np.array([codes[code] for code in group], float)) for group in bins.groups]
+        places.append(theirs.assign(np.array([float(UNSEEN)])))
     else:
         ends = np.array([-np.inf, *bins.cuts, np.inf])
         first = np.searchsorted(theirs.cuts, ends[:-1], side="right")
         last = np.searchsorted(theirs.cuts, ends[1:], side="left")
-        cells = [
+        places = [
             theirs.ordinary.start + np.arange(low, high + 1) for low, high in zip(first, last, strict=True)
         ]
-        cells.append(np.array([theirs.unseen]))
+        places.append(np.array([theirs.unseen]))
     coded = theirs.assign(np.array([np.nan, *bins.feature.special_codes]))[:, None]
-    return [(term.points[each].min(), term.points[each].max()) for each in [*coded, *cells]]
+    return [(term.points[each].min(), term.points[each].max()) for each in [*coded, *places]]

@@ -39,14 +39,14 @@ def load_training_data(engine: Engine, config: Config, run: Run, known: Known | 
     history = load_history(engine, config, run, known)
     profile = profile_history(history, config)
     profile.write(run)
-    store_counts(run, config, history.files, profile.indices, profile.on_grid)
+    store_counts(run, config, history.files, profile.by_feature, profile.on_grid)
     log.info("Sampling")
     train, holdout = (
         collect_sample(history, part, profile.features, config.sample, config.protected)
         for part in ("train", "holdout")
     )
     history.files.require_unchanged()
-    counts = {name: index.train for name, index in profile.indices.items()}
+    counts = {name: index.train for name, index in profile.by_feature.items()}
     train = replace(train, data=replace(train.data, counts=counts))
     log.info("Looking for columns that record the outcome")
     if suspects := outcome_suspects(train.data, [*config.allow_outcome, *_earlier_states(config)]):

@@ -147,7 +147,7 @@ def _correlations(data: TrainingData) -> pd.DataFrame:
     some = slice(None, None, 1 + len(rows) // _CORRELATION_ROWS)
     names, woe = [feature.name for feature in rows.features], []
     for name, column in zip(names, rows.values[some].T, strict=True):
-        counts = data.profile.indices[name].binned
+        counts = data.profile.by_feature[name].binned
         woe.append(weight_of_evidence(counts.goods, counts.bads)[counts.bins.assign(column)])
     pairs = pd.MultiIndex.from_product([names, names], names=["feature", "other"]).to_frame(False)
     return pairs.assign(correlation=weighted_correlation(np.column_stack(woe), rows.weights[some]).ravel())

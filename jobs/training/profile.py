@@ -1,4 +1,4 @@
-"""WOE, IV, KS and AUC of every index, over all rows."""
+"""WOE, IV, KS and AUC of every feature, over all rows."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.binning.bins import Bins
-from credit_models.binning.cells import fine_cells
 from credit_models.binning.counts import Counts
 from credit_models.binning.evidence import rescaled
 from credit_models.binning.grid import counting_grid
+from credit_models.binning.prebins import fine_classing
 from credit_models.features import MAX_CATEGORIES, Feature
-from credit_models.profiling import IndexProfile, profile_tables
+from credit_models.profiling import FeatureProfile, profile_tables
 from credit_models.validation.observations import Observations
 from scorehouse.jobs.config.modelling import SampleLimits
 from scorehouse.jobs.config.portfolio import Config
@@ -31,26 +31,26 @@ from scorehouse.jobs.training.stored_counts import store_counts
 from scorehouse.jobs.warehouse.interface import Run, Warehouse
 
 log = logging.getLogger(__name__)
-_CELL_SAMPLE = SampleLimits(rows=250_000, megabytes=200)
+_PREBIN_SAMPLE = SampleLimits(rows=250_000, megabytes=200)
 
 
 @dataclass(frozen=True)
 class Profile:
-    """`on_grid` has each feature's counts in both parts on finer cells, from which `bins` answers."""
+    """`on_grid` has each feature's counts in both parts on finer pre-bins, from which `bins` answers."""
 
-    indices: dict[str, IndexProfile]
+    by_feature: dict[str, FeatureProfile]
     states: tuple[str, ...]
     on_grid: dict[str, list[Counts]] = field(default_factory=dict)
 
     @property
     def features(self) -> list[Feature]:
         """The features, with their vocabularies."""
-        return [index.train.bins.feature for index in self.indices.values()]
+        return [each.train.bins.feature for each in self.by_feature.values()]
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The rows of `profile` and `profile_bins`."""
-        summaries, by_bin = profile_tables(self.indices.values(), self.states)
+        summaries, by_bin = profile_tables(self.by_feature.values(), self.states)
         return {"profile": summaries, "profile_bins": by_bin}
 
     def write(self, run: Run) -> None:
@@ -59,15 +59,15 @@ class Profile:
 
 
 def profile_history(history: History, config: Config) -> Profile:
-    """One scan fetches the lowest-hash training rows, which fix the cells. The other counts all rows in them."""
+    """One scan fetches the lowest-hash training rows, which fix the pre-bins. The other counts all rows in them."""
     log.info("Profiling %d features", len(history.features))
     rules = binning_rules(config)
-    share = row_limit(history.features, _CELL_SAMPLE) / history.sizes[0].sum()
+    share = row_limit(history.features, _PREBIN_SAMPLE) / history.sizes[0].sum()
     sample = lowest_hash_rows(history, "train", list(rules), np.full(len(history.states), share), "cells")
     weights, unit = sample[WEIGHT].to_numpy(np.float64), 1.0
     if not history.weight_is_count:
         weights, unit = rescaled(weights, len(weights)), float(weights.mean())
-    cells, grids, found = [], [], _all_categories(history) if share < 1 else {}
+    prebins, grids, found = [], [], _all_categories(history) if share < 1 else {}
     for declared in history.features:
         met = found.get(declared.name, sample[declared.name])
         # An imported model brings categories of its own.
@@ -75,19 +75,19 @@ def profile_history(history: History, config: Config) -> Profile:
             pd.Series([*met.unique(), *declared.categories], dtype=object) if declared.categories else met
         )
         values = feature.encode(sample[feature.name])
-        cells.append(fine_cells(feature, values, weights, rules[feature.name]))
-        grids.append(counting_grid(cells[-1], values, len(rules)))
+        prebins.append(fine_classing(feature, values, weights, rules[feature.name]))
+        grids.append(counting_grid(prebins[-1], values, len(rules)))
     rows = history.rows.select([HOLDOUT, LABEL, WEIGHT, *rules])
     parts = rows.map(partial(_count, grids, len(history.states), unit, history.weight_is_count))
     loans = weights if history.weight_is_count else np.sign(weights)
     observations = Observations.of(loans, sample[HASH].to_numpy())
     design_effect = observations.design_effect(sample[LABEL].to_numpy() > 0, weights)
-    counts, indices, on_grid = reduce(_added, parts), {}, {}
-    for name, own, *both in zip(rules, cells, counts[:: len(PARTS)], counts[1 :: len(PARTS)], strict=True):
+    counts, by_feature, on_grid = reduce(_added, parts), {}, {}
+    for name, own, *both in zip(rules, prebins, counts[:: len(PARTS)], counts[1 :: len(PARTS)], strict=True):
         seen, held = (each.regroup(own).discounted(design_effect) for each in both)
-        indices[name] = IndexProfile(seen, held, rules[name])
+        by_feature[name] = FeatureProfile(seen, held, rules[name])
         on_grid[name] = [each.discounted(design_effect) for each in both]
-    return Profile(indices, history.states, on_grid)
+    return Profile(by_feature, history.states, on_grid)
 
 
 def _all_categories(history: History) -> dict[str, pd.Series]:
@@ -113,7 +113,7 @@ def _all_categories(history: History) -> dict[str, pd.Series]:
 
 
 def _count(
-    cells: Sequence[Bins], n_classes: int, unit: float, weight_is_count: bool, batches: Iterator[pa.Table]
+    prebins: Sequence[Bins], n_classes: int, unit: float, weight_is_count: bool, batches: Iterator[pa.Table]
 ) -> list[Counts]:
     """For each feature in turn, the counts of each part."""
 
@@ -126,7 +126,7 @@ def _count(
         parts = [(rows, labels[rows], weights[rows]) for rows in map(np.flatnonzero, (~held, held))]
         return [
             Counts.of(each, values[rows], label, weight, n_classes, weight if weight_is_count else None)
-            for each in cells
+            for each in prebins
             for values in [encoded_column(each.feature, batch[each.feature.name])]
             for rows, label, weight in parts
         ]
@@ -144,5 +144,5 @@ def profile_portfolio(engine: Engine, warehouse: Warehouse, config: Config) -> t
         history = load_history(engine, config, run)
         profile = profile_history(history, config)
         profile.write(run)
-        store_counts(run, config, history.files, profile.indices, profile.on_grid)
+        store_counts(run, config, history.files, profile.by_feature, profile.on_grid)
         return profile, run.id

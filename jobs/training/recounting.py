@@ -13,4 +13,4 @@ def recount(engine: Engine, warehouse: Warehouse, config: Config) -> None:
     with warehouse.run("bins") as run:
         history = load_history(engine, config, run)
         profile = profile_history(history, config)
-        store_counts(run, config, history.files, profile.indices, profile.on_grid)
+        store_counts(run, config, history.files, profile.by_feature, profile.on_grid)

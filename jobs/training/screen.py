@@ -1,4 +1,4 @@
-"""Find the indices that fuzzy Bayes classifies worse without."""
+"""Find the features that fuzzy Bayes classifies worse without."""
 
 import io
 import logging
@@ -31,7 +31,7 @@ class ScreeningRun:
     run_id: str
 
 
-def screen_indices(
+def screen_features(
     engine: Engine, warehouse: Warehouse, config: Config, *, folds: int = 5, backward: bool = False
 ) -> ScreeningRun:
     """Screen the training rows as they came, without `preparation`. The holdout takes no part."""
@@ -40,7 +40,7 @@ def screen_indices(
     with warehouse.run("screen") as run:
         data = load_training_data(engine, config, run)
         rows = data.train.data
-        log.info("Screening %d indices on %s rows", len(rows.features), f"{len(rows):,}")
+        log.info("Screening %d features on %s rows", len(rows.features), f"{len(rows):,}")
         screening = screen(rows, model, folds=folds, backward=backward, groups=index_groups(config))
         run.write("screenings", screening.indices)
         run.write("screening_summary", summary_table(screening, config.target.states))
@@ -61,7 +61,7 @@ def index_groups(config: Config) -> dict[str, str]:
 
 
 def features_yaml(screening: Screening, config: Config) -> str:
-    """The config's `features` key: the kept indices by group, then any that other settings depend on."""
+    """The config's `features` key: the kept features by group, then any that other settings depend on."""
     sections = list(screening.kept_by_group.items())
     if any(group for group, _ in sections):
         sections = [(group or "no group", names) for group, names in sections]

@@ -11,10 +11,10 @@ import pandas as pd
 
 from credit_models.binning.bins import MISSING_BIN, Bins, number_label
 from credit_models.binning.counts import Counts
-from credit_models.binning.grid import counts_of_cells, cuts_within
+from credit_models.binning.grid import counts_of_prebins, cuts_within
 from credit_models.binning.manual import manual_cuts
 from credit_models.binning.rules import BinningRule
-from credit_models.profiling import IndexProfile
+from credit_models.profiling import FeatureProfile
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.ingest.arrival import is_there
 from scorehouse.jobs.ingest.formats.files import InputFiles
@@ -36,7 +36,7 @@ class NotCounted(Exception):
 class Counted(NamedTuple):
     """`history_found` is false if the history is gone, or is a catalog's table, so that it could not be checked."""
 
-    profile: IndexProfile
+    profile: FeatureProfile
     run_id: str
     history_found: bool = True
 
@@ -45,23 +45,23 @@ def store_counts(
     run: Run,
     config: Config,
     files: InputFiles,
-    indices: Mapping[str, IndexProfile],
+    by_feature: Mapping[str, FeatureProfile],
     on_grid: Mapping[str, Sequence[Counts]],
 ) -> None:
     """`on_grid` has each feature's counts in training and in the holdout."""
     tables = [
-        _cells(counts, config.target.states).assign(feature=name, part=part)
+        _prebins(counts, config.target.states).assign(feature=name, part=part)
         for name, both in on_grid.items()
         for part, counts in zip(_PARTS, both, strict=True)
     ]
     run.write("profile_counts", pd.concat(tables, ignore_index=True))
-    cells = [
-        json.dumps({**bins.to_dict(), "even_cuts": bins.even_cuts, "shaped_by": _shaped_by(index.rule)})
-        for index in indices.values()
-        for bins in [index.train.bins]
+    prebins = [
+        json.dumps({**bins.to_dict(), "even_cuts": bins.even_cuts, "shaped_by": _shaped_by(each.rule)})
+        for each in by_feature.values()
+        for bins in [each.train.bins]
     ]
     # Written last, so that counts are found only once they are whole.
-    sources = pd.DataFrame({"feature": list(indices), "cells": cells})
+    sources = pd.DataFrame({"feature": list(by_feature), "cells": prebins})
     run.write("profile_sources", sources.assign(settings=_settings(config), source=files.stamp))
 
 
@@ -88,41 +88,41 @@ def stored_profile(warehouse: Warehouse, config: Config, name: str, rule: Binnin
 
 def _profile(
     warehouse: Warehouse, run_id: str, saved: dict[str, Any], config: Config, name: str, rule: BinningRule
-) -> IndexProfile:
-    cells = replace(Bins.from_dict(saved), even_cuts=tuple(saved["even_cuts"]))
-    cells = replace(cells, feature=replace(cells.feature, missing=config.columns[name].missing))
-    if not cells.feature.categorical:
+) -> FeatureProfile:
+    prebins = replace(Bins.from_dict(saved), even_cuts=tuple(saved["even_cuts"]))
+    prebins = replace(prebins, feature=replace(prebins.feature, missing=config.columns[name].missing))
+    if not prebins.feature.categorical:
         if rule.bins is not None:
-            cells = replace(cells, cuts=manual_cuts(cells.feature, rule))
+            prebins = replace(prebins, cuts=manual_cuts(prebins.feature, rule))
         elif saved["shaped_by"] != _shaped_by(rule):
             raise NotCounted(f"The counts of {name} were stored under other binning")
     rows = warehouse.read_runs("profile_counts", run_id)
     rows, states, parts = rows[rows["feature"] == name], config.target.states, []
     if rows.empty:
         raise NotCounted(f"The counts of run {run_id} have been removed")
-    if within := cuts_within(cells, rows["lowest"].to_numpy(), rows["highest"].to_numpy()):
+    if within := cuts_within(prebins, rows["lowest"].to_numpy(), rows["highest"].to_numpy()):
         raise NotCounted(f"The stored counts are not fine enough for a cut at {number_label(within[0])}")
     for own in (rows[rows["part"] == part] for part in _PARTS):
         of_state = own["state"].to_numpy()[:, None] == np.array(states)
         tables = np.hstack([own[[each]].to_numpy() * of_state for each in _TABLES])
-        parts.append(counts_of_cells(cells, tables, own["lowest"].to_numpy(), own["highest"].to_numpy()))
-    return IndexProfile(parts[0], parts[1], rule)
+        parts.append(counts_of_prebins(prebins, tables, own["lowest"].to_numpy(), own["highest"].to_numpy()))
+    return FeatureProfile(parts[0], parts[1], rule)
 
 
-def _cells(counts: Counts, states: Sequence[str]) -> pd.DataFrame:
-    cell, state = np.nonzero(counts.rows)
+def _prebins(counts: Counts, states: Sequence[str]) -> pd.DataFrame:
+    prebin, state = np.nonzero(counts.rows)
     ends = {
-        name: np.where(cell == MISSING_BIN, np.nan, getattr(counts, name)[cell])
+        name: np.where(prebin == MISSING_BIN, np.nan, getattr(counts, name)[prebin])
         for name in ("lowest", "highest")
     }
-    amounts = (table[cell, state] for table in np.hsplit(counts.tables, len(_TABLES)))
+    amounts = (table[prebin, state] for table in np.hsplit(counts.tables, len(_TABLES)))
     return pd.DataFrame(
         {**ends, "state": np.array(states)[state], **dict(zip(_TABLES, amounts, strict=True))}
     )
 
 
 def _shaped_by(rule: BinningRule) -> str:
-    """The part of a rule that a numeric feature's fine cells depend on."""
+    """The part of a rule that a numeric feature's pre-bins depend on."""
     return repr((rule.bins, rule.method == "equal_width" and rule.max_bins))
 
 

@@ -83,7 +83,7 @@ def baseline_of(model: CreditModel, data: TrainingData) -> tuple[Counts, ...]:
     if isinstance(model, Scorecard):
         # Drift is then measured on the bins that earn the points. With `preparation`, those count other values.
         return tuple(model.counts_)
-    return tuple(data.profile.indices[feature.name].binned for feature in model.features_)
+    return tuple(data.profile.by_feature[feature.name].binned for feature in model.features_)
 
 
 def register_measured(
@@ -151,7 +151,7 @@ def _manifest(
     answers = {name: words for name, words in history.answers.items() if name in inputs.types}
     parts = {name: sample.data for name, sample in data.parts.items()}
     smallest = config.reports.smallest_group
-    rare = {name: rare_codes(data.profile.indices[name].train, smallest) for name in names}
+    rare = {name: rare_codes(data.profile.by_feature[name].train, smallest) for name in names}
     phrases = phrases_for(config, scorer, parts["train"], rare)
     return Manifest(
         kind=kind,

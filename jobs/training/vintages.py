@@ -34,7 +34,7 @@ def vintage_tables(
     sizes = vintage_sizes(observations, bad, weights, vintage, len(names))
     by_feature = []
     for position, feature in enumerate(data.train.data.features):
-        training = data.profile.indices[feature.name].binned
+        training = data.profile.by_feature[feature.name].binned
         column = np.concatenate([each.data.values[:, position] for each in samples.values()])
         counts = counts_by_vintage(training, column, bad, weights, vintage, len(names))
         by_feature.append(vintage_table(training, counts, sizes, names, chance))

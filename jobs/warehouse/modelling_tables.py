@@ -122,14 +122,14 @@ MODELLING_TABLES = {
         **numbers("auc", "ks", "brier", "mean_pd", "bad_rate", "approval_rate", "auc_gain", "auc_gain_error"),
         promoted=FLAG,
     ),
-    # `screen`: a row per index.
+    # `screen`: a row per feature.
     "screenings": schema_of(
         feature=TEXT,
         group=TEXT,
         **numbers("weight", "accuracy_without", "difference", "difference_spread"),
         kept=FLAG,
     ),
-    # `screen`: a row for `all` indices and one for those `kept`. Hit rates are null for states not in use.
+    # `screen`: a row for `all` features and one for those `kept`. Hit rates are null for states not in use.
     "screening_summary": schema_of(
         indices=TEXT,
         features=COUNT,

@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from credit_models.binning.binner import bin_counts
-from credit_models.binning.cells import fine_cells
 from credit_models.binning.counts import Counts
+from credit_models.binning.prebins import fine_classing
 from credit_models.binning.rules import BinningRule
 from credit_models.errors import DataError
 from credit_models.kinds import KINDS, model_class
@@ -63,7 +63,7 @@ def fitted(kind):
     model = unfitted(kind, special_codes={"late": [98]}).fit(frame, bad)
     weights, rule, baseline = np.ones(len(frame)), BinningRule(), []
     for feature, column in zip(model.features_, model.encode(frame).T, strict=True):
-        fine = Counts.of(fine_cells(feature, column, weights, rule), column, bad.to_numpy(), weights, 2)
+        fine = Counts.of(fine_classing(feature, column, weights, rule), column, bad.to_numpy(), weights, 2)
         baseline.append(bin_counts(fine, rule))
     return Scorer(model, Policy(), tuple(baseline))
 

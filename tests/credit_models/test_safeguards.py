@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 
 from credit_models.binning.binner import bin_counts
-from credit_models.binning.cells import fine_counts
+from credit_models.binning.prebins import fine_counts
 from credit_models.binning.rules import BinningRule
 from credit_models.boosting.model import BoostedTrees
 from credit_models.chaid.model import Chaid

@@ -8,8 +8,8 @@ import pyarrow as pa
 from scipy.special import expit
 
 from credit_models.binning.binner import bin_counts
-from credit_models.binning.cells import fine_cells
 from credit_models.binning.counts import Counts
+from credit_models.binning.prebins import fine_classing
 from credit_models.binning.rules import BinningRule
 from credit_models.scoring.policy import Policy
 from credit_models.scoring.scorer import Scorer
@@ -54,7 +54,7 @@ def register(
     model.fit(frame, bad)
     labels, weights, rule, baseline = np.asarray(bad), np.ones(len(frame)), BinningRule(), []
     for feature, column in zip(model.features_, model.encode(frame).T, strict=True):
-        cells = fine_cells(feature, column, weights, rule)
+        cells = fine_classing(feature, column, weights, rule)
         baseline.append(bin_counts(Counts.of(cells, column, labels, weights, len(model.classes_)), rule))
     types = {each.name: "category" if each.categorical else "numeric" for each in model.features_}
     inputs = {"key": "id" if key_kind == "named" else None, "derived": {}, "missing_values": MISSING_VALUES}

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from credit_models.stability import stability_index
+from scorehouse.jobs.demo.drops import NIGHTS, drops
 from scorehouse.jobs.demo.folder import set_aside_earlier_demo, write_demo
 from scorehouse.jobs.demo.generator import history
-from scorehouse.jobs.demo.nights import NIGHTS, drops
 from scorehouse.jobs.errors import UsageError
 from tests.pages import Page
 from tests.portfolio import SCOREHOUSE, Portfolio
@@ -22,7 +22,7 @@ def test_the_portfolio_is_calm_for_three_nights_and_then_drifts():
 
 
 def test_the_demo_runs_and_its_advice_works(tmp_path, monkeypatch):
-    monkeypatch.setattr("scorehouse.jobs.demo.nights.NIGHTS", [NIGHTS[0], NIGHTS[-1]])
+    monkeypatch.setattr("scorehouse.jobs.demo.drops.NIGHTS", [NIGHTS[0], NIGHTS[-1]])
     shell = Portfolio(tmp_path)
     monkeypatch.setenv("PATH", "/usr/bin")
     output = shell.succeed("demo", "--dir", "my demo", "--rows", 3000)

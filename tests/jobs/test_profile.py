@@ -39,7 +39,7 @@ def test_the_profile_scans_the_rows_twice_however_many_columns(untrained, width)
         watched = replace(
             history, rows=history.rows.then(lambda batch: rows_read.append(len(batch)) or batch)
         )
-        assert len(profile_history(watched, untrained.config).indices) == width
+        assert len(profile_history(watched, untrained.config).by_feature) == width
     assert sum(rows_read) == 2 * history.sizes.sum()
 
 
@@ -82,6 +82,6 @@ def test_accounts_on_ten_dates_hold_the_evidence_of_one(tmp_path):
     )
     with portfolio.warehouse.run("profile") as run:
         history = load_history(ENGINE, portfolio.config, run)
-        counts = profile_history(history, portfolio.config).indices["debt"].train
+        counts = profile_history(history, portfolio.config).by_feature["debt"].train
     assert counts.totals.sum() == history.sizes[0].sum()
     assert counts.evidence.totals.sum() == pytest.approx(history.sizes[0].sum() / 10)

@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from scorehouse.jobs.reports.cells import written
 from scorehouse.jobs.reports.charts.canvas import (
     BLUE,
     GREY,
@@ -24,6 +23,7 @@ from scorehouse.jobs.reports.charts.canvas import (
     listing,
     shortened,
 )
+from scorehouse.jobs.reports.formats import written
 
 
 @chart

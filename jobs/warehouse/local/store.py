@@ -17,7 +17,7 @@ from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.deadline import require_time_left
 from scorehouse.jobs.warehouse.interface import AccountRows, DateHistory, PublishedRun, Run, WholeWarehouse
 from scorehouse.jobs.warehouse.local import disk, publish, retention, runs, shelves, sql
-from scorehouse.jobs.warehouse.local.fitness import require_fit
+from scorehouse.jobs.warehouse.local.file_system import require_fit
 from scorehouse.jobs.warehouse.local.layout import Layout, run_in
 from scorehouse.jobs.warehouse.local.registry import LocalRegistry
 from scorehouse.jobs.warehouse.names import file_name

@@ -6,11 +6,11 @@ import pytest
 from scipy.stats import ks_2samp
 
 from credit_models.binning.binner import bin_counts
-from credit_models.binning.cells import fine_cells
 from credit_models.binning.counts import Counts
 from credit_models.binning.evidence import Evidence
 from credit_models.binning.greedy import chimerge_starts
 from credit_models.binning.optimal import optimal_starts
+from credit_models.binning.prebins import fine_classing
 from credit_models.binning.rules import BinningRule
 from credit_models.binning.statistics import information_value, ordered_ks, woe_table
 from credit_models.errors import DataError
@@ -25,7 +25,7 @@ def binned(values, bad, special_codes=(), **settings):
     feature = infer_feature("x", values, special_codes).with_vocabulary(values)
     column = feature.encode(values)
     return bin_counts(
-        Counts.of(fine_cells(feature, column, weights, rule), column, np.asarray(bad), weights, 2), rule
+        Counts.of(fine_classing(feature, column, weights, rule), column, np.asarray(bad), weights, 2), rule
     )
 
 
@@ -203,7 +203,7 @@ def test_german_check_values():
 def test_the_same_counts_are_binned_afresh_by_another_rule():
     column, weights = np.arange(400.0) // 100, np.ones(400)
     bad = np.arange(400) % 100 < 20 * (column + 1)
-    cells = fine_cells(infer_feature("x", pd.Series(column)), column, weights, BinningRule())
+    cells = fine_classing(infer_feature("x", pd.Series(column)), column, weights, BinningRule())
     fine = Counts.of(cells, column, bad, weights, 2)
     cuts = [bin_counts(fine, BinningRule(max_bins=most)).bins.cuts for most in (4, 2, 4)]
     assert cuts == [(0, 1, 2), (1,), (0, 1, 2)]

@@ -8,12 +8,12 @@ from sklearn.metrics import roc_auc_score
 
 from credit_models.binning.binner import bin_counts
 from credit_models.binning.bins import Bins
-from credit_models.binning.cells import fine_cells
 from credit_models.binning.counts import Counts
+from credit_models.binning.prebins import fine_classing
 from credit_models.binning.rules import BinningRule
 from credit_models.binning.statistics import information_value, one_versus_rest_aucs, woe_table
 from credit_models.features import Feature
-from credit_models.profiling import IndexProfile
+from credit_models.profiling import FeatureProfile
 
 SEEDS = range(8)
 AMOUNT = Feature("amount", special_codes=(-9.0, 0.0))
@@ -29,7 +29,7 @@ def random_rows(seed, rows=2000):
 
 
 def count(values, labels, weights, feature=AMOUNT):
-    return Counts.of(fine_cells(feature, values, weights, BinningRule()), values, labels, weights, 2)
+    return Counts.of(fine_classing(feature, values, weights, BinningRule()), values, labels, weights, 2)
 
 
 def test_woe_and_iv_by_hand():
@@ -67,7 +67,7 @@ def test_weights_that_are_counts_equal_repeated_rows(seed):
     values, labels, weights = random_rows(seed)
     repeats = weights.astype(int)
     repeated = count(values.repeat(repeats), labels.repeat(repeats), np.ones(repeats.sum()))
-    cells = fine_cells(AMOUNT, values, weights, BinningRule())
+    cells = fine_classing(AMOUNT, values, weights, BinningRule())
     assert Counts.of(cells, values, labels, weights, 2, loans=weights).to_dict() == repeated.to_dict()
 
 
@@ -98,7 +98,7 @@ def test_auc_agrees_with_scikit_learn_within_its_bound(seed):
     values, labels, weights = random_rows(seed)
     train = count(values[:1500], labels[:1500], weights[:1500])
     holdout = Counts.of(train.bins, values[1500:], labels[1500:], weights[1500:], 2)
-    figures = IndexProfile(train, holdout, BinningRule()).tables(["good", "bad"])[0].set_index("part")
+    figures = FeatureProfile(train, holdout, BinningRule()).tables(["good", "bad"])[0].set_index("part")
     for part, rows in (("train", slice(1500)), ("holdout", slice(1500, None)), ("all", slice(None))):
         known = AMOUNT.is_ordinary(values[rows])
         exact = roc_auc_score(labels[rows][known], values[rows][known], sample_weight=weights[rows][known])

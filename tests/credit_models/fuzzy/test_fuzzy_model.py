@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import CategoricalNB
 
-from credit_models.binning.cells import fine_counts
+from credit_models.binning.prebins import fine_counts
 from credit_models.binning.rules import BinningRule
 from credit_models.features import Feature
 from credit_models.fuzzy.model import FuzzyBayes
@@ -31,13 +31,13 @@ def test_triangles_and_their_incentres():
 def test_cuts_by_hand(scaling, cuts):
     values = np.array([[1.0], [2], [3], [4], [5], [6], [7], [100]])
     model = FuzzyBayes(scaling=scaling, calibrate=False).fit(values, np.arange(8) % 2)
-    assert model.indices_[0].bins.cuts == cuts
+    assert model.fuzzy_features_[0].bins.cuts == cuts
 
 
 def test_weight_and_likelihood_match_scikit_learn():
     values, labels = one_index()
     model = FuzzyBayes(calibrate=False).fit(values, labels)
-    (index,) = model.indices_
+    (index,) = model.fuzzy_features_
     levels = np.searchsorted(index.bins.cuts, values)
     counts = np.histogram2d(levels[:, 0], labels, bins=3)[0]
     shares = (counts + 1) / (counts.sum(axis=1, keepdims=True) + 3)
@@ -50,7 +50,10 @@ def test_weight_and_likelihood_match_scikit_learn():
 @pytest.mark.parametrize(("weighting", "weight"), [("auc", 0.75), ("gini", 0.5), ("raw_auc", 0.5)])
 def test_weightings_by_hand(weighting, weight):
     values, labels = np.repeat([[0.0], [1]], 4, axis=0), [0, 0, 0, 1, 0, 1, 1, 1]
-    assert FuzzyBayes(weighting=weighting, calibrate=False).fit(values, labels).indices_[0].weight == weight
+    assert (
+        FuzzyBayes(weighting=weighting, calibrate=False).fit(values, labels).fuzzy_features_[0].weight
+        == weight
+    )
 
 
 def test_the_profiles_counts_reach_the_weights_through_calibration():
@@ -61,7 +64,7 @@ def test_the_profiles_counts_reach_the_weights_through_calibration():
     from_whole, from_sample, from_profile = (
         FuzzyBayes().fit_encoded(data) for data in (whole, sample, profiled)
     )
-    assert from_profile.indices_ == from_whole.indices_ != from_sample.indices_
+    assert from_profile.fuzzy_features_ == from_whole.fuzzy_features_ != from_sample.fuzzy_features_
 
 
 def test_a_level_without_training_rows_leaves_the_prior():

@@ -9,8 +9,8 @@ from credit_models.binning.counts import Counts
 from credit_models.features import Feature, infer_feature
 from credit_models.integrity.breakage import find_breakage
 from credit_models.integrity.distribution import Distribution, Watched
+from scorehouse.jobs.demo.drops import drops
 from scorehouse.jobs.demo.generator import borrowers
-from scorehouse.jobs.demo.nights import drops
 
 BEFORE, NOW = borrowers(6000, seed=0)[0], borrowers(3000, seed=1)[0]
 CODES = {"months_since_delinquency": (-9, -7)}

@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
-from credit_models.binning.cells import fine_counts
+from credit_models.binning.prebins import fine_counts
 from credit_models.binning.rules import BinningRule
 from credit_models.chaid.model import Chaid
 from credit_models.errors import DataError

@@ -6,8 +6,8 @@ import pytest
 from scipy.special import expit
 from scipy.stats import chi2_contingency, mannwhitneyu
 
-from credit_models.binning.cells import fine_cells
 from credit_models.binning.counts import Counts
+from credit_models.binning.prebins import fine_classing
 from credit_models.binning.rules import BinningRule
 from credit_models.errors import DataError
 from credit_models.features import Feature, encode_frame
@@ -35,7 +35,7 @@ def kept(card):
 
 def counted(feature, column, bad):
     weights = np.ones(len(bad))
-    return Counts.of(fine_cells(feature, column, weights, BinningRule()), column, bad, weights, 2)
+    return Counts.of(fine_classing(feature, column, weights, BinningRule()), column, bad, weights, 2)
 
 
 @pytest.mark.parametrize("seed", range(10))

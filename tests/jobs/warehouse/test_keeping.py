@@ -10,7 +10,7 @@ import pytest
 
 from scorehouse.jobs.config.operations import Retention
 from scorehouse.jobs.errors import UsageError
-from scorehouse.jobs.warehouse.local.fitness import mount_fault
+from scorehouse.jobs.warehouse.local.file_system import mount_fault
 from scorehouse.jobs.warehouse.opening import open_warehouse
 from tests.jobs.handmade import empty_portfolio
 from tests.jobs.warehouse.crashes import DAY, publish, stage_night

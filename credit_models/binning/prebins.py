@@ -1,4 +1,4 @@
-"""Fine cells: the grid on which a feature is counted before it is binned."""
+"""Pre-bins: the grid on which a feature is counted before it is binned."""
 
 from typing import TYPE_CHECKING
 
@@ -15,20 +15,20 @@ from credit_models.features import ELDERLY_FROM, Feature
 if TYPE_CHECKING:
     from credit_models.training_set import TrainingSet
 
-MAX_CELLS = 256
+MAX_PREBINS = 256
 # Ranges include their upper end, so this cut parts the younger ages from those that the age rule protects.
 AGE_CUT = float(ELDERLY_FROM - 1)
 
 
-def fine_cells(feature: Feature, column: np.ndarray, weights: np.ndarray, rule: BinningRule) -> Bins:
-    """A cell per category or value, or weighted quantiles where there are too many values. Cuts are round numbers."""
+def fine_classing(feature: Feature, column: np.ndarray, weights: np.ndarray, rule: BinningRule) -> Bins:
+    """A pre-bin per category or value, or weighted quantiles where values are too many. Cuts are round numbers."""
     if feature.categorical:
         return Bins(feature, groups=tuple((code,) for code in range(len(feature.categories))))
     ordinary = feature.is_ordinary(column) & (weights > 0)
     # Adding zero turns -0.0 into 0.0, so that row order cannot decide which of them names a cut.
     values, positions = np.unique(column[ordinary] + 0.0, return_inverse=True)
     totals, whole = np.bincount(positions, weights[ordinary]), bool((values == np.floor(values)).all())
-    cuts = _quantile_cuts(values, totals) if len(values) > MAX_CELLS else _value_cuts(values)
+    cuts = _quantile_cuts(values, totals) if len(values) > MAX_PREBINS else _value_cuts(values)
     even = equal_width_cuts(values, totals, rule.max_bins, whole) if rule.method == "equal_width" else []
     cuts = np.union1d(cuts, [*manual_cuts(feature, rule), *even, *[AGE_CUT] * feature.is_age])
     return Bins(feature, cuts=tuple(cuts.tolist()), even_cuts=tuple(even), whole=whole)
@@ -44,9 +44,9 @@ def _value_cuts(values: np.ndarray) -> np.ndarray:
 def _quantile_cuts(values: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """The roundest number in each of so many equal shares."""
     running = np.cumsum(totals)
-    shares = (running[:-1] / running[-1] * MAX_CELLS).round(9)
-    # A value heavy enough to fill a cell, such as a zero balance, gets the cell to itself.
-    heavy = np.flatnonzero(totals >= running[-1] / MAX_CELLS)
+    shares = (running[:-1] / running[-1] * MAX_PREBINS).round(9)
+    # A value heavy enough to fill a pre-bin, such as a zero balance, gets the pre-bin to itself.
+    heavy = np.flatnonzero(totals >= running[-1] / MAX_PREBINS)
     beside = np.union1d(heavy - 1, heavy)
     beside = beside[(beside >= 0) & (beside < len(shares))]
     first = np.unique(np.floor(shares), return_index=True)[1]
@@ -59,5 +59,5 @@ def fine_counts(data: "TrainingSet", position: int, rule: BinningRule) -> Counts
     feature, column = data.features[position], data.values[:, position]
     if data.counts is not None:
         return data.counts[feature.name]
-    cells = fine_cells(feature, column, data.weights, rule)
-    return data.count(cells, column)
+    prebins = fine_classing(feature, column, data.weights, rule)
+    return data.count(prebins, column)

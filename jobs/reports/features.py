@@ -1,34 +1,34 @@
-"""The section on single indices, which the profile and the model report share."""
+"""The section on single features, which the profile and the model report share."""
 
 from typing import Any
 
 import pandas as pd
 
 from credit_models.validation.disclosure import public_labels, rare_codes
-from scorehouse.jobs.reports.cells import withheld
+from scorehouse.jobs.reports.formats import withheld
 from scorehouse.jobs.training.profile import Profile
 
 
-def index_content(profile: Profile, smallest: int) -> dict[str, Any]:
-    """`indices` has a row for each, highest IV first, and `bins` a table for each."""
+def feature_content(profile: Profile, smallest: int) -> dict[str, Any]:
+    """`features` has a row for each, highest IV first, and `bins` a table for each."""
     figures, by_bin = profile.tables["profile"], profile.tables["profile_bins"]
-    indices = _with_holdout(figures, ["feature"], ["iv", "binned_auc"]).sort_values(
+    features = _with_holdout(figures, ["feature"], ["iv", "binned_auc"]).sort_values(
         "iv", ascending=False, kind="stable", ignore_index=True
     )
     if len(profile.states) > 2:
         by_state = figures[figures["part"] == "train"].pivot(
             index="feature", columns="outcome", values="binned_auc"
         )
-        indices = indices.join(by_state.add_prefix("auc_"), on="feature")
+        features = features.join(by_state.add_prefix("auc_"), on="feature")
 
     labels = {
-        name: public_labels(index.binned.bins, rare_codes(index.train, smallest))
-        for name, index in profile.indices.items()
+        name: public_labels(each.binned.bins, rare_codes(each.train, smallest))
+        for name, each in profile.by_feature.items()
     }
     loans = {
-        (name, part): counts.regroup(index.binned.bins).rows.sum(axis=1)
-        for name, index in profile.indices.items()
-        for part, counts in (("train", index.train), ("holdout", index.holdout))
+        (name, part): counts.regroup(each.binned.bins).rows.sum(axis=1)
+        for name, each in profile.by_feature.items()
+        for part, counts in (("train", each.train), ("holdout", each.holdout))
     }
     by_bin = by_bin[by_bin["part"] != "all"]
     places = zip(by_bin["feature"], by_bin["part"], by_bin["position"], strict=True)
@@ -44,7 +44,7 @@ def index_content(profile: Profile, smallest: int) -> dict[str, Any]:
     bins = withheld(bins, bins["rows"], ["bad_rate", "woe", "iv"], smallest)
     bins = withheld(bins, bins["holdout_rows"], ["holdout_bad_rate"], smallest)
     return {
-        "indices": indices,
+        "features": features,
         "bins": dict(iter(bins.groupby("feature"))),
         "states": profile.states,
         "smallest": smallest,

@@ -1,4 +1,4 @@
-"""From a feature's fine counts to a weighted index of fuzzy terms."""
+"""From a feature's fine counts to its fuzzy terms and its weight."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
@@ -16,7 +16,7 @@ Weighting = Literal["auc", "gini", "raw_auc"]
 
 
 @dataclass(frozen=True)
-class Index:
+class FuzzyFeature:
     """A feature's levels and its weight. `terms` names the fuzzy term of each range of a numeric one."""
 
     bins: Bins

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scorehouse.jobs.reports.cells import with_short_cuts, written
+from scorehouse.jobs.reports.formats import with_short_cuts, written
 
 
 @pytest.mark.parametrize(

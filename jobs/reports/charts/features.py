@@ -1,4 +1,4 @@
-"""Charts of single indices, and of how they relate."""
+"""Charts of single features, and of how they relate."""
 
 import numpy as np
 import pandas as pd
@@ -76,15 +76,15 @@ def correlations(matrix: pd.DataFrame) -> Axes:
 
 
 @chart
-def omissions(indices: pd.DataFrame) -> Axes:
-    axes = listing(indices["feature"], x="Accuracy lost without the index, with its spread over folds")
+def omissions(features: pd.DataFrame) -> Axes:
+    axes = listing(features["feature"], x="Accuracy lost without the feature, with its spread over folds")
     kept, difference, spread = (
-        indices[name].to_numpy() for name in ("kept", "difference", "difference_spread")
+        features[name].to_numpy() for name in ("kept", "difference", "difference_spread")
     )
     for rows, colour, name in ((kept, "#7fa6cf", "kept"), (~kept, "#dfe3e8", "dropped")):
         if rows.any():
             axes.barh(np.flatnonzero(rows), difference[rows], 0.65, color=colour, label=name)
-    axes.hlines(range(len(indices)), difference - spread, difference + spread, INK, linewidth=1)
+    axes.hlines(range(len(features)), difference - spread, difference + spread, INK, linewidth=1)
     axes.axvline(0, color=GREY, linewidth=1)
     legend(axes)
     return axes
