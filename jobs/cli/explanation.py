@@ -7,7 +7,8 @@ from credit_models.scoring.flags import SCOPE_FLAG, SHORT_PAST_FLAG
 from credit_models.scoring.loss import LGD_FLAG
 from scorehouse.jobs.cli.terminal import show, show_table
 from scorehouse.jobs.reports.formats import written
-from scorehouse.jobs.scoring.explain import Assessment, Change, Explanation, published_reasons
+from scorehouse.jobs.scoring.assessment import Assessment, published_reasons
+from scorehouse.jobs.scoring.explain import Change, Explanation
 
 _FLAGS = {
     "unseen": "training had no loan with this value.",
