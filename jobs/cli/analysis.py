@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 import typer
 
 from scorehouse.jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
-from scorehouse.jobs.errors import UsageError
 
 commands = typer.Typer()
 
@@ -33,14 +32,9 @@ def query(
     config_file: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Read the warehouse's tables with SQL."""
-    import duckdb
-
     from scorehouse.jobs.cli.results import print_csv, print_json, print_table
     from scorehouse.jobs.cli.running import open_portfolio
-    from scorehouse.jobs.warehouse.queries import select
+    from scorehouse.jobs.warehouse.queries import explained_failures, select
 
-    try:
-        with open_portfolio(config_file)[0].connect(sql) as connection:
-            {"table": print_table, "csv": print_csv, "json": print_json}[form](select(connection, sql))
-    except duckdb.Error as error:
-        raise UsageError(str(error)) from error
+    with explained_failures(), open_portfolio(config_file)[0].connect(sql) as connection:
+        {"table": print_table, "csv": print_csv, "json": print_json}[form](select(connection, sql))

@@ -3,12 +3,14 @@
 import re
 import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
-from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.errors import ScorehouseError, UsageError
 from scorehouse.jobs.warehouse.published import dated_rows
 from scorehouse.jobs.warehouse.small_files import PER_RUN
 from scorehouse.jobs.warehouse.tables import DATED_TABLES, VALUE_TABLES
@@ -18,6 +20,7 @@ _HARMLESS = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
 _ABOUT_THE_CATALOG = re.compile(
     r"\b(show|pragma|information_schema|duckdb_|pg_|sqlite_|query)", re.IGNORECASE
 )
+_FILE_GONE = re.compile(r"(?:No such|No files found|Cannot open).*/(\w+)/as_of_date=([\d-]{10})/")
 
 
 def tables_for(sql: str) -> dict[str, pa.Schema]:
@@ -45,6 +48,21 @@ def view_files(connection: duckdb.DuckDBPyConnection, table: str, files: list[st
         ).create_view(table)
     else:
         connection.register(table, dated_rows(table, []) if dated else PER_RUN[table].empty_table())
+
+
+@contextmanager
+def explained_failures() -> Iterator[None]:
+    """Around a user's query, from opening its tables to its last row."""
+    try:
+        yield
+    except (duckdb.Error, FileNotFoundError) as error:
+        if gone := _FILE_GONE.search(str(error)):
+            raise ScorehouseError(
+                f"A file of {gone[1]} for {gone[2]} has gone. If that date was being published, run the query "
+                "again. Otherwise another program has deleted it, as a short VACUUM does: restore it from a "
+                f"backup, or run `scorehouse score --date {gone[2]}`."
+            ) from None
+        raise UsageError(str(error)) from error
 
 
 def select(connection: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyRelation:

@@ -9,6 +9,7 @@ from scorehouse.jobs.errors import ScorehouseError
 from scorehouse.jobs.warehouse.delta.leases import Holder
 from scorehouse.jobs.warehouse.opening import open_warehouse
 from scorehouse.jobs.warehouse.published import account_rows
+from scorehouse.jobs.warehouse.queries import explained_failures
 from tests.jobs.warehouse.crashes import DAY, publish, publish_with_drift
 from tests.jobs.warehouse.outside import delta_table, night_in, nights, stored_runs, vacuum
 
@@ -32,6 +33,12 @@ def test_clean_lists_no_file_that_a_vacuum_has_deleted(s3, caplog):
     assert caplog.text.count("have been deleted, as a short VACUUM does") == 4
     with pytest.raises(ScorehouseError, match="has been deleted by another program"):
         open_warehouse(s3).account_rows(DAY, "a 0 0")
+    for table in ("scores", "inputs"):
+        with (
+            pytest.raises(ScorehouseError, match=f"A file of {table} for {DAY} has gone"),
+            explained_failures(),
+        ):
+            open_warehouse(s3).connect(table).execute(f"from {table}").fetchall()
 
     old = open_warehouse(s3).published(DAY)
     publish(s3, "b")
