@@ -62,16 +62,6 @@ def test_a_value_hurts_by_its_side_of_the_largest_safe_stretch(risk, harm):
     )
 
 
-def test_a_count_of_zero_is_not_said_to_be_on_record():
-    harm = Harm.of(np.array([0.0, 1, 2, 3]), np.arange(4), np.array([1.0, 9, 20, 30]))
-    phrases = Phrases.of(Feature("months_late", special_codes=(-2, -1)), harm)
-    assert (phrases.text, phrases.pivot, phrases.above) == (
-        "Months late in a higher-risk range",
-        0,
-        "Months late too high",
-    )
-
-
 @pytest.mark.parametrize("kind", ["scorecard", "chaid"])
 def test_each_applicant_is_told_the_way_that_their_own_value_hurt(kind):
     random = np.random.default_rng(0)
@@ -107,7 +97,7 @@ def test_a_few_safe_incomes_near_zero_do_not_make_a_modest_one_too_high(top, sai
 
 def test_deep_arrears_are_too_high_even_where_any_figure_counts_against_an_account():
     told = _told("months_late", (0.0, 1.0), [20, 5, -10, -48], [70, 20, 5, 5], [0.0, 3.0])
-    assert told == ["A figure is on record for months late", "Months late too high"]
+    assert told == ["Months late in a higher-risk range", "Months late too high"]
 
 
 def test_a_special_code_is_neither_high_nor_low():

@@ -44,7 +44,7 @@ def test_the_profile_scans_the_rows_twice_however_many_columns(untrained, width)
 
 
 def test_a_category_outside_the_sample_is_not_unseen(untrained, monkeypatch):
-    monkeypatch.setattr("scorehouse.jobs.training.profile._CELL_SAMPLE", SampleLimits(rows=100))
+    monkeypatch.setattr("scorehouse.jobs.training.profile._PREBIN_SAMPLE", SampleLimits(rows=100))
     loans = pd.read_csv(untrained.folder / "history.csv", dtype=str)
     rare = loans.issued.sort_values().index[:20]
     loans.loc[rare, "purpose"] = [f"rare {number}" for number in range(20)]

@@ -271,7 +271,7 @@ def test_two_hundred_features_stay_under_ten_megabytes(tmp_path, charts):
     labels = (frame.iloc[:, :20].sum(axis=1) > 3).to_numpy(int)
     frame["issued"] = np.datetime64("2020-01-01") + random.integers(0, 1000, len(frame))
     report = Reported(tmp_path, frame, labels, binning={"method": "equal_frequency"})
-    assert report.page.source.count('<div class="index">') == 200
+    assert report.page.source.count('<div class="feature">') == 200
     assert (
         60 < report.page.source.count("<svg") < 80
         and "The first 60 features have a chart" in report.page.text
