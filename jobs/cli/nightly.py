@@ -16,7 +16,7 @@ from scorehouse.jobs.cli.options import (
     VersionName,
     date_option,
 )
-from scorehouse.jobs.cli.terminal import show, show_verdict, show_warning
+from scorehouse.jobs.cli.terminal import show, show_verdict, show_warning, warn_if_far_ahead
 from scorehouse.jobs.cli.versions import warn_of_unapplied_settings
 
 if TYPE_CHECKING:
@@ -73,6 +73,7 @@ def score(
             return
         scoring, drift = score_and_monitor(engine, warehouse, config, drop, model_version, monitor=monitor)
         show_scoring(scoring, drift)
+        warn_if_far_ahead(as_of, config.schedule.today, f"run `scorehouse withdraw --date {as_of}`")
         with despite_failure(f"{as_of} is published, but cannot be summed up"):
             show_breakdowns(warehouse, config, as_of)
             if not model_version:
@@ -107,4 +108,4 @@ def show_scoring(scoring: "ScoringRun", drift: "pd.DataFrame") -> None:
             f"  {scoring.flagged:,} flagged out_of_scope: `history.filter` kept accounts like them out of training."
         )
     for feature, psi, status in drift.loc[drift["status"] != "ok", ["feature", "psi", "status"]].to_numpy():
-        show_warning(f"{feature} has drifted ({status}): stability index {psi:.3f}.")
+        show_warning(f"{feature} has drifted ({status}): {'PSI' if feature == 'score' else 'CSI'} {psi:.3f}.")

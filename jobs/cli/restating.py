@@ -69,8 +69,30 @@ def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     from scorehouse.jobs.workflows.scoring import roll_back
 
     with progress():
-        withdrawn, restored = roll_back(*open_portfolio(config_file), as_of)
+        warehouse, config = open_portfolio(config_file)
+        withdrawn, restored = roll_back(warehouse, config, as_of)
     show(f"{as_of} is back to run {restored}, in place of run {withdrawn}.")
+    if as_of not in warehouse.dates():
+        show("That run withdrew the date, so it has no scores.")
+        return
+    published, champion = warehouse.published(as_of), warehouse.models.champion_on(as_of).manifest.version
+    show(f"It has {published.accounts:,} scores by {published.model_version}.")
+    if champion != published.model_version:
+        show(f"{champion} is still that date's champion. `scorehouse models promote` changes that.")
+
+
+@commands.command(rich_help_panel="Score")
+def withdraw(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Take down a date that should not have been published."""
+    from scorehouse.jobs.cli.running import open_portfolio
+    from scorehouse.jobs.workflows import scoring
+
+    with progress():
+        withdrawn = scoring.withdraw(*open_portfolio(config_file), as_of)
+    show(f"Withdrew {as_of}: {withdrawn.accounts:,} scores by {withdrawn.model_version}.")
+    show(
+        f"`scorehouse rollback --date {as_of}` restores them. A backfill scores the date again if it has a drop."
+    )
 
 
 @commands.command(rich_help_panel="Score")

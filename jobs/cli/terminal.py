@@ -5,6 +5,7 @@ import math
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import date
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -33,6 +34,11 @@ def show(message: str = "", style: str = "") -> None:
 
 def show_warning(message: str) -> None:
     _err.print(Text.assemble(("Warning: ", "yellow"), message.translate(_CONTROLS)), soft_wrap=True)
+
+
+def warn_if_far_ahead(day: date, today: date, remedy: str) -> None:
+    if (day - today).days > 365:
+        show_warning(f"{day} is over a year ahead. If that is a slip, {remedy}.")
 
 
 def show_error(message: str) -> None:

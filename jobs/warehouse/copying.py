@@ -49,7 +49,7 @@ def copy_warehouse(source: WholeWarehouse, target: WholeWarehouse) -> Copied:
             log.info("Copying models, runs and reports")
             files = _plain_files(source)
             at_once(lambda name: copy_file(files[name], target.root / name), files, _FILES_AT_ONCE)
-            for as_of in source.dates():
+            for as_of in source.stored_dates():
                 log.info("Copying %s", as_of)
                 target.adopt(as_of, source.history(as_of))
             log.info("Checking the copy")
@@ -128,7 +128,7 @@ def _check(source: WholeWarehouse, target: WholeWarehouse, own_record: str) -> C
     """Both are listed and read afresh, so a source that has changed meanwhile is found too."""
     theirs, ours = (
         _plain_files(each)
-        | {name: file for as_of in each.dates() for name, file in _dated_files(each, as_of)}
+        | {name: file for as_of in each.stored_dates() for name, file in _dated_files(each, as_of)}
         for each in (source, target)
     )
     del ours[own_record]
@@ -141,7 +141,7 @@ def _check(source: WholeWarehouse, target: WholeWarehouse, own_record: str) -> C
             f"The copy differs from {source.root} in {differing[0]}. If a command wrote there meanwhile, "
             "pause the schedule. Then copy again."
         )
-    histories = list(map(target.history, target.dates()))
+    histories = list(map(target.history, target.stored_dates()))
     earlier = sum(len(each.replaced) + len(each.withdrawn) for each in histories)
     size = sum(size for size, _ in found.values())
     return Copied(len(target.models.versions()), len(histories), earlier, len(found), size)

@@ -13,6 +13,8 @@ import pyarrow as pa
 from scorehouse.jobs.config.operations import Retention
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.manifest import Manifest, Promotion
+from scorehouse.jobs.warehouse.names import WITHDRAW
+from scorehouse.jobs.warehouse.tables import DATED_TABLES
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -103,6 +105,15 @@ class Warehouse(Protocol):
     def roll_back(self, as_of: date) -> tuple[str, str]:
         """Restore what the date's last publish replaced. Gives the runs withdrawn and restored."""
 
+    def withdraw(self, as_of: date) -> PublishedRun:
+        """Leave a date with no scores. It is a publish of none, so it is as safe, and a rollback undoes it."""
+        with self.run(WITHDRAW, as_of) as run:
+            published = self.published(as_of)
+            run.facts.update(model_version=published.model_version, message=f"Withdrew {published.run_id}.")
+            run.stage("scores", DATED_TABLES["scores"].empty_table().to_pandas())
+            self.publish(run, as_of)
+        return published
+
     def attach(self, as_of: date, run_id: str, table: str, rows: pd.DataFrame) -> bool:
         """Set a small dated table for a published run. False if another run has replaced it meanwhile."""
         return self.attach_all(as_of, run_id, {table: rows})
@@ -173,6 +184,9 @@ class WholeWarehouse(Warehouse, Protocol):
 
     def require_fit(self) -> None:
         """Refuse a place where a publish could not be made safe."""
+
+    def stored_dates(self) -> list[date]:
+        """Those that are published, and those that are withdrawn."""
 
     def history(self, as_of: date) -> DateHistory: ...
 

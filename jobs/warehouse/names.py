@@ -4,10 +4,16 @@ import secrets
 from datetime import UTC, date, datetime
 
 _STAMP = "%Y%m%dT%H%M%S"
+WITHDRAW = "withdraw"
 
 
-def new_run_id(started: datetime) -> str:
-    return f"{started:{_STAMP}}_{secrets.token_hex(4)}"
+def new_run_id(job: str, started: datetime) -> str:
+    return f"{started:{_STAMP}}_{secrets.token_hex(4)}" + f"_{WITHDRAW}" * (job == WITHDRAW)
+
+
+def is_withdrawal(run_id: str | None) -> bool:
+    """Such a run publishes a date with no rows. Its id says so, so that no file need be opened to tell."""
+    return bool(run_id and run_id.endswith(WITHDRAW))
 
 
 def start_of(run_id: str) -> datetime:

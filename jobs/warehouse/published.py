@@ -26,7 +26,8 @@ def nothing_published(as_of: date) -> UsageError:
 def nothing_kept(as_of: date) -> UsageError:
     return UsageError(
         f"No earlier version of {as_of} is kept: no publish replaced one, or `retention` has removed it. "
-        f"To restate the date, run `scorehouse score --date {as_of}` with the right drop and model."
+        f"To restate the date, run `scorehouse score --date {as_of}` with the right drop and model. "
+        f"If it should have no scores, run `scorehouse withdraw --date {as_of}`."
     )
 
 
@@ -47,11 +48,13 @@ def dated_rows(table: str, parts: Iterable[tuple[date, pa.Table]]) -> pa.Table:
     for as_of, part in parts:
         tables.append(part)
         dates += [as_of] * len(part)
-    return pa.concat_tables(tables).append_column("as_of_date", pa.array(dates, pa.date32()))
+    return pa.concat_tables(tables, promote_options="default").append_column(
+        "as_of_date", pa.array(dates, pa.date32())
+    )
 
 
 def run_rows(schema: pa.Schema, parts: Iterable[pa.Table]) -> pd.DataFrame:
-    return pa.concat_tables([schema.empty_table(), *parts]).to_pandas()
+    return pa.concat_tables([schema.empty_table(), *parts], promote_options="default").to_pandas()
 
 
 def account_rows(published_on: Callable[[date], PublishedRun], as_of: date, account_id: str) -> AccountRows:

@@ -19,7 +19,12 @@ log = logging.getLogger(__name__)
 def new_run(job: str, as_of: date | None) -> tuple[str, dict[str, Any]]:
     """Its id and first facts."""
     started = datetime.now(UTC)
-    return new_run_id(started), {"job": job, "as_of_date": as_of, "started_at": started, "outcome": "running"}
+    return new_run_id(job, started), {
+        "job": job,
+        "as_of_date": as_of,
+        "started_at": started,
+        "outcome": "running",
+    }
 
 
 def record(run: Run) -> None:

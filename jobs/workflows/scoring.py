@@ -16,7 +16,7 @@ from scorehouse.jobs.scoring.admission import Drop
 from scorehouse.jobs.scoring.past import dated_inputs
 from scorehouse.jobs.scoring.restating import need_of
 from scorehouse.jobs.scoring.score import ScoringRun, score_portfolio
-from scorehouse.jobs.warehouse.interface import ModelVersion, Warehouse
+from scorehouse.jobs.warehouse.interface import ModelVersion, PublishedRun, Warehouse
 from scorehouse.jobs.workflows.monitoring import monitor_and_draw, refresh_monitoring
 
 log = logging.getLogger(__name__)
@@ -103,12 +103,19 @@ def roll_back(warehouse: Warehouse, config: Config, as_of: date) -> tuple[str, s
     """Gives the runs withdrawn and restored."""
     runs = warehouse.roll_back(as_of)
     with despite_failure(f"{as_of} is rolled back, but the dates that rest on its snapshot were not checked"):
-        if config.has_snapshots:
+        if config.has_snapshots and as_of in warehouse.dates():
             version = warehouse.models.load(warehouse.published(as_of).model_version)
             # What the restored run had for its own past may be long out of date.
             _mark_other_dates(warehouse, config, as_of, version, warn=False, own_only=True)
     redraw(warehouse, config, as_of)
     return runs
+
+
+def withdraw(warehouse: Warehouse, config: Config, as_of: date) -> PublishedRun:
+    withdrawn = warehouse.withdraw(as_of)
+    with despite_failure(f"{as_of} is withdrawn, but the monitoring page is out of date"):
+        refresh_monitoring(warehouse, config)
+    return withdrawn
 
 
 def redraw(warehouse: Warehouse, config: Config, as_of: date) -> None:

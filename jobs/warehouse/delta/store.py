@@ -33,7 +33,7 @@ from scorehouse.jobs.warehouse.interface import (
     WholeWarehouse,
     run_record,
 )
-from scorehouse.jobs.warehouse.names import file_name
+from scorehouse.jobs.warehouse.names import file_name, is_withdrawal
 from scorehouse.jobs.warehouse.published import account_rows, nothing_published, run_rows
 from scorehouse.jobs.warehouse.recording import note_rollback, record
 from scorehouse.jobs.warehouse.small_files import PER_RUN, parquet_bytes
@@ -143,17 +143,21 @@ class DeltaWarehouse(WholeWarehouse):
         return +removed
 
     def dates(self) -> list[date]:
+        return [as_of for as_of, run_id in self._dates.runs().items() if not is_withdrawal(run_id)]
+
+    def stored_dates(self) -> list[date]:
         return list(self._dates.runs())
 
     def published(self, as_of: date) -> PublishedRun:
-        if not (live := self._dates.live([as_of]).get(as_of)):
+        if not (live := self._dates.live([as_of]).get(as_of)) or is_withdrawal(live.run_id):
             raise nothing_published(as_of)
         accounts = sum(file.rows for file in live.files["scores"])
         files = {table: list[Location](self._dates.files(live, table)) for table in ACCOUNT_TABLES}
         return PublishedRun(as_of, live.run_id, live.model_version or "", accounts, files)
 
     def published_runs(self, dates: Iterable[date]) -> dict[date, str]:
-        return self._dates.runs(wanted) if (wanted := list(dates)) else {}
+        found = self._dates.runs(wanted) if (wanted := list(dates)) else {}
+        return {as_of: run_id for as_of, run_id in found.items() if not is_withdrawal(run_id)}
 
     def read_dated(self, table: str, dates: Iterable[date]) -> pd.DataFrame:
         live = self._dates.live(wanted) if (wanted := list(dates)) else {}

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from scorehouse.jobs.warehouse.local import disk, publish, retention, runs, shel
 from scorehouse.jobs.warehouse.local.file_system import require_fit
 from scorehouse.jobs.warehouse.local.layout import Layout, run_in
 from scorehouse.jobs.warehouse.local.registry import LocalRegistry
-from scorehouse.jobs.warehouse.names import file_name
+from scorehouse.jobs.warehouse.names import file_name, is_withdrawal
 from scorehouse.jobs.warehouse.published import (
     account_rows,
     dated_rows,
@@ -123,11 +124,16 @@ class LocalWarehouse(WholeWarehouse):
         return retention.apply_retention(self.layout, rule, now, thorough=thorough)
 
     def dates(self) -> list[date]:
+        scores = partial(self.layout.partition, "scores")
+        return [as_of for as_of in self.stored_dates() if not is_withdrawal(run_in(scores(as_of)))]
+
+    def stored_dates(self) -> list[date]:
         return self.layout.dates()
 
     def published(self, as_of: date) -> PublishedRun:
         with self.holding(as_of):
-            run_id = self._run_on(as_of)
+            if is_withdrawal(run_id := self._run_on(as_of)):
+                raise nothing_published(as_of)
             files: dict[str, list[Location]] = {
                 table: [*sorted(self.layout.partition(table, as_of).glob(f"part-*-{run_id}.parquet"))]
                 for table in ACCOUNT_TABLES
@@ -146,7 +152,7 @@ class LocalWarehouse(WholeWarehouse):
         for as_of in dates:
             with self.holding(as_of):
                 found[as_of] = run_in(self.layout.partition("scores", as_of))
-        return {as_of: run_id for as_of, run_id in found.items() if run_id}
+        return {as_of: run_id for as_of, run_id in found.items() if run_id and not is_withdrawal(run_id)}
 
     def read_dated(self, table: str, dates: Iterable[date]) -> pd.DataFrame:
         parts = []
