@@ -1,6 +1,7 @@
 """Read rows and hold them to the portfolio's suite."""
 
 import logging
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -48,6 +49,8 @@ class Arrival:
     sides: Sequence[Side] = ()
     # What reads snapshots, given the whole schema and whether to find answers among the blanks.
     reader: Callable[["Arrival", Schema, bool], Rows] | None = None
+    # Whether the operator gave the file with --input.
+    is_named: bool = False
 
 
 @dataclass(frozen=True)
@@ -121,9 +124,9 @@ def judge(
         return verdict
     if comparison.accepted:
         return replace(verdict, accepted=comparison.accepted)
-    remedies = (
-        [f'publish it with `scorehouse score --date {arrival.as_of} --accept "why"`'] if arrival.as_of else []
-    )
+    named = f" --input {shlex.quote(str(arrival.path))}" if arrival.is_named else ""
+    command = f'scorehouse score --date {arrival.as_of}{named} --accept "why"'
+    remedies = [f"publish it with `{command}`"] if arrival.as_of else []
     remedies += [f"edit the check in {config.suite}"] if by_suite.blockers else []
     rejections = [f"{count:,} rejected: {cause}" for cause, count in list(rows.rejected_by_cause.items())[:5]]
     raise DataRefused(

@@ -102,20 +102,21 @@ def bad_weight_of(version: ModelVersion) -> float:
     return float(np.exp(version.scorer.policy.log_odds_shift - version.manifest.recalibration))
 
 
-def in_training(warehouse: Warehouse, version: ModelVersion) -> Distributions:
-    """A version of format 1 has only its features' bins."""
+def in_history(warehouse: Warehouse, version: ModelVersion) -> list[Distributions]:
+    """Its training rows, and then any holdout of later loans. A version of format 1 has only its features' bins."""
     if len(stored := warehouse.read_runs("model_distributions", version.manifest.run_id)):
-        return _from_table(stored)
+        return [_from_table(rows) for _, rows in stored.groupby(stored["part"] == "holdout")]
     bad_weight, rows = bad_weight_of(version), version.manifest.rows["train"]
-    return {
+    of_bins = {
         counts.bins.feature.name: Distribution.of_bins(counts, counts.goods + bad_weight * counts.bads, rows)
         for counts in version.scorer.baseline
     }
+    return [of_bins]
 
 
 def sample_of(count: int, columns: Sequence[Feature]) -> Total[list[pa.Table]]:
     """Of about `count` rows, accepted ones drawn by hash of the key, which are the same from night to night."""
-    share, names = _SAMPLE_ROWS / max(count, 1), [each.name for each in columns]
+    share, names = _SAMPLE_ROWS / max(count, 1), [KEY, *(each.name for each in columns)]
 
     def drawn(batch: pa.Table) -> list[pa.Table]:
         chosen = batch.take(np.flatnonzero(draw(batch[KEY], "gate") < share))
@@ -128,7 +129,7 @@ def sample_of(count: int, columns: Sequence[Feature]) -> Total[list[pa.Table]]:
 
 def of_sample(drawn: list[pa.Table], columns: Sequence[Feature]) -> Distributions:
     """Nothing if it has no rows."""
-    sample = pa.concat_tables(drawn).to_pandas()
+    sample = pa.concat_tables(drawn).drop_columns(KEY).to_pandas()
     return {
         each.name: Distribution.of(each, sample[each.name])
         for each in columns

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 import pandas as pd
+import pyarrow as pa
 
 from credit_models.binning.bins import MISSING_BIN
 from credit_models.integrity.row_floor import DATES_CONSIDERED, fewest_rows
@@ -24,7 +25,7 @@ from scorehouse.jobs.ingest.beside import Side
 from scorehouse.jobs.ingest.names import OUT_OF_SCOPE
 from scorehouse.jobs.ingest.reader import Rows
 from scorehouse.jobs.ingest.scope import undecided
-from scorehouse.jobs.scoring import checks
+from scorehouse.jobs.scoring import checks, resaving
 from scorehouse.jobs.scoring.attributes import live_schema
 from scorehouse.jobs.scoring.delivery import published_deliveries
 from scorehouse.jobs.scoring.past import NightReader, dated_inputs
@@ -75,12 +76,13 @@ def admit_drop(
         scope and in_any_case(config.types, scope, "portfolio.filter"),
         sides,
         reader,
+        is_named=drop.path is not None,
     )
-    columns, now = distributions.watched_columns(version), distributions.Distributions()
+    columns, drawn = distributions.watched_columns(version), list[pa.Table]()
 
     def sampled_on_the_way(rows: Rows) -> Rows:
         scan(rows.measuring(sample := distributions.sample_of(rows.count, columns), *[unknown] * bool(scope)))
-        now.update(distributions.of_sample(sample.value, columns))
+        drawn[:] = sample.value
         return rows
 
     rows, suite = read_for_gate(engine, config, run, arrival, sampled_on_the_way)
@@ -92,9 +94,10 @@ def admit_drop(
         raise DataRefused(
             f"Every row of {rows.files.path} is out of scope. Check `portfolio.filter`: {scope}"
         )
+    sample, now = pa.concat_tables(drawn), distributions.of_sample(drawn, columns)
     if now:
         run.stage("distributions", distributions.as_table(now))
-    comparison, accepted_before = _compare(engine, warehouse, config, run, version, drop, rows, now)
+    comparison, accepted_before = _compare(engine, warehouse, config, run, version, drop, rows, sample, now)
     if reader:
         comparison = replace(comparison, checks=[*reader.checks(), *comparison.checks])
     verdict = judge(config, run, arrival, rows, suite, comparison)
@@ -108,6 +111,7 @@ def admit_drop(
         "named_input": path.resolve() != own_path.resolve(),
         "accepted": verdict.accepted or accepted_before,
         "ends_in_line_break": rows.ends_in_line_break,
+        "sample_hash": resaving.hash_of_sample(sample, rows.count),
     }
     run.stage("deliveries", pd.DataFrame([delivery]))
     return rows, verdict
@@ -121,6 +125,7 @@ def _compare(
     version: ModelVersion,
     drop: Drop,
     rows: Rows,
+    sample: pa.Table,
     now: distributions.Distributions,
 ) -> tuple[Comparison, str | None]:
     """The drop beside those published, and the reason for which this very file was accepted for this date."""
@@ -136,10 +141,14 @@ def _compare(
     again = nearest if nearest and nearest.as_of == as_of and nearest.came_from(rows.files) else None
 
     found = [] if again or drop.path else [checks.file_is_new(warehouse, rows, as_of)]
+    if found and found[0].success and len(sample):
+        found.append(resaving.rows_are_new(resaving.hash_of_sample(sample, rows.count), published, as_of))
+    if nearest and not again and rows.key_kind == "named":
+        found.append(resaving.keys_are_intact(sample, warehouse.published(nearest.as_of)))
     found += [checks.file_is_whole(rows, earlier[-1])] if earlier else []
-    training, before = distributions.in_training(warehouse, version), on(nearest.as_of) if nearest else {}
+    history, before = distributions.in_history(warehouse, version), on(nearest.as_of) if nearest else {}
     found += checks.columns_are_intact(
-        columns if now else [], rows.schema, now, training, before, nearest.as_of if nearest else None
+        columns if now else [], rows.schema, now, history, before, nearest.as_of if nearest else None
     )
     counts, accepted = [each.run["rows_in"] for each in earlier], [bool(each.accepted) for each in earlier]
     published_rows = warehouse.published(earlier[-1].as_of).accounts if earlier else None

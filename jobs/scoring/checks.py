@@ -7,6 +7,7 @@ from credit_models.features import Feature
 from credit_models.integrity.breakage import find_breakage
 from credit_models.integrity.distribution import Distribution
 from credit_models.integrity.row_floor import fewest_rows
+from credit_models.integrity.swaps import swapped_columns
 from scorehouse.expectations.verdict import Check
 from scorehouse.jobs.config.expressions import columns_in
 from scorehouse.jobs.config.schema import Schema
@@ -17,21 +18,22 @@ from scorehouse.jobs.scoring.delivery import Delivery, was_read_by
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 
-def check(name: str, column: str | None, fault: str | None, expected: str) -> Check:
+def check(name: str, column: str | None, fault: str | None, expected: str, *, blocking: bool = True) -> Check:
     return Check(
-        name, column, blocking=True, success=fault is None, unexpected_rows=None, detail=fault or expected
+        name, column, blocking=blocking, success=fault is None, unexpected_rows=None, detail=fault or expected
     )
 
 
 def file_is_new(warehouse: Warehouse, rows: Rows, as_of: date) -> Check:
-    """Against every file that was scored for another date, even if it has since been replaced."""
+    """Against every file that was scored for another published date, even if it has since been replaced."""
+    published = set(warehouse.dates()) - {as_of}
     others = sorted(
         run["as_of_date"]
         for run in warehouse.run_records()
         if run["job"] == "score"
         and run["outcome"] in ("succeeded", "interrupted")
         and was_read_by(run, rows.files)
-        and run["as_of_date"] != as_of
+        and run["as_of_date"] in published
         # This date's own file, once named for another date, is still new.
         and not (run["input_path"] == str(rows.files.path) and str(as_of) in run["input_path"])
     )
@@ -74,28 +76,37 @@ def columns_are_intact(
     columns: Sequence[Feature],
     schema: Schema,
     now: Distributions,
-    training: Distributions,
+    history: Sequence[Distributions],
     published: Distributions,
     published_on: date | None,
 ) -> Iterator[Check]:
-    """Against the published date or, for a column that it lacks, against training."""
+    """Against the published date or, for a column that it lacks, against the `history`'s parts, training first."""
+    faults, references, when = dict[str, str](), Distributions(), dict[str, str]()
     for column in columns:
-        name = column.name
-        trained, before = (_if_alike(side.get(name), column) for side in (training, published))
-        when = f"on {published_on}" if before else "in training"
-        if (reference := before or trained) is None:
+        name, before = column.name, _if_alike(published.get(column.name), column)
+        trained = list(filter(None, (_if_alike(part.get(name), column) for part in history)))
+        if not (before or trained):
             continue
-        found = find_breakage(column, reference, now[name])
-        # A column that is back to what the model was trained on has been mended.
-        if found and before and trained and find_breakage(column, trained, before):
-            found = find_breakage(column, trained, now[name]) and found
-        fault = None
-        if found:
-            fault = (
-                f"{found.figure} was {found.before} {when}, and is now {found.now}. "
+        references[name] = before or trained[0]
+        when[name] = f"on {published_on}" if before else "in training"
+        found = find_breakage(column, references[name], now[name])
+        # One that is as the history was has been repaired, or has changed as the latest loans did.
+        sound = [each for each in trained if found and (not before or find_breakage(column, each, before))]
+        if found and all(find_breakage(column, each, now[name]) for each in sound):
+            faults[name] = (
+                f"{found.figure} was {found.before} {when[name]}, and is now {found.now}. "
                 f"Likely cause: {found.likely_cause}.{_sources(name, schema)}"
             )
-        yield check("column_is_intact", name, fault, f"It is much as it was {when}.")
+    # Two that are as they were in training have been put back.
+    back = {name: each for name in references if (each := history[0].get(name))}
+    put_back = set(swapped_columns(back, {name: references[name] for name in back}))
+    for first, second in (pair for pair in swapped_columns(references, now) if pair not in put_back):
+        faults[first] = (
+            f"its values are like those of {second} {when[second]}, and those of {second} like its own. "
+            "Likely cause: the two columns have changed places."
+        )
+    for name in references:
+        yield check("column_is_intact", name, faults.get(name), f"It is much as it was {when[name]}.")
 
 
 def _if_alike(distribution: Distribution | None, column: Feature) -> Distribution | None:

@@ -23,6 +23,7 @@ class Delivery:
     named_input: Location | None
     accepted: str | None
     ends_in_line_break: bool | None
+    sample_hash: str | None
 
     def came_from(self, files: InputFiles | None) -> bool:
         return files is not None and was_read_by(self.run, files)
@@ -49,9 +50,8 @@ def published_deliveries(warehouse: Warehouse, config: Config, dates: list[date]
         run, row = run_record(warehouse, run_id), by_run.get(run_id, {})
         path = locate(run.get("input_path") or "").absolute()
         named = row["named_input"] if row else not _was_own_drop(config, as_of, path, histories)
-        deliveries.append(
-            Delivery(as_of, run, path if named else None, row.get("accepted"), row.get("ends_in_line_break"))
-        )
+        noted = map(row.get, ("accepted", "ends_in_line_break", "sample_hash"))
+        deliveries.append(Delivery(as_of, run, path if named else None, *noted))
     return deliveries
 
 

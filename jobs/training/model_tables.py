@@ -16,7 +16,6 @@ from credit_models.validation.significance import calibration_by
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.gate.distributions import (
-    Distributions,
     as_table,
     of_other_columns,
     of_training_rows,
@@ -57,11 +56,11 @@ def model_tables(
         "model_correlations": _correlations(data),
         **vintage_tables(config, data, manifest, scorer, outcomes),
         "model_details": _cells(learned),
-        "model_distributions": as_table(_distributions(config, data, manifest, scorer)),
+        "model_distributions": _distributions(config, data, manifest, scorer),
     }
 
 
-def _distributions(config: Config, data: TrainingData, manifest: Manifest, scorer: Scorer) -> Distributions:
+def _distributions(config: Config, data: TrainingData, manifest: Manifest, scorer: Scorer) -> pd.DataFrame:
     """What the gate compares a first night with."""
     history, training = data.history, data.train.data
     found = of_training_rows(training, population_weights(scorer, training))
@@ -70,7 +69,12 @@ def _distributions(config: Config, data: TrainingData, manifest: Manifest, score
         read = schema_for(config, config.feature_names, config.target.conditions).types
         watched = [each for each in columns_of(manifest, scorer.model.features_) if each.name in read]
         found |= sampled(last, last.count(), watched)
-    return found
+    parts = [as_table(found).assign(part="train")]
+    if history.training_dates and not last and len(latest := data.holdout.data):
+        parts.append(
+            as_table(of_training_rows(latest, population_weights(scorer, latest))).assign(part="holdout")
+        )
+    return pd.concat(parts)
 
 
 def _rows(history: History) -> pd.DataFrame:

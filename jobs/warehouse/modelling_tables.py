@@ -101,7 +101,7 @@ MODELLING_TABLES = {
     # The kind's own tables, such as `Points` or `Leaves`, with a row per cell: in `number` or in `text`.
     "model_details": _model_schema(title=TEXT, position=COUNT, column_name=TEXT, number=NUMBER, text=TEXT),
     # The training rows, as `distributions` has a date's.
-    "model_distributions": _model_schema(**DISTRIBUTION),
+    "model_distributions": _model_schema(part=TEXT, **DISTRIBUTION),
     # `compare`: a row per model, best first.
     "comparisons": schema_of(
         model=TEXT,

@@ -38,7 +38,7 @@ DATED_TABLES = {
     "rejects": schema_of(account_id=TEXT, source_file=TEXT, cause=TEXT, raw=TEXT),
     "inputs": schema_of(account_id=TEXT),
     # One row. `named_input` is true for a file named with --input, and `accepted` is the reason given with --accept.
-    "deliveries": schema_of(named_input=FLAG, accepted=TEXT, ends_in_line_break=FLAG),
+    "deliveries": schema_of(named_input=FLAG, accepted=TEXT, ends_in_line_break=FLAG, sample_hash=TEXT),
     # A row per snapshot that the date's scores rest on. One that was missing has no `rows`. `hashes` tell its
     # content, and `stale` says that it has since come or changed.
     "snapshots": schema_of(snapshot_date=DATE, source_file=TEXT, rows=COUNT, hashes=TEXT, stale=FLAG),

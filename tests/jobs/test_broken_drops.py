@@ -3,6 +3,7 @@
 import gzip
 import json
 
+import pandas as pd
 import pytest
 
 from tests.portfolio import accounts
@@ -153,3 +154,45 @@ def test_rejects_hold_only_the_columns_read_and_the_rows_place(scored):
     first, malformed, last = map(json.loads, rejects.raw)
     assert (first["__row"], first["utilisation"], malformed, last["__row"]) == (7, "plenty", {"__row": 10}, 7)
     assert "sex" not in first and "Secret" not in rejects.to_csv()
+
+
+def test_an_old_file_that_was_saved_again_is_known_by_its_values(scored):
+    for day, status in ((NEXT, 0), ("2026-02-28", 3)):
+        path = scored.folder / f"drops/{day}.csv"
+        accounts()[::-1].to_csv(path, index=False, sep=";", encoding="utf-8-sig", lineterminator="\r\n")
+        result = scored.run("validate", "--date", day)
+        assert (
+            result.status == status
+            and f"It has the accounts of {DATE}, with the same values" in result.output
+        )
+    scored.write_drop("2026-02-28", accounts().eval("enquiries = enquiries + (index == 7)"))
+    assert "It has the accounts" not in scored.succeed("validate", "--date", "2026-02-28")
+
+
+@pytest.mark.parametrize(("kind", "written"), [(int, "100001"), (float, "100001.0")])
+def test_keys_that_were_read_as_numbers_block_and_the_remedy_names_the_file(scored, kind, written):
+    accounts(seed=2).astype({"account_id": kind}).to_csv(named := scored.folder / "my file.csv", index=False)
+    output = refusal(scored, "score", "--date", NEXT, "--input", named.name)
+    assert f"The key 000100001 of {DATE} is now written {written}," in output
+    assert f"--date {NEXT} --input '{named}' --accept" in output
+
+
+def test_columns_that_change_places_block_and_may_be_put_back(scored):
+    rows = accounts(seed=2)
+    scored.write_drop(NEXT, rows.rename(columns={"income": "loan_amount", "loan_amount": "income"}))
+    refusal(scored, "score", "--date", NEXT)
+    assert "changed places" in " ".join(failed(scored).values())
+    scored.succeed("score", "--date", NEXT, "--accept", "A slip", "--no-monitor")
+    scored.write_drop(THIRD, accounts(seed=3))
+    scored.succeed("validate", "--date", THIRD)
+
+
+def test_a_first_drop_may_be_like_the_latest_loans(untrained):
+    loans = pd.read_csv(path := untrained.folder / "history.csv", dtype={"account_id": str})
+    early = loans["issued"] < loans["issued"].sort_values().iloc[len(loans) // 5]
+    loans.assign(late_payments=loans["late_payments"].mask(early)).to_csv(path, index=False)
+    untrained.succeed("train")
+    untrained.write_drop(DATE, accounts(2000))
+    untrained.succeed("validate", "--date", DATE)
+    untrained.write_drop(DATE, accounts(2000).assign(late_payments=0))
+    refusal(untrained, "validate", "--date", DATE)
