@@ -251,12 +251,19 @@ def _is_date(name: str, found: Inspection) -> bool:
 
 def _role(name: str, found: Inspection, asked: bool) -> tuple[str, str]:
     survey, hidden_age = found.columns[name], reveals_age(name) or looks_like_age(name)
+    keylike = _is_keylike(name, survey)
     reasons = [
         (asked, "excluded", "as you asked"),
         (survey.missing_share == 1, "excluded", "it is empty"),
         (roles.looks_protected(name), "protected", "its name suggests a protected attribute"),
         (roles.looks_like_outcome(name), "excluded", "its name suggests that it records the outcome"),
-        (_is_keylike(name, survey), "excluded", "it looks like a key"),
+        (survey.constant, "excluded", "every row has the same value"),
+        (
+            keylike and roles.looks_like_row_number(name),
+            "excluded",
+            "a row number, which is no account's key",
+        ),
+        (keylike, "excluded", "it looks like a key"),
         (roles.looks_like_postcode(name), "excluded", "a postcode can stand in for a protected attribute"),
         (_is_date(name, found), "excluded", "a date"),
         (survey.type not in FEATURE_TYPES, "excluded", "free text or a key"),

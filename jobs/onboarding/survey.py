@@ -34,6 +34,7 @@ class ColumnSurvey:
     categories: list[str]
     distinct_share: float
     serial: bool
+    constant: bool
     # The share of each spelling of missing. Training may find one such as `None` to be a category.
     blanks: dict[str, float]
 
@@ -60,8 +61,9 @@ def survey_column(written: pd.Series, rows: int) -> ColumnSurvey:
     missing_share, distinct_share = 1 - len(values) / len(written), len(counts) / len(written)
     absent = written.drop(values.index).fillna("").astype(str).value_counts() / len(written)
     blanks = absent.groupby(lambda each: each.strip().lower()).sum().to_dict()
+    serial, constant = _is_serial(values, rows), len(counts) == 1 and not missing_share
     return ColumnSurvey(
-        kind, missing_share, sorted(labels.values()), distinct_share, _is_serial(values, rows), blanks
+        kind, missing_share, sorted(labels.values()), distinct_share, serial, constant, blanks
     )
 
 
