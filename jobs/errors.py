@@ -19,3 +19,7 @@ class DataRefused(ScorehouseError):
 
 def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0] or repr(error)
+
+
+def no_config(path: object) -> UsageError:
+    return UsageError(f"There is no {path}. Write one with `scorehouse init`, or name one with -c.")

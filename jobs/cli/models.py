@@ -11,8 +11,9 @@ import typer
 
 from scorehouse.expectations.aside import loading_aside
 from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile, date_option
+from scorehouse.jobs.cli.outputs import require_harmless
 from scorehouse.jobs.cli.summaries import show_manifest, show_training
-from scorehouse.jobs.cli.terminal import show, show_table, show_warning
+from scorehouse.jobs.cli.terminal import show, show_table, show_warning, warn_if_far_ahead
 from scorehouse.jobs.errors import UsageError
 
 if TYPE_CHECKING:
@@ -128,6 +129,7 @@ def promote(
     registry = warehouse.models
     promotion = registry.promote(version, effective or config.schedule.today)
     show(f"{promotion.version} is champion from {promotion.effective}. Published dates stay as they are.")
+    warn_if_far_ahead(promotion.effective, config.schedule.today, "promote it again with the right date")
     if spans := _outdated_spans(warehouse, promotion):
         named = "" if config_file == DEFAULT_CONFIG else f" -c {shlex.quote(str(config_file))}"
         show("To restate those that another version scored:")
@@ -176,6 +178,7 @@ def export(
 
     warehouse, config = _open(config_file)
     chosen = warehouse.models.choose(config.schedule.today, version)
+    require_harmless(output, config, config_file)
     suffix = output.suffix.lower()[1:] if output else ""
     wanted = form or ("sql" if dialect else suffix if suffix in ("xlsx", "sql", "pmml") else "csv")
     if wanted != "sql" and (dialect or key):

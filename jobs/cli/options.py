@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from scorehouse.jobs.errors import no_config
+
 if TYPE_CHECKING:
     from scorehouse.jobs.storage.location import Location
 
@@ -37,7 +39,14 @@ def location_option(name: str, help: str) -> Any:
     return typer.Option(name, parser=parse_location, metavar="PATH", help=help)
 
 
-ConfigFile = Annotated[Path, typer.Option("--config", "-c", help="The portfolio's config.")]
+def _found(path: Path) -> Path:
+    """Before a command's imports, which take seconds."""
+    if not path.exists():
+        raise no_config(path)
+    return path
+
+
+ConfigFile = Annotated[Path, typer.Option("--config", "-c", callback=_found, help="The portfolio's config.")]
 AsOf = Annotated[date, date_option("--date", "The portfolio's date.")]
 InputFile = Annotated[Any, location_option("--input", "The drop, if not the config's path for the date.")]
 VersionName = Annotated[

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile, location_option
+from scorehouse.jobs.cli.options import DEFAULT_CONFIG, location_option
 from scorehouse.jobs.cli.terminal import progress, show, show_table, show_warning
 from scorehouse.jobs.errors import UsageError
 
@@ -60,7 +60,9 @@ def init(
     warehouse: Annotated[
         Any, location_option("--warehouse", "Where to keep it, if not beside the config.")
     ] = None,
-    config_file: ConfigFile = DEFAULT_CONFIG,
+    config_file: Annotated[
+        Path, typer.Option("--config", "-c", help="The config to write.")
+    ] = DEFAULT_CONFIG,
 ) -> None:
     """Write a config and a validation suite for a file of past loans, or of snapshots."""
     from scorehouse.jobs.config.operations import SparkSettings

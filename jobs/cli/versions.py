@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scorehouse.jobs.cli.options import DEFAULT_CONFIG, AsOf, ConfigFile
+from scorehouse.jobs.cli.outputs import require_harmless
 from scorehouse.jobs.cli.summaries import show_manifest, show_standing, shown_path
 from scorehouse.jobs.cli.terminal import show, show_table, show_warning
 
@@ -73,6 +74,7 @@ def compare(
     from scorehouse.jobs.workflows.versions import compare_versions
 
     with working_on(config_file) as (engine, warehouse, config):
+        require_harmless(output, config, config_file)
         swaps = compare_versions(engine, warehouse, config, [a, b], as_of, listed=output is not None)
     summary, sets, _ = without_small_groups(swaps.tables, config.reports.smallest_group)
     a, b = summary["model_version"]

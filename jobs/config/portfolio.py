@@ -34,7 +34,7 @@ from scorehouse.jobs.config.problems import problems_in, yaml_problem
 from scorehouse.jobs.config.reasons import Reason, reason_of, require_one_code_a_text
 from scorehouse.jobs.config.section import ConfigPath, DataValue, nearest
 from scorehouse.jobs.config.snapshots import OF_CONDITIONS, OF_ONE_VALUE
-from scorehouse.jobs.errors import UsageError
+from scorehouse.jobs.errors import UsageError, no_config
 
 CONFIG_NAME = "scorehouse.yaml"
 FORMAT_VERSION = 1
@@ -248,9 +248,7 @@ def load_config(path: Path) -> Config:
     try:
         return parse_config(path.read_bytes(), path)
     except FileNotFoundError:
-        raise UsageError(
-            f"There is no {path}. Write one with `scorehouse init`, or name one with -c."
-        ) from None
+        raise no_config(path) from None
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from error
 

@@ -1,6 +1,7 @@
 """A date's scores against what later happened."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Any
@@ -59,7 +60,9 @@ def backtest_date(
         scores = Dataset(engine, published.files["scores"], run.scratch)
         cells = _count(scores, known)
         matched = cells[cells["grade"].notna() & cells["bad"].notna()].astype({"bad": bool})
-        _require_evidence(matched, cells, as_of, path or outcomes.path)
+        if not (cells["grade"].notna() & cells["listed"]).any():
+            raise _no_match(scores, known, as_of, path or outcomes.path)
+        _require_evidence(matched, as_of, path or outcomes.path)
         segments, scored = [], published.accounts
         if len(outside := matched[matched["outside"]]):
             segments.append(tests_by_label(outside.assign(label=OUT_OF_SCOPE), SCOPE, config.backtest))
@@ -100,6 +103,11 @@ def backtest_date(
         return BacktestRun(summary, grades, by_segment, outcomes.left_out)
 
 
+def matched_share(test: Mapping[str, Any], config: Config) -> float:
+    """Of a back-test's scores, those with an outcome. Snapshots leave out accounts in default, as training did."""
+    return float(test["accounts"] / (test["scored"] - (test["undecided"] if config.target.ever else 0)))
+
+
 def _count(scores: Dataset, known: Dataset) -> pd.DataFrame:
     """Accounts and the sum of their PDs, by grade, step of risk, outcome and scope. Either side may be null."""
     cells = f"""
@@ -110,12 +118,16 @@ def _count(scores: Dataset, known: Dataset) -> pd.DataFrame:
     return scores.query(cells, known=known).to_pandas()
 
 
-def _require_evidence(matched: pd.DataFrame, cells: pd.DataFrame, as_of: date, path: Input) -> None:
-    if not (cells["grade"].notna() & cells["listed"]).any():
-        raise DataRefused(
-            f"No account in {path} was scored on {as_of}. Keys are compared as text, so 007 is not 7, "
-            "and an account that is listed twice is left out."
-        )
+def _no_match(scores: Dataset, known: Dataset, as_of: date, path: Input) -> DataRefused:
+    sides = (scores, "account_id"), (known, KEY)
+    scored, listed = (rows.query(f"select min({key}) from t")[0][0].as_py() for rows, key in sides)
+    return DataRefused(
+        f"No account in {path} was scored on {as_of}. Keys are compared as text: its lowest is {listed!r}, and that "
+        f"of the scores {scored!r}. An account that is listed twice is left out."
+    )
+
+
+def _require_evidence(matched: pd.DataFrame, as_of: date, path: Input) -> None:
     if matched.empty:
         raise DataRefused(f"No account scored on {as_of} has an outcome in {path} yet.")
     if matched["bad"].all():

@@ -8,6 +8,7 @@ import pandas as pd
 
 from credit_models.validation.significance import miscalibration_p
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.monitoring.backtest import matched_share
 from scorehouse.jobs.reports.breakdowns import largest_segments
 from scorehouse.jobs.reports.findings import (
     OUTCOMES,
@@ -115,9 +116,7 @@ def calibration_p(test: Mapping[str, Any]) -> float:
 
 def cautions(test: Mapping[str, Any], config: Config) -> Iterator[Finding]:
     """Reasons to doubt the test itself."""
-    # Snapshots leave out accounts that are bad already, as training did.
-    expected = test["scored"] - (test["undecided"] if config.target.ever else 0)
-    if (matched := test["accounts"] / expected) < config.backtest.min_matched:
+    if (matched := matched_share(test, config)) < config.backtest.min_matched:
         yield Finding(
             "watch", f"Only {written(matched, 'percent')} of the scores met an outcome; the rest may differ."
         )

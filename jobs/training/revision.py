@@ -17,6 +17,7 @@ from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.training.differences import differences, policy_under, reworded
+from scorehouse.jobs.training.idle_rules import warn_of_idle_rules
 from scorehouse.jobs.training.reasons import reason_table
 from scorehouse.jobs.training.remeasuring import remeasured
 from scorehouse.jobs.training.rules import try_rules, with_rules
@@ -40,6 +41,7 @@ def revise_version(engine: Engine, warehouse: Warehouse, config: Config, name: s
         policy = replace(policy, by_score=True)
     with warehouse.run("revise") as run:
         try_rules(engine, config, run.scratch)
+        warn_of_idle_rules(warehouse, config, parent)
         inputs = manifest.inputs
         own = inputs.only([*manifest.reasons, *inputs.sources(manifest.loss_if_default or "0")])
         manifest = with_rules(manifest.model_copy(update={"inputs": own, **_wording(config, parent)}), config)
@@ -110,8 +112,8 @@ def recalibrate_version(
     slope, error = calibration_slope(*groups)
     if abs(slope - 1) > max(_SLOPE_GAP, _SLOPE_ERRORS * error):
         log.warning(
-            "The outcomes' log-odds rise %.2f times as fast as the PDs' do. A recalibration mends the level alone, "
-            "so the best and worst grades stay off. `scorehouse retrain` mends both.",
+            "The calibration slope is %.2f, not 1. A recalibration corrects only the intercept, so the best and "
+            "worst grades stay off. `scorehouse retrain` corrects both.",
             slope,
         )
     frozen = parent.scorer.policy
@@ -119,10 +121,13 @@ def recalibrate_version(
     scorer = replace(parent.scorer, policy=policy)
     # A card of whole points has rounded the shift.
     shift = scorer.policy.log_odds_shift - frozen.log_odds_shift
-    note = (
-        f"Recalibrated to {as_of}, when {accounts:,.0f} accounts had a mean PD of {predicted / accounts:.2%} and a "
-        f"bad rate of {defaults / accounts:.2%}: {_moved(-shift * policy.scaling.factor)}."
+    found = (
+        f"{accounts:,.0f} accounts had a mean PD of {predicted / accounts:.2%} and a bad rate of "
+        f"{defaults / accounts:.2%}"
     )
+    if not shift:
+        raise UsageError(f"{parent.manifest.version} needs no recalibration: on {as_of}, {found}.")
+    note = f"Recalibrated to {as_of}, when {found}: {_moved(-shift * policy.scaling.factor)}."
     manifest = parent.manifest.model_copy(update={"recalibration": parent.manifest.recalibration + shift})
     return _register(warehouse, run, parent, manifest, scorer, note)
 

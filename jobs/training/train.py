@@ -24,6 +24,7 @@ from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.training.data import TrainingData, load_training_data
 from scorehouse.jobs.training.estimators import build_estimator, build_policy
 from scorehouse.jobs.training.evaluation import measure, outcomes_on, score_baseline
+from scorehouse.jobs.training.idle_rules import warn_of_idle_rules
 from scorehouse.jobs.training.model_tables import model_tables
 from scorehouse.jobs.training.reasons import phrases_for
 from scorehouse.jobs.training.rules import with_rules
@@ -111,6 +112,7 @@ def register_measured(
     run.facts.update(model_version=version.manifest.version)
     for name, rows in tables.items():
         run.write(name, rows.assign(model_version=version.manifest.version))
+    warn_of_idle_rules(warehouse, config, version)
     return TrainingRun(version, data, tables)
 
 

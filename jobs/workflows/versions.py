@@ -10,6 +10,7 @@ from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
+from scorehouse.jobs.monitoring.backtest import matched_share
 from scorehouse.jobs.monitoring.outcomes import last_backtest, outcomes_by_pd, tested_outcomes
 from scorehouse.jobs.monitoring.swaps import accounts_in_default, changed_accounts, swap_tables
 from scorehouse.jobs.reports.swaps import swaps_page
@@ -77,6 +78,12 @@ def recalibrate(engine: Engine, warehouse: Warehouse, config: Config, name: str,
             f"Run `{config.backtest_command(as_of)}` first."
         )
     with warehouse.run("recalibrate", as_of) as run:
+        if (matched := matched_share(test, config)) < config.backtest.min_matched:
+            raise DataRefused(
+                f"Only {matched:.1%} of the scores of {as_of} have an outcome in its back-test, so their bad rate may "
+                "not be the portfolio's. Back-test it with the outcomes of all its accounts. If the rest have none, "
+                "as when they were refused a loan, lower `backtest.min_matched`."
+            )
         outcomes = warehouse.read_runs("backtest_pds", test["run_id"])
         if outcomes.empty or parent.manifest.version != published.model_version:
             outcomes = outcomes_by_pd(

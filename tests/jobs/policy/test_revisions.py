@@ -7,7 +7,7 @@ from scipy.special import logit
 
 from scorehouse.jobs.training.differences import differences
 from scorehouse.jobs.training.train import train_model
-from tests.jobs.policy.night import DAY, in_scope, joined
+from tests.jobs.policy.night import DAY, drop, in_scope, joined
 from tests.portfolio import ENGINE
 
 
@@ -70,3 +70,12 @@ def test_recalibration_meets_the_bad_rate_and_keeps_the_ranking(own):
     assert in_scope(own, "shadow_scores").score.equals(after.score)
     pd.testing.assert_frame_equal(own.query("select feature, psi from drift"), drift)
     assert "have no back-test" in own.run("models", "recalibrate", "v1", "--date", DAY).output
+
+
+def test_a_back_test_of_part_of_the_portfolio_recalibrates_nothing(own):
+    rows = drop()
+    rows[(rows["defaulted"] == 1) | (rows.index % 4 == 0)].to_csv(own.folder / "some.csv", index=False)
+    own.succeed("backtest", "--date", DAY, "--outcomes", "some.csv")
+    result = own.run("models", "recalibrate", "v1", "--date", DAY, "--promote")
+    assert result.status == 3 and "backtest.min_matched" in result.output
+    assert own.warehouse.models.versions() == ["v1", "v2"]

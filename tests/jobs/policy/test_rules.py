@@ -87,3 +87,28 @@ def test_a_jump_in_a_rule_and_a_gap_between_groups_are_raised(own):
     own.write_drop("2026-02-01", frame)
     said = own.succeed("score", "--date", "2026-02-01", "--no-monitor", "--accept", "A test")
     assert "The rule bankrupt decided" in said and f"with sex {frame.sex[0]} are approved 0." in said
+
+
+def test_a_rule_that_the_history_never_meets_is_queried(own):
+    conditions = [
+        "housing in ('Own', 'Rnt')",
+        "coalesce(utilisation, 0) > 95",
+        "utilisation > 0.95 and housing = 'OWN'",
+    ]
+    own.configure(
+        decision={
+            "rules": [{"name": f"r{at}", "when": each, "then": "refer"} for at, each in enumerate(conditions)]
+        }
+    )
+    said = " ".join(own.succeed("models", "revise", "v1").split())
+    assert "r0 may be mistaken: in the history, housing is never 'Rnt'. Did you mean 'rent'?" in said
+    assert "r1 may be mistaken" in said and said.count("may be mistaken") == 2
+
+
+@pytest.mark.parametrize(
+    "name", ["history.csv", "drops/2026-03-01.csv", "suite.json", "warehouse/scores/a.csv"]
+)
+def test_an_output_file_never_lands_on_the_portfolios_own(night, name):
+    for command in (("export", "v1"), ("compare", "v1", "v2", "--date", DAY)):
+        result = night.run("models", *command, "-o", name)
+        assert result.status == 2 and "would change the portfolio's" in result.output
