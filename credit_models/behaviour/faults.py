@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-_FEWEST_KEPT, _MOST_BLANKS_GAINED, _FEWEST_TO_JUDGE = 0.9, 0.2, 20
+_FEWEST_KEPT, _MOST_BLANKS_GAINED, _MOST_REPEATED, _FEWEST_TO_JUDGE = 0.9, 0.2, 0.2, 20
 
 
 def has_fallen(rows: float, expected: float) -> bool:
@@ -15,10 +15,22 @@ def has_fallen(rows: float, expected: float) -> bool:
 
 
 def cut_off(rows: pd.Series) -> dict[date, str]:
+    """Against two on each side, since a broken extract may be sent twice before anyone notices."""
+    sizes = rows.tolist()
     return {
         day: f"The snapshot of {day} has {own:,} rows, between {before:,} and {after:,}. Likely cause: it was cut off."
-        for day, before, own, after in zip(rows.index[1:], rows, rows[1:], rows[2:], strict=False)
+        for at, (day, own) in enumerate(rows.iloc[1:-1].items(), 1)
+        for before, after in [(max(sizes[:at][-2:]), max(sizes[at + 1 :][:2]))]
         if has_fallen(own, min(before, after))
+    }
+
+
+def repeated(accounts: pd.Series, with_repeats: pd.Series) -> dict[date, str]:
+    """From the accounts of a sample, and those of them that have several rows of one date."""
+    return {
+        day: f"In the snapshot of {day}, {share:.0%} of the accounts have several rows. Likely cause: it was loaded twice."
+        for day, share in (with_repeats / accounts)[lambda shares: shares > _MOST_REPEATED].items()
+        if accounts[day] >= _FEWEST_TO_JUDGE
     }
 
 

@@ -11,6 +11,8 @@ from credit_models.behaviour.faults import has_fallen
 
 # A slot with less than this share of the usual rows holds mistyped dates, and is no snapshot.
 _STRAY = 0.01
+# Nor is one that lies this many steps from every other, as a placeholder such as 1900-01-01 does.
+_FAR = 12
 _FEWEST_TRAINED_ON = _MOST_MISSING = 0.25
 
 
@@ -23,6 +25,9 @@ def whole_snapshots(rows: pd.Series, calendar: Calendar) -> list[date]:
         return []
     slots = rows.rename("rows").rename_axis("day").reset_index().groupby(calendar.slot(list(rows.index)))
     sizes = slots.agg({"day": "max", "rows": "sum"})
+    gaps = np.diff(sizes.index, prepend=-np.inf, append=np.inf)
+    is_near = np.minimum(gaps[:-1], gaps[1:]) <= _FAR * calendar.longest_step
+    sizes = sizes[is_near] if is_near.any() else sizes
     usual = np.quantile(sizes["rows"], 0.5, weights=sizes["rows"], method="inverted_cdf")
     sizes = sizes[sizes["rows"] >= _STRAY * usual]
     counts = sizes["rows"].tolist()

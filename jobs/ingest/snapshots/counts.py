@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from credit_models.behaviour import faults
 from credit_models.behaviour.calendar import Calendar
@@ -16,7 +17,7 @@ from scorehouse.jobs.engines.dataset import Total, group_totals
 from scorehouse.jobs.ingest.hashing import xxhash64
 from scorehouse.jobs.ingest.names import KEY
 
-_SAMPLE_ROWS = 5_000
+_SAMPLE_ROWS, _SAMPLE_ACCOUNTS = 5_000, 100
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,19 @@ class SnapshotCounts:
         return sample.groupby("account")["day"].diff().dropna().dt.days.to_numpy()
 
     def damaged(self, calendar: Calendar, days: Sequence[date]) -> dict[date, str]:
-        """Of the snapshots of these days, those that are cut off or have lost a column, with the evidence."""
+        """Of the snapshots of these days, those that are cut off, repeated or have lost a column, with the evidence."""
         counts = _by_snapshot(self.by_date, calendar, days).sum()
         blanks = counts.drop(columns="rows").set_axis(self.columns, axis=1)
-        return faults.cut_off(counts["rows"]) | faults.left_blank(counts["rows"], blanks)
+        copies = group_totals(["account", "day"]).measure(self.sample)
+        accounts, with_repeats = (
+            _by_snapshot(each, calendar, days)["account"].nunique()
+            for each in (copies, copies.filter(pc.field("rows") > 1))
+        )
+        return (
+            faults.cut_off(counts["rows"])
+            | faults.left_blank(counts["rows"], blanks)
+            | faults.repeated(accounts, with_repeats)
+        )
 
     def keyed_anew(self, calendar: Calendar, days: Sequence[date]) -> dict[date, str]:
         return faults.keyed_anew(_by_snapshot(self.sample, calendar, days)["account"].agg(set))
@@ -78,7 +88,10 @@ def _by_date(columns: Sequence[str]) -> Total[pa.Table]:
 def _lowest(sample: pa.Table) -> pa.Table:
     if len(hashes := sample["account"].to_numpy()) <= _SAMPLE_ROWS:
         return sample
-    return sample.take(np.flatnonzero(hashes <= np.partition(hashes, _SAMPLE_ROWS)[_SAMPLE_ROWS]))
+    ordered = np.sort(hashes)
+    # A few accounts of a daily history have that many rows between them.
+    last_rows = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))[:_SAMPLE_ACCOUNTS]
+    return sample.take(np.flatnonzero(hashes <= ordered[max(_SAMPLE_ROWS, last_rows[-1])]))
 
 
 def _by_snapshot(

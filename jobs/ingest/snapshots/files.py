@@ -80,10 +80,10 @@ class SnapshotFile:
     def rows(
         self, days: Collection[date | None], schema: Schema, sides: Sequence[Side] = ()
     ) -> tuple[Dataset, dict[str, str]]:
-        """Those of these dates, and why a side cannot be read. Pieces that hold no dated one are not opened."""
+        """Those of these dates, and why a side cannot be read. Unless all are wanted, a piece needs a dated one."""
         counts = self.counts
         wanted = counts["day"].isin(days) | (counts["day"].isna() & (None in days))
-        pieces = set(counts["piece"][wanted & counts["day"].notna()])
+        pieces = set(counts["piece"][wanted & (counts["day"].notna() | wanted.all())])
         is_mixed = (counts["piece"].isin(pieces) & ~wanted).any()
         typings, unread = typings_with(self.source, self.source.typings(self._in_file(schema)), sides)
         keep = partial(_of_days, self.dating, pa.array(days, pa.date32())) if is_mixed else None
@@ -134,10 +134,11 @@ def open_recent(
     if not 0 < len(kept) < len(files.stamps):
         return open_files(files)
     opened = open_files(replace(files, stamps=kept))
-    for piece, day in opened.counts[["piece", "day"]].dropna().itertuples(index=False):
-        if day > witnesses.get(opened.source.pieces[piece][0].source, date.max):
-            return open_files(files)
-    return opened
+    dated = opened.counts.dropna().sort_values("day")
+    latest = {opened.source.pieces[each.piece][0].source: each.day for each in dated.itertuples()}
+    # An empty file bears nothing out.
+    is_true = all(latest.get(file, date.max) <= end for file, end in witnesses.items())
+    return opened if is_true else open_files(files)
 
 
 def _named(parts: Sequence[str], dating: str) -> Iterator[tuple[str, date, bool]]:

@@ -16,10 +16,11 @@ from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, Part, Total
 from scorehouse.jobs.ingest.beside import Side
 from scorehouse.jobs.ingest.hashing import xxhash64
-from scorehouse.jobs.ingest.names import KEY
+from scorehouse.jobs.ingest.names import CAUSE, KEY
 from scorehouse.jobs.ingest.snapshots.accounts import days_of
 from scorehouse.jobs.ingest.snapshots.files import SnapshotFile
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
+from scorehouse.jobs.ingest.typed import is_unsound
 
 # By slot, a sum of hashes for each column that is read.
 Hashes = dict[int, np.ndarray]
@@ -64,6 +65,9 @@ def _hashes(names: Sequence[str], dating: str, calendar: Calendar, batch: pa.Tab
             if column.type == pa.float64()
             else xxhash64(column)
         )
+        if column.null_count:
+            # An unreadable value rejects its account, and a blank does not.
+            bits = bits + (is_unsound(batch[CAUSE], [name]) & column.is_null().to_numpy())
         np.add.at(own, places[days], accounts * (bits ^ bits >> np.uint64(32)))
     return dict(zip(slots.tolist(), sums.T, strict=True))
 
@@ -96,10 +100,7 @@ def snapshot_table(snapshots: Sequence[Snapshot], schema: Schema, hashes: Total[
 
 def as_they_stand(finder: Finder, own: Snapshot, schema: Schema) -> tuple[pd.DataFrame, str]:
     """The same for a snapshot and its past, by a scan of their own; and the fingerprint that a night would record."""
-    past, last = (
-        finder.past_of(own, schema),
-        _hashed([own], schema),
-    )
+    past, last = finder.past_of(own, schema), _hashed([own], schema)
     table = pd.concat([_hashed(past, past_schema(schema)), last]) if past else last
     return table, own.file.source.files.fingerprint if own.is_alone else fingerprint_of(last)
 

@@ -103,7 +103,7 @@ def read_night(
 
     own_hashes, past_hashes, watched = hashes_of(schema), hashes_of(narrow), list(past_schema(model).read)
     counts = [SnapshotCounts.total(file.dating, watched) for _ in range(2)]
-    tonight = tonight.measuring(own_hashes, counts[0]).then(partial(_with_misdated, file.dating, own.days))
+    tonight = tonight.then(partial(_with_misdated, file.dating, own.days)).measuring(own_hashes, counts[0])
     earlier = Dataset(tonight.engine, parts, scratch).measuring(past_hashes, counts[1])
     figures = _Figures(
         file.dating,

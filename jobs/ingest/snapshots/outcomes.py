@@ -62,6 +62,10 @@ class Labelling:
             for name in _CONDITIONS.values()
         )
         later, unsound = panel.ahead(within, at), is_unsound(batch[CAUSE], self.schema.read)
+        # A damaged snapshot counts as missing. If its rejected rows left accounts out, only the bad ones would stay.
+        unsound = unsound & ~panel.by_day(
+            lambda days: np.isin(calendar.slot(days), calendar.slot(self.missing))
+        )
         bad = later.count(ever) > 0
         due, end = (panel.by_day(partial(calendar.moved, period=each)) for each in (calendar.every, within))
         closed = (due[later.ends - 1] <= end[at]) & ~bad

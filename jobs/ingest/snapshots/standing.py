@@ -41,7 +41,9 @@ class Standing:
                     f"{own['as_of_date']} was {how}, and {read['source_file']} does not hold the snapshot that it "
                     "stands on. Put that back, or score the date again."
                 )
-        last = {(int(calendar.slot(run["as_of_date"])), run["input_path"]): run for run in runs}
+        # A run that broke off has not lifted a refusal.
+        judged = (run for run in runs if run["outcome"] in ("succeeded", "refused"))
+        last = {(int(calendar.slot(run["as_of_date"])), run["input_path"]): run for run in judged}
         for slot, read in now.items():
             run = last.get((slot, read["source_file"]))
             if read["snapshot_date"] not in published and run and _was_refused_for(warehouse, run, columns):

@@ -165,6 +165,24 @@ def test_a_mistyped_year_does_not_make_open_periods_look_finished(tmp_path):
     assert read(mistyped, tmp_path, {})["outcome"][:-1].equals(read(frame, tmp_path, {})["outcome"])
 
 
+def test_placeholder_dates_are_no_snapshots(tmp_path):
+    frame = ragged(2, count=300)
+    others = [frame[:200].drop_duplicates("id").assign(day=date(year, 1, 1)) for year in (1900, 2099, 2999)]
+    found = read(pd.concat([frame, *others]), tmp_path)
+    assert found[[LABEL, LEFT_OUT]][: len(frame)].equals(read(frame, tmp_path)[[LABEL, LEFT_OUT]])
+    assert found[LEFT_OUT][len(frame) :].notna().all()
+
+
+def test_a_month_that_was_appended_twice_leaves_the_goods_before_it_in(tmp_path):
+    frame = pd.concat(
+        one_account([0, 0, 0, 0, 4 * (each < 5), 0.0]).assign(id=f"a{each}") for each in range(25)
+    )
+    march = frame[frame["day"] == date(2024, 3, 31)]
+    found = read(pd.concat([frame, march]), tmp_path, {}, TARGET | {"within": "4 months"})
+    january = found["outcome"][found["day"] == date(2024, 1, 31)]
+    assert january.value_counts().to_dict() == {"good": 20, "bad": 5}
+
+
 def test_a_repeated_snapshot_spoils_only_the_rows_that_need_it(tmp_path):
     frame = one_account([0.0] * 9)
     found = read(pd.concat([frame, frame[4:5]]), tmp_path)[:9]
@@ -184,7 +202,7 @@ def test_an_outcome_period_that_could_miss_a_snapshot_is_refused(tmp_path, freq,
         read(one_account([0.0] * 4, freq=freq), tmp_path, {}, TARGET | {"within": within})
 
 
-@pytest.mark.parametrize("mishap", ["missing", "cut", "blank"])
+@pytest.mark.parametrize("mishap", ["missing", "cut", "blank", "twice"])
 def test_dates_whose_outcomes_lie_in_a_damaged_snapshot_are_left_out(tmp_path, mishap):
     frame = ragged(3, count=400)
     may = frame["day"] == date(2024, 5, 31)
@@ -192,12 +210,30 @@ def test_dates_whose_outcomes_lie_in_a_damaged_snapshot_are_left_out(tmp_path, m
         "missing": frame[~may],
         "cut": frame[~may | (frame["id"] < "a3")],
         "blank": frame.assign(x=frame["x"].mask(may)),
+        "twice": pd.concat([frame, frame[may]]),
     }[mishap]
     found = read(frame, tmp_path, {})
     assert {day.month for day in found["day"][found["outcome"] == "its outcome period lacks snapshots"]} == {
         3,
         4,
     }
+
+
+def test_two_snapshots_in_a_row_that_are_cut_off_are_both_damaged(tmp_path):
+    frame = ragged(3, count=400)
+    is_cut = frame["day"].isin([date(2024, 5, 31), date(2024, 6, 30)]) & (frame["id"] >= "a3")
+    found = read(frame[~is_cut], tmp_path, {})
+    obscured = found["day"][found["outcome"] == "its outcome period lacks snapshots"]
+    assert {day.month for day in obscured} == {3, 4, 5}
+
+
+def test_keys_that_are_written_anew_are_refused_in_a_daily_history_too(tmp_path):
+    frame = ragged(3, pd.date_range("2024-01-01", periods=300), count=60)
+    frame["id"] = frame["id"].mask(frame["day"] > date(2024, 5, 31), frame["id"].str.upper())
+    with pytest.raises(
+        DataRefused, match="Most accounts of 2024-06-01 are not in the snapshot of 2024-05-31"
+    ):
+        read(frame, tmp_path, {})
 
 
 def test_keys_that_are_written_anew_are_refused(tmp_path):

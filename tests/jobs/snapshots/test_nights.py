@@ -70,6 +70,13 @@ def cohorts(folder):
     return "parts"
 
 
+def an_empty_cohort(folder):
+    (folder / "cohorts").mkdir()
+    for name, rows in (("2019-01", ALL[::2]), ("2019-02", ALL[:0]), ("2025-12", ALL[1::2])):
+        rows.to_csv(folder / f"cohorts/{name}.csv", index=False)
+    return "cohorts"
+
+
 def drops_with_no_dates(folder):
     for day, month in zip(DAYS, MONTHS, strict=True):
         month.drop(columns="month_end").to_parquet(folder / f"drops/{day}.parquet")
@@ -78,7 +85,9 @@ def drops_with_no_dates(folder):
     return "drops/{date}.parquet"
 
 
-@pytest.mark.parametrize("layout", [one_file, monthly_files, partitions, cohorts, drops_with_no_dates])
+@pytest.mark.parametrize(
+    "layout", [one_file, monthly_files, partitions, cohorts, an_empty_cohort, drops_with_no_dates]
+)
 def test_every_layout_gives_the_same_scores(cards, layout):
     expected = cards.scores()
     (cards.folder / "history.csv").write_bytes(b"\0 never read")
@@ -118,6 +127,14 @@ def test_every_row_of_a_drop_is_scored_or_rejected(cards):
     ]
 
 
+def test_a_part_of_a_drop_that_has_no_dates_is_rejected(cards):
+    (drop := cards.folder / f"drops/{LAST}").mkdir()
+    MONTHS[-1][3:].to_csv(drop / "a.csv", index=False)
+    MONTHS[-1][:3].assign(month_end=None).to_csv(drop / "b.csv", index=False)
+    assert len(cards.scored("--input", drop)) == len(MONTHS[-1]) - 3
+    assert cards.query("select cause from rejects")["cause"].tolist() == ["no date"] * 3
+
+
 def last_month_s_file(cards):
     cards.write_drop(LAST, MONTHS[-2])
 
@@ -137,6 +154,15 @@ def a_cut_month(cards):
 def a_month_in_cents(cards):
     cards.write_drop(DAYS[-2], MONTHS[-2].assign(balance=100 * MONTHS[-2]["balance"]))
     assert cards.run("score", "--date", DAYS[-2]).status == 3
+
+
+def a_refused_month_whose_second_try_failed(cards):
+    a_month_in_cents(cards)
+    refused = cards.warehouse.run_records()[-1]
+    with cards.warehouse.run("score", DAYS[-2]) as run:
+        run.facts.update(
+            {name: refused[name] for name in ("input_path", "input_fingerprint")}, outcome="failed"
+        )
 
 
 def a_blank_month(cards):
@@ -160,6 +186,7 @@ def twice_a_month(cards):
         (no_past, "has a snapshot for 2025-09, 2025-10"),
         (a_cut_month, "The snapshot of 2025-11-30 has 300 rows"),
         (a_month_in_cents, "The snapshot of 2025-11-30 was refused"),
+        (a_refused_month_whose_second_try_failed, "The snapshot of 2025-11-30 was refused"),
         (a_blank_month, "dpd is blank in 100% of rows"),
         (keys_saved_as_numbers, "leading zeros are lost"),
         (twice_a_month, "snapshots taken monthly, and these come more often"),

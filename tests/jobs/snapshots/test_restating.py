@@ -44,6 +44,23 @@ def test_only_a_change_in_what_was_read_restates_a_date(cards):
     assert cards.query(STALE).to_numpy().tolist() == [["2025-12-31", "2025-10-31"]]
 
 
+def test_blanking_an_unreadable_value_restates_the_dates_that_rejected_its_account(cards):
+    november = MONTHS[-2].astype({"dpd": str})
+    spoilt = november["account_id"] == MONTHS[-1]["account_id"].iloc[0]
+    cards.write_drop(DAYS[-2], november.assign(dpd=november["dpd"].mask(spoilt, "late")))
+    assert len(cards.scored()) == len(MONTHS[-1]) - 1
+    cards.write_drop(DAYS[-2], november.assign(dpd=november["dpd"].mask(spoilt)))
+    assert "1 restated." in cards.succeed("backfill", "--from", DAYS[-1], "--to", DAYS[-1])
+    assert len(cards.scores()) == len(MONTHS[-1])
+
+
+def test_a_row_that_is_dated_after_its_drop_does_not_make_the_drop_seem_changed(cards):
+    december = MONTHS[-1].assign(month_end=["2025-12-30"] + ["2025-12-29"] * (len(MONTHS[-1]) - 1))
+    cards.write_drop("2025-12-29", december)
+    assert len(cards.scored("--accept", "an early run", day="2025-12-29")) == len(december) - 1
+    assert "1 unchanged." in cards.succeed("backfill", "--from", "2025-12-29", "--to", "2025-12-29")
+
+
 def test_a_back_test_takes_its_outcomes_from_the_later_snapshots(cards):
     assert "No published date is due" in cards.succeed("backtest")
     result = cards.run("backtest", "--date", DAYS[-1])
@@ -71,6 +88,7 @@ def test_a_back_test_refuses_snapshots_that_would_hide_defaults(cards):
         ((november, december[:800]), "would pass for closed"),
         ((november[:800], december), "it was cut off"),
         ((november, december.assign(dpd=None)), "dpd is blank"),
+        ((november, pd.concat([december] * 2)), "100% of the accounts have several rows"),
         ((november.astype({"account_id": int}), december), "leading zeros"),
         ((december[:0], december), "With no snapshot for 2025-11"),
     ]:
