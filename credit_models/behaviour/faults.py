@@ -28,7 +28,7 @@ def cut_off(rows: pd.Series) -> dict[date, str]:
 def repeated(accounts: pd.Series, with_repeats: pd.Series) -> dict[date, str]:
     """From the accounts of a sample, and those of them that have several rows of one date."""
     return {
-        day: f"In the snapshot of {day}, {share:.0%} of the accounts have several rows. Likely cause: it was loaded twice."
+        day: f"In the snapshot of {day}, {share:.0%} of the accounts have several rows. Was it loaded twice?"
         for day, share in (with_repeats / accounts)[lambda shares: shares > _MOST_REPEATED].items()
         if accounts[day] >= _FEWEST_TO_JUDGE
     }

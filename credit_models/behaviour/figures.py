@@ -26,7 +26,7 @@ def _figure(take: str, values: np.ndarray, panel: Panel, spans: Spans, period: P
     if take in _EXTREMES:
         return spans.reduce(_EXTREMES[take], values)
     known = ~np.isnan(values)
-    count = spans.count(known)
+    count = spans.ends - spans.starts if known.all() else spans.count(known)
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         match take:
             case "last":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from credit_models.behaviour.calendar import Calendar, Period
+from credit_models.behaviour.calendar import Calendar, Period, as_days
 
 # Leaves room for any day beside an account's number.
 _ACCOUNT_STEP = 1 << 32
@@ -14,7 +14,12 @@ OfDays = Callable[[np.ndarray], np.ndarray]
 
 
 def sort_keys(accounts: np.ndarray, days: np.ndarray) -> np.ndarray:
-    return accounts.astype(np.int64) * _ACCOUNT_STEP + days.astype(np.int64)
+    return accounts.astype(np.int64, copy=False) * _ACCOUNT_STEP + days.view(np.int64)
+
+
+def run_starts(values: np.ndarray) -> np.ndarray:
+    """The first place of each run of equal values."""
+    return np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,8 @@ class Spans:
     ends: np.ndarray
 
     def count(self, holds: np.ndarray) -> np.ndarray:
-        before = np.concatenate([[0], np.cumsum(holds)])
+        before = np.zeros(len(holds) + 1, np.int64)
+        np.cumsum(holds, out=before[1:])
         return before[self.ends] - before[self.starts]
 
     def reduce(self, function: np.ufunc, values: np.ndarray) -> np.ndarray:
@@ -62,13 +68,14 @@ class Panel:
 
     def is_last_up_to(self, day: np.datetime64) -> np.ndarray:
         """Whether a row is of its account's last date that is no later than this one."""
-        last = self._keys.searchsorted(sort_keys(self.accounts, np.array(day)), "right") - 1
-        return (self.days <= day) & (self._keys == self._keys[last])
+        starts = run_starts(self.accounts)
+        last = self._keys.searchsorted(sort_keys(self.accounts[starts], as_days(day)), "right") - 1
+        return (self.days <= day) & (self._keys == self._keys[last].repeat(np.diff(starts, append=len(self))))
 
     @property
     def first_days(self) -> np.ndarray:
         """That of each row's account."""
-        starts = np.flatnonzero(np.diff(self.accounts, prepend=-1))
+        starts = run_starts(self.accounts)
         return self.days[starts].repeat(np.diff(starts, append=len(self)))
 
     def since(self, start: OfDays, at: np.ndarray) -> Spans:

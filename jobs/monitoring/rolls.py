@@ -39,11 +39,12 @@ def measure_rolls(engine: Engine, warehouse: Warehouse, config: Config, options:
         schema = schema_for(config, filter(None, [dating, columns.by, columns.opened]), expressions)
 
         log.info("Counting moves and cohorts")
+        count = sum(each.rows for each in book.snapshots)
         state_reads, rows = list(schema.only([columns.by]).read), book.rows(schema, needed.read, run.scratch)
         values = rows_by_value(columns.by, state_reads)
         # A column of the files is surveyed as they are read. Any other takes a scan of its own.
         rows = rows.measuring(values) if columns.by in schema.read else rows
-        rows = with_windows(rows, schema, book.finder.calendar, list(_formulas(schema, expressions)))
+        rows = with_windows(rows, count, schema, book.finder.calendar, list(_formulas(schema, expressions)))
         states = states_of(config, columns.by, rows.total(values), options)
         codes = config.columns[columns.opened].special_codes if columns.opened else []
         bad_reads = list(schema.read_by({_EVER: ever}).read)
@@ -79,7 +80,7 @@ def measure_rolls(engine: Engine, warehouse: Warehouse, config: Config, options:
             "roll_summary": pd.DataFrame([summary]),
         }
         _replace_earlier(warehouse, run, columns.by, by_column, vintages)
-        run.facts.update(rows_in=sum(each.rows for each in book.snapshots))
+        run.facts.update(rows_in=count)
     return run.id
 
 

@@ -1,6 +1,6 @@
 """Bring each account's snapshots together, in order of date."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -13,17 +13,18 @@ from credit_models.behaviour.panel import Panel, sort_keys
 from scorehouse.jobs.engines.dataset import Dataset, assigned
 from scorehouse.jobs.ingest.arrays import one_array
 from scorehouse.jobs.ingest.names import ACCOUNT, CAUSE, KEY
+from scorehouse.jobs.ingest.snapshots.shuffle import shuffled
 from scorehouse.jobs.ingest.typed import REPEATED_KEY, with_cause
 
 NO_DATE = "no date"
-_BATCH_ROWS = 65_536
+_BATCH_ROWS = 131_072
 # Where rows with no date stand, before any period.
 _NEVER = np.datetime64("-9999-01-01")
 
 
-def by_account(rows: Dataset, date: str) -> Dataset:
+def by_account(datasets: Sequence[Dataset], count: int, date: str) -> Dataset:
     """Each batch has whole accounts, numbered in ACCOUNT, and a CAUSE for rows that repeat a date or have none."""
-    return rows.grouped(KEY, partial(_sorted, date))
+    return shuffled(datasets, count, partial(_sorted, date))
 
 
 def panel_of(batch: pa.Table, date: str, calendar: Calendar) -> Panel:
@@ -31,7 +32,9 @@ def panel_of(batch: pa.Table, date: str, calendar: Calendar) -> Panel:
 
 
 def days_of(dates: pa.ChunkedArray) -> np.ndarray:
-    return dates.cast(pa.int32()).fill_null(_NEVER.astype(int)).to_numpy().astype("datetime64[D]")
+    return (
+        dates.cast(pa.int32()).fill_null(_NEVER.astype(int)).to_numpy().astype(np.int64).view("datetime64[D]")
+    )
 
 
 def _sorted(date: str, group: pa.Table) -> Iterator[pa.Table]:
@@ -40,12 +43,17 @@ def _sorted(date: str, group: pa.Table) -> Iterator[pa.Table]:
     keyless = np.flatnonzero(group[KEY].is_null())
     accounts[keyless] = len(group) + np.arange(len(keyless))
     keys = sort_keys(accounts, days_of(group[date]))
-    order = keys.argsort()
+    # Snapshots mostly list their accounts in one order, and then a merge is ten times as fast.
+    order = keys.argsort(kind="stable" if (keys[1:] < keys[:-1]).sum() < len(keys) / 100 else None)
     accounts, keys = accounts[order], keys[order]
     cuts = np.unique(accounts.searchsorted(accounts[::_BATCH_ROWS]))
     for start, end in pairwise([0, *cuts[1:], len(group)]):
         batch, own = group.take(order[start:end]), keys[start:end]
-        repeated = np.isin(own, own[1:][own[1:] == own[:-1]]) & batch[date].is_valid().to_numpy()
-        causes = with_cause(batch[CAUSE], REPEATED_KEY, repeated)
-        undated = pc.and_(batch[date].is_null(), causes.is_null()).to_numpy()
-        yield assigned(batch, {ACCOUNT: accounts[start:end], CAUSE: with_cause(causes, NO_DATE, undated)})
+        causes = batch[CAUSE]
+        if len(repeats := own[1:][own[1:] == own[:-1]]):
+            causes = with_cause(
+                causes, REPEATED_KEY, np.isin(own, repeats) & batch[date].is_valid().to_numpy()
+            )
+        if batch[date].null_count:
+            causes = with_cause(causes, NO_DATE, pc.and_(batch[date].is_null(), causes.is_null()).to_numpy())
+        yield assigned(batch, {ACCOUNT: accounts[start:end], CAUSE: causes})

@@ -13,9 +13,11 @@ import pyarrow.compute as pc
 
 from credit_models.behaviour import faults
 from credit_models.behaviour.calendar import Calendar
+from credit_models.behaviour.panel import run_starts
 from scorehouse.jobs.engines.dataset import Total, group_totals
-from scorehouse.jobs.ingest.hashing import xxhash64
 from scorehouse.jobs.ingest.names import KEY
+from scorehouse.jobs.ingest.snapshots.accounts import days_of
+from scorehouse.jobs.ingest.snapshots.shuffle import key_hashes
 
 _SAMPLE_ROWS, _SAMPLE_ACCOUNTS = 5_000, 100
 
@@ -37,16 +39,17 @@ class SnapshotCounts:
 
     @classmethod
     def _of_batch(cls, dating: str, columns: Sequence[str], batch: pa.Table) -> Self:
-        blanks = {str(at): batch[name].is_null() for at, name in enumerate(columns)}
-        by_date = _by_date(columns).measure(pa.table({"day": batch[dating], **blanks}))
-        keyed = batch.select([KEY, dating]).drop_null()
-        return cls(
-            columns, by_date, _lowest(pa.table({"account": xxhash64(keyed[KEY]), "day": keyed[dating]}))
-        )
+        starts = run_starts(days_of(batch[dating]).view(np.int64))
+        runs = {"day": batch[dating].take(starts), "rows": np.diff(starts, append=len(batch))}
+        for at, column in enumerate(batch.select(columns).columns):
+            blanks = np.add.reduceat(column.is_null().to_numpy(), starts) if column.null_count else 0 * starts
+            runs[str(at)] = blanks
+        sample = pa.table({"account": key_hashes(batch), "day": batch[dating], KEY: batch[KEY]}).drop_null()
+        return cls(columns, _by_date(pa.table(runs)), _lowest(sample.drop_columns(KEY)))
 
     def __add__(self, other: Self) -> Self:
         sample = _lowest(pa.concat_tables([self.sample, other.sample]))
-        return type(self)(self.columns, _by_date(self.columns).add(self.by_date, other.by_date), sample)
+        return type(self)(self.columns, _by_date(pa.concat_tables([self.by_date, other.by_date])), sample)
 
     @property
     def rows(self) -> int:
@@ -81,17 +84,21 @@ class SnapshotCounts:
         return faults.keyed_anew(_by_snapshot(self.sample, calendar, days)["account"].agg(set))
 
 
-def _by_date(columns: Sequence[str]) -> Total[pa.Table]:
-    return group_totals(["day"], **{str(at): (str(at), "sum") for at in range(len(columns))})
+def _by_date(counts: pa.Table) -> pa.Table:
+    sums = counts.group_by("day", use_threads=False).aggregate(
+        [(name, "sum") for name in counts.column_names[1:]]
+    )
+    return sums.rename_columns(counts.column_names)
 
 
 def _lowest(sample: pa.Table) -> pa.Table:
     if len(hashes := sample["account"].to_numpy()) <= _SAMPLE_ROWS:
         return sample
-    ordered = np.sort(hashes)
+    lowest = np.partition(hashes, _SAMPLE_ROWS)[: _SAMPLE_ROWS + 1]
     # A few accounts of a daily history have that many rows between them.
-    last_rows = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))[:_SAMPLE_ACCOUNTS]
-    return sample.take(np.flatnonzero(hashes <= ordered[max(_SAMPLE_ROWS, last_rows[-1])]))
+    if len(run_starts(np.sort(lowest))) < _SAMPLE_ACCOUNTS:
+        lowest = np.sort(pd.unique(hashes))[:_SAMPLE_ACCOUNTS]
+    return sample.take(np.flatnonzero(hashes <= lowest[-1]))
 
 
 def _by_snapshot(

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.behaviour.calendar import month_end
+from credit_models.behaviour.panel import run_starts, sort_keys
 from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.expressions import name_key
@@ -24,6 +25,7 @@ from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.ingest.beside import Side, typings_with
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.names import PIECE_STEP, PLACE
+from scorehouse.jobs.ingest.snapshots.accounts import days_of
 from scorehouse.jobs.ingest.source import Source
 from scorehouse.jobs.ingest.typed import Typing
 from scorehouse.jobs.storage.location import Location
@@ -59,8 +61,9 @@ class SnapshotFile:
         has_dates = any(name_key(dating) in map(name_key, table.names) for table in source.tables)
         unread = cls(source, dating, None if has_dates else named, pd.DataFrame())
         typings = [each.without_key() for each in source.typings(unread._in_file(schema.only([dating])))]
-        counts = unread._dated(source.rows(typings)).then(partial(_places, dating)).totals(["piece", "day"])
-        return replace(unread, counts=counts.to_pandas())
+        runs = unread._dated(source.rows(typings)).then(partial(_runs, dating))
+        totals = runs.totals(["piece", "day"], size=("size", "sum")).to_pandas()
+        return replace(unread, counts=totals.assign(rows=totals.pop("size")))
 
     @property
     def path(self) -> Input:
@@ -103,8 +106,12 @@ def _all_dated(dating: str, day: date, batch: pa.Table) -> pa.Table:
     return assigned(batch, {dating: pa.repeat(pa.scalar(day, pa.date32()), len(batch))})
 
 
-def _places(dating: str, batch: pa.Table) -> pa.Table:
-    return pa.table({"piece": batch[PLACE].to_numpy() // PIECE_STEP, "day": batch[dating]})
+def _runs(dating: str, batch: pa.Table) -> pa.Table:
+    """Of rows with the same piece and day. They are far fewer than the rows, and so quicker to group."""
+    pieces = batch[PLACE].to_numpy() // PIECE_STEP
+    starts = run_starts(sort_keys(pieces, days_of(batch[dating])))
+    sizes = np.diff(starts, append=len(batch))
+    return pa.table({"piece": pieces[starts], "day": batch[dating].take(starts), "size": sizes})
 
 
 def _of_days(dating: str, days: pa.Array, typing: Typing, raw: pa.Table) -> pa.Table:

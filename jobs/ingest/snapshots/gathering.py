@@ -12,14 +12,16 @@ import pandas as pd
 import pyarrow as pa
 
 from credit_models.behaviour.calendar import Calendar
+from credit_models.behaviour.panel import run_starts
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, Part, Total
 from scorehouse.jobs.ingest.beside import Side
 from scorehouse.jobs.ingest.hashing import xxhash64
-from scorehouse.jobs.ingest.names import CAUSE, KEY
+from scorehouse.jobs.ingest.names import CAUSE
 from scorehouse.jobs.ingest.snapshots.accounts import days_of
 from scorehouse.jobs.ingest.snapshots.files import SnapshotFile
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
+from scorehouse.jobs.ingest.snapshots.shuffle import key_hashes
 from scorehouse.jobs.ingest.typed import is_unsound
 
 # By slot, a sum of hashes for each column that is read.
@@ -54,10 +56,11 @@ def hashes_of(schema: Schema) -> Total[Hashes]:
 
 def _hashes(names: Sequence[str], dating: str, calendar: Calendar, batch: pa.Table) -> Hashes:
     """They do not depend on the order of the rows, or on the file's format."""
-    days, distinct = pd.factorize(days_of(batch[dating]).view(np.int64))
+    starts = run_starts(dates := days_of(batch[dating]).view(np.int64))
+    days, distinct = pd.factorize(dates[starts])
     slots, places = np.unique(calendar.slot(distinct.view("datetime64[D]")), return_inverse=True)
     # An odd factor loses nothing, so no change to one value can go unseen.
-    accounts, sums = xxhash64(batch[KEY]) | np.uint64(1), np.zeros((len(names), len(slots)), np.uint64)
+    accounts, sums = key_hashes(batch) | np.uint64(1), np.zeros((len(names), len(slots)), np.uint64)
     for own, name in zip(sums, names, strict=True):
         column = batch[name]
         bits = (
@@ -68,7 +71,7 @@ def _hashes(names: Sequence[str], dating: str, calendar: Calendar, batch: pa.Tab
         if column.null_count:
             # An unreadable value rejects its account, and a blank does not.
             bits = bits + (is_unsound(batch[CAUSE], [name]) & column.is_null().to_numpy())
-        np.add.at(own, places[days], accounts * (bits ^ bits >> np.uint64(32)))
+        np.add.at(own, places[days], np.add.reduceat(accounts * (bits ^ bits >> np.uint64(32)), starts))
     return dict(zip(slots.tolist(), sums.T, strict=True))
 
 

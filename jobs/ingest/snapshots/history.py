@@ -72,7 +72,9 @@ def read_snapshots(
     calendar = timeline.calendar
     schema = schema.model_copy(update={"snapshots": Snapshots(date=dating, every=str(calendar.every))})
 
-    rows = with_windows(typed, schema, calendar, target_formulas(schema, target) if target else ())
+    rows = with_windows(
+        typed, counts.value.rows, schema, calendar, target_formulas(schema, target) if target else ()
+    )
     labelling = _labelling(target, schema, timeline, counts.value, until) if target else None
     rows = rows.then(partial(_observed, dating, Windows.of(schema), timeline, labelling))
     added = [FIRST_DATE, SHORT_PAST, LEFT_OUT, *[LABEL, CLOSED] * bool(target)]

@@ -68,7 +68,7 @@ def outcomes_after(
     for fault in _faults([own, *later], calendar, counts.value, standing):
         raise DataRefused(f"The outcomes of {as_of} cannot be told. {fault}")
 
-    rows = with_windows(rows, schema, calendar, target_formulas(schema, target))
+    rows = with_windows(rows, counts.value.rows, schema, calendar, target_formulas(schema, target))
     rows = rows.then(partial(_labelled, dating, calendar, Labelling(target, schema, days[-1]), own.days))
     return LaterOutcomes(rows.stored(), later[-1].file.path, fingerprint_of(table))
 

@@ -31,6 +31,7 @@ from scorehouse.jobs.ingest.snapshots.gathering import (
     past_schema,
     snapshot_table,
 )
+from scorehouse.jobs.ingest.snapshots.shuffle import KEY_HASH, with_key_hashes
 from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, remaining_formulas
 from scorehouse.jobs.ingest.typed import with_cause
 from scorehouse.jobs.storage.location import Location
@@ -104,7 +105,7 @@ def read_night(
     own_hashes, past_hashes, watched = hashes_of(schema), hashes_of(narrow), list(past_schema(model).read)
     counts = [SnapshotCounts.total(file.dating, watched) for _ in range(2)]
     tonight = tonight.then(partial(_with_misdated, file.dating, own.days)).measuring(own_hashes, counts[0])
-    earlier = Dataset(tonight.engine, parts, scratch).measuring(past_hashes, counts[1])
+    earlier = Dataset(tonight.engine, parts, scratch).then(with_key_hashes).measuring(past_hashes, counts[1])
     figures = _Figures(
         file.dating,
         np.datetime64(own.day),
@@ -112,7 +113,7 @@ def read_night(
         Windows.of(schema),
         [(each, Windows.of(each.schema)) for each in looking_back if each.name not in unread],
     )
-    rows = _with_figures(tonight.stored(), earlier, figures)
+    rows = _with_figures(tonight.stored(), earlier, sum(each.rows for each in (*past, own)), figures)
     count = rows.select([PLACE]).count()
     rows = with_formulas(
         rows.then(_with_found_causes), remaining_formulas(schema, figures.windows.schema.derived)
@@ -136,12 +137,13 @@ def read_night(
     )
 
 
-def _with_figures(tonight: Dataset, earlier: Dataset, figures: "_Figures") -> Dataset:
+def _with_figures(tonight: Dataset, earlier: Dataset, count: int, figures: "_Figures") -> Dataset:
     """Only the columns that windows read are gathered by account. The figures are then joined to the others."""
     of_sides = (name for side, _ in figures.sides for name in side.copied.values())
     names = list(dict.fromkeys([KEY, CAUSE, figures.dating, *figures.windows.schema.read, *of_sides]))
-    both = [*earlier.then(partial(_unplaced, names)).files(), *tonight.select([*names, PLACE]).files()]
-    found = by_account(figures.windows.prepared(replace(tonight, parts=both)), figures.dating).then(figures)
+    both = (earlier.then(partial(_unplaced, names)), tonight.select([*names, PLACE]).then(with_key_hashes))
+    prepared = [figures.windows.prepared(each) for each in both if each.parts]
+    found = by_account(prepared, count, figures.dating).then(figures)
     return tonight.derive(f"select * from t join found using ({PLACE})", found=found)
 
 
@@ -153,7 +155,7 @@ def _with_misdated(dating: str, days: Sequence[date], batch: pa.Table) -> pa.Tab
 
 
 def _unplaced(names: Sequence[str], batch: pa.Table) -> pa.Table:
-    return batch.select(names).append_column(PLACE, pa.nulls(len(batch), pa.int64()))
+    return assigned(batch.select(names), {PLACE: pa.nulls(len(batch), pa.int64()), KEY_HASH: batch[KEY_HASH]})
 
 
 @dataclass(frozen=True)

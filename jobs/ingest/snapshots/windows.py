@@ -164,19 +164,19 @@ def _between_windows(formula: Formula) -> Step:
 
 
 def with_windows(
-    rows: Dataset, schema: Schema, calendar: Calendar, formulas: Sequence[Formula] = ()
+    rows: Dataset, count: int, schema: Schema, calendar: Calendar, formulas: Sequence[Formula] = ()
 ) -> Dataset:
-    """Typed rows as whole accounts in order of date, with all of the schema's columns and these formulas."""
+    """So many typed rows as whole accounts in order of date, with all of the schema's columns and these formulas."""
     assert schema.snapshots
     windows, dating = Windows.of(schema), schema.snapshots.date
 
     def figured(batch: pa.Table) -> pa.Table:
         return assigned(batch, windows(batch, panel_of(batch, dating, calendar), np.arange(len(batch))))
 
-    rows = by_account(windows.prepared(rows), dating).then(figured)
+    rows = by_account([windows.prepared(rows)], count, dating).then(figured)
     computed = with_formulas(rows, [*remaining_formulas(schema, windows.schema.derived), *formulas])
     # A formula that only Spark computes scatters the accounts.
-    return computed if computed.parts is rows.parts else by_account(computed, dating)
+    return computed if computed.parts is rows.parts else by_account([computed], count, dating)
 
 
 def remaining_formulas(schema: Schema, done: Mapping[str, object]) -> list[Formula]:
