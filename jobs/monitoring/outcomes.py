@@ -75,7 +75,7 @@ def outcomes_of(
     schema = schema_for(trained, [], trained.target.conditions).dated_by(manifest.inputs.snapshots)
     log.info("Reading the snapshots after %s", as_of)
     finder = Finder(engine, warehouse, config, schema, run.scratch, as_of)
-    found = outcomes_after(warehouse, finder, as_of, schema, trained.target, run.scratch)
+    found = outcomes_after(warehouse, finder, as_of, schema, trained.target)
     counts = dict(zip(*found.rows.totals([LEFT_OUT]).to_pydict().values(), strict=True))
     rows = sum(counts.values())
     run.facts.update(input_path=str(found.path), input_fingerprint=found.fingerprint, rows_in=rows)

@@ -1,6 +1,5 @@
 """What `rollrates` is asked for, and the columns and states that it then takes."""
 
-import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,25 +7,12 @@ from typing import Self
 
 import pandas as pd
 
-from credit_models.age import name_words
+from credit_models.behaviour.column_names import BALANCE, MONTHS_ON_BOOK, OPENING_DATE, named_like, only_one
 from credit_models.behaviour.states import MOST_CATEGORIES, States, category_states, number_states
 from scorehouse.jobs.config.expressions import columns_in, name_key, quoted
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.section import nearest
 from scorehouse.jobs.errors import DataRefused, UsageError
-
-# By type, patterns for the words of a name. The first that any column matches decides.
-_BALANCE = [
-    ("numeric", r"^((current|account|outstanding|total|closing) )?(bal|balance)$"),
-    (
-        "numeric",
-        r"^(?!.*\b(limit|orig\w*|initial|opening|ratio|pct|to)\b).*\b(bal|balance|bill|outstanding)\b",
-    ),
-]
-_OPENED = [
-    ("date", r"\b(open|opened|opening|orig|originated|origination|booked|booking|issue|issued|disburs\w+)\b"),
-    ("numeric", r"^(mob|months on books?|loan age)$"),
-]
 
 
 @dataclass(frozen=True)
@@ -76,10 +62,11 @@ class RollColumns:
             raise UsageError(
                 f"--opened: {opened} dates the snapshots. Name the day on which accounts opened."
             )
+        numbers, dates = _read(config, "numeric"), _read(config, "date")
         return cls(
             by,
-            balance or _exposure(config) or _by_name(config, _BALANCE),
-            opened or _by_name(config, _OPENED),
+            balance or _exposure(config) or only_one(named_like(numbers, *BALANCE)),
+            opened or only_one(named_like(dates, OPENING_DATE) or named_like(numbers, MONTHS_ON_BOOK)),
         )
 
     def balance_expression(self, config: Config) -> str | None:
@@ -112,14 +99,9 @@ def _exposure(config: Config) -> str | None:
     )
 
 
-def _by_name(config: Config, patterns: Sequence[tuple[str, str]]) -> str | None:
-    """None where several would do."""
-    read = {name: each.type for name, each in config.columns.items() if not each.is_computed}
-    read.pop(str(config.history.date), None)
-    for kind, pattern in patterns:
-        if found := [name for name in read if read[name] == kind and re.search(pattern, name_words(name))]:
-            return found[0] if len(found) == 1 else None
-    return None
+def _read(config: Config, kind: str) -> list[str]:
+    read = (name for name, each in config.columns.items() if each.type == kind and not each.is_computed)
+    return [name for name in read if name != config.history.date]
 
 
 def states_of(config: Config, name: str, rows: pd.Series, options: RollOptions) -> States:

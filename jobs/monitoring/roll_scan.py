@@ -17,9 +17,10 @@ from scorehouse.jobs.engines.dataset import Total
 from scorehouse.jobs.ingest.arrays import one_array
 from scorehouse.jobs.ingest.names import ACCOUNT, CAUSE, KEPT, KEY
 from scorehouse.jobs.ingest.snapshots.accounts import days_of, panel_of
+from scorehouse.jobs.ingest.snapshots.outcomes import IS_BAD
 from scorehouse.jobs.ingest.typed import is_unsound
 
-BALANCE, IS_BAD = "__exposure", "__ever"
+BALANCE = "__exposure"
 _MOST_VALUES = 20_000
 
 

@@ -4,22 +4,27 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 import pandas as pd
 
 from credit_models.behaviour.rolls import Steps, left_out, risk_of, roll_table, state_table
 from credit_models.behaviour.vintages import in_no_cohort, vintage_table
-from scorehouse.jobs.config.expressions import in_any_case
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema, schema_for
+from scorehouse.jobs.config.snapshots import Snapshots
+from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
-from scorehouse.jobs.ingest.computed import Formula
+from scorehouse.jobs.ingest.computed import with_condition, with_value
 from scorehouse.jobs.ingest.names import KEPT
 from scorehouse.jobs.ingest.snapshots.book import Book
+from scorehouse.jobs.ingest.snapshots.gathering import hashes_of, snapshot_table
+from scorehouse.jobs.ingest.snapshots.outcomes import with_target
+from scorehouse.jobs.ingest.snapshots.standing import Standing
 from scorehouse.jobs.ingest.snapshots.windows import with_windows
 from scorehouse.jobs.monitoring.roll_columns import RollColumns, RollOptions, states_of
-from scorehouse.jobs.monitoring.roll_scan import BALANCE, IS_BAD, Counted, Counting, rows_by_value
+from scorehouse.jobs.monitoring.roll_scan import BALANCE, Counted, Counting, rows_by_value
 from scorehouse.jobs.monitoring.staleness import ACROSS_DATES
 from scorehouse.jobs.warehouse.interface import Run, Warehouse
 
@@ -28,23 +33,27 @@ _EVER, _SCOPE, _EXPOSURE = "target.ever", "portfolio.filter", "expected_loss.exp
 
 
 def measure_rolls(engine: Engine, warehouse: Warehouse, config: Config, options: RollOptions) -> str:
-    """Gives the run that wrote `roll_rates`, `roll_states`, `vintages` and `roll_summary`."""
+    """Gives the run that wrote `roll_rates`, `roll_states`, `vintages`, `roll_snapshots` and `roll_summary`."""
     columns, dating, ever = RollColumns.of(config, options), str(config.history.date), config.target.ever
     needed = schema_for(config, [dating, columns.by], {_EVER: ever})
     with warehouse.run("rollrates") as run:
         log.info("Finding the snapshots")
         book = Book.find(engine, warehouse, config, needed, run.scratch)
-        steps, notes = Steps.of(book.finder.calendar, book.days), list(_snapshot_notes(warehouse, book))
+        steps, notes = Steps.of(book.finder.calendar, book.days), list(_snapshot_notes(book))
         columns, expressions = _available(config, book, columns, notes)
         schema = schema_for(config, filter(None, [dating, columns.by, columns.opened]), expressions)
+        schema = schema.dated_by(Snapshots(date=dating, every=str(steps.calendar.every)))
 
         log.info("Counting moves and cohorts")
         count = sum(each.rows for each in book.snapshots)
-        state_reads, rows = list(schema.only([columns.by]).read), book.rows(schema, needed.read, run.scratch)
+        state_reads, hashes = list(schema.only([columns.by]).read), hashes_of(schema)
+        rows = book.rows(schema, needed.read).measuring(hashes)
         values = rows_by_value(columns.by, state_reads)
         # A column of the files is surveyed as they are read. Any other takes a scan of its own.
         rows = rows.measuring(values) if columns.by in schema.read else rows
-        rows = with_windows(rows, count, schema, book.finder.calendar, list(_formulas(schema, expressions)))
+        rows = with_windows(
+            rows, count, schema, book.finder.calendar, partial(_with_expressions, schema, expressions)
+        )
         states = states_of(config, columns.by, rows.total(values), options)
         codes = config.columns[columns.opened].special_codes if columns.opened else []
         bad_reads = list(schema.read_by({_EVER: ever}).read)
@@ -52,6 +61,9 @@ def measure_rolls(engine: Engine, warehouse: Warehouse, config: Config, options:
             Counting(steps, states, dating, columns.by, columns.opened, codes, state_reads, bad_reads).total
         )
         book.finder.require_unchanged()
+        read = snapshot_table(book.snapshots, schema, hashes)
+        objections = Standing.of(warehouse, steps.calendar, read, schema.read).objections
+        notes += [f"{each} Its rows are counted as they stand." for each in objections.values()]
 
         if not states.is_ranked:
             states = states.ranked_by(risk_of(counted.moves, states))
@@ -74,6 +86,7 @@ def measure_rolls(engine: Engine, warehouse: Warehouse, config: Config, options:
             "notes": "\n".join(notes),
             "vintage_notes": "\n".join(on_cohorts),
         }
+        run.write("roll_snapshots", read)
         by_column = {
             "roll_rates": rolls,
             "roll_states": state_table(counted.accounts, rolls, states),
@@ -104,29 +117,21 @@ def _available(
     return columns, {_EVER: config.target.ever, _SCOPE: scope, _EXPOSURE: columns.balance_expression(config)}
 
 
-def _formulas(schema: Schema, expressions: dict[str, str | None]) -> Iterator[Formula]:
-    if ever := expressions[_EVER]:
-        yield Formula.condition(
-            schema.types, IS_BAD, in_any_case(schema.types, ever, _EVER), _EVER, null=False
-        )
+def _with_expressions(schema: Schema, expressions: dict[str, str | None], rows: Dataset) -> Dataset:
+    rows = with_target(schema, {_EVER: expressions[_EVER]}, rows)
     if scope := expressions[_SCOPE]:
-        yield Formula.condition(
-            schema.types, KEPT, in_any_case(schema.types, scope, _SCOPE), _SCOPE, null=False
-        )
+        rows = with_condition(rows, schema.types, KEPT, scope, _SCOPE)
     if balance := expressions[_EXPOSURE]:
-        yield Formula.value(schema.types, BALANCE, balance, _EXPOSURE)
+        rows = with_value(rows, schema.types, BALANCE, balance, _EXPOSURE)
+    return rows
 
 
-def _snapshot_notes(warehouse: Warehouse, book: Book) -> Iterator[str]:
+def _snapshot_notes(book: Book) -> Iterator[str]:
     calendar, days = book.finder.calendar, book.days
     if missing := calendar.missing(days, days[0], days[-1]):
         yield f"There is no snapshot for {calendar.listed(missing)}, so no move is counted into or out of it."
     for each in book.partial:
         yield f"The snapshot of {each.day} is left out as incomplete: it has {each.rows:,} rows."
-    last = {run["as_of_date"]: run["outcome"] for run in warehouse.run_records() if run["job"] == "score"}
-    refused = {day for day, outcome in last.items() if outcome == "refused"} - set(warehouse.dates())
-    if read := sorted(day for day in refused if calendar.slot(day) in calendar.slot(days)):
-        yield f"Scoring refused {calendar.listed(read)}. Those rows are counted as they stand."
 
 
 def _row_notes(book: Book, counted: Counted, columns: RollColumns) -> Iterator[str]:

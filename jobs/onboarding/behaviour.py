@@ -6,8 +6,8 @@ from datetime import date
 
 import pandas as pd
 
-from credit_models.age import name_words
 from credit_models.behaviour.calendar import Calendar, Period
+from credit_models.behaviour.column_names import BALANCE, LIMIT, PAYMENT, named_like, only_one
 from credit_models.behaviour.observation import out_of_time_start
 from credit_models.scoring.names import spelled_out
 from scorehouse.jobs.config.expressions import columns_in, quoted
@@ -27,11 +27,6 @@ _SAMPLE_VALUES = 3_000_000
 # Longest first. The last few serve only where the history has room for nothing longer.
 _PERIODS, _SHORT_PERIODS = ("12 months", "6 months", "3 months"), ("2 months", "4 weeks", "7 days")
 _FEWEST_DATES_KEPT, _OFTEN_CHANGING, _MOST_COLUMNS = 1 / 3, 0.1, 12
-_BALANCE, _LIMIT, _PAYMENT = (
-    r"^(?!.*\blimit\b).*\b(bal|balance|bill|outstanding)\b",
-    r"\blimit\b",
-    r"\b(payments?|pmt|pymnt|paid|pay (amt|amount))\b",
-)
 Definition = dict[str, str]
 
 
@@ -157,13 +152,13 @@ def _columns(
 
 def _ratios(amounts: list[str]) -> dict[str, str]:
     """Where the names leave no doubt."""
-    balance, limit, payment = (
-        _in_sql(found[0]) if len(found) == 1 else None
-        for pattern in (_BALANCE, _LIMIT, _PAYMENT)
-        for found in [[name for name in amounts if re.search(pattern, name_words(name))]]
-    )
+    balance, limit, payment = (only_one(named_like(amounts, *each)) for each in (BALANCE, [LIMIT], [PAYMENT]))
     ratios = {"utilisation": (balance, limit), "payment_to_balance": (payment, balance)}
-    return {name: f"{top} / {bottom}" for name, (top, bottom) in ratios.items() if top and bottom}
+    return {
+        name: f"{_in_sql(top)} / {_in_sql(bottom)}"
+        for name, (top, bottom) in ratios.items()
+        if top and bottom
+    }
 
 
 def _rising_and_falling(sample: pd.DataFrame, names: list[str]) -> list[str]:

@@ -16,10 +16,9 @@ from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.gate.admission import Arrival
 from scorehouse.jobs.ingest.reader import Rows
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
-from scorehouse.jobs.ingest.snapshots.gathering import past_schema
 from scorehouse.jobs.ingest.snapshots.night import Night, missing_from, read_night
 from scorehouse.jobs.ingest.snapshots.standing import ADMITTED_CHECK, WHOLE_CHECK, Standing
-from scorehouse.jobs.ingest.snapshots.windows import LookBack
+from scorehouse.jobs.ingest.snapshots.windows import LookBack, past_schema
 from scorehouse.jobs.scoring.checks import check
 from scorehouse.jobs.warehouse.interface import Run, Warehouse
 from scorehouse.jobs.warehouse.manifest import Manifest
@@ -55,7 +54,7 @@ class NightReader:
         finder = Finder(self.engine, self.warehouse, self.config, schema, scratch, as_of, others)
         own, self._model = finder.on(as_of, self.named), arrival.schema
         self._require_unpublished(finder.calendar, own, as_of)
-        self._night = read_night(finder, own, schema, arrival.schema, scratch, arrival.scope, arrival.sides)
+        self._night = read_night(finder, own, schema, arrival.schema, arrival.scope, arrival.sides)
         self.run.stage("snapshots", self._night.table.assign(stale=False))
         return self._night.rows
 

@@ -1,12 +1,9 @@
 """Whether a run that nobody forced should score a date. People were told what is published, so little changes it."""
 
 import hashlib
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
-from typing import Any
 
 import pandas as pd
 
@@ -20,9 +17,10 @@ from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.formats.listing import Absent
 from scorehouse.jobs.ingest.inputs import files_at, files_of
 from scorehouse.jobs.ingest.snapshots.finding import Finder, NoSnapshot
-from scorehouse.jobs.ingest.snapshots.gathering import as_they_stand, hashed_columns, past_schema
+from scorehouse.jobs.ingest.snapshots.gathering import as_they_stand, hashed_columns
 from scorehouse.jobs.ingest.snapshots.marks import mark_dependents
-from scorehouse.jobs.ingest.snapshots.standing import Standing
+from scorehouse.jobs.ingest.snapshots.standing import Standing, withdrawn_runs
+from scorehouse.jobs.ingest.snapshots.windows import past_schema
 from scorehouse.jobs.scoring.attributes import live_schema
 from scorehouse.jobs.scoring.delivery import Delivery, published_deliveries, was_read_by
 from scorehouse.jobs.scoring.past import dated_inputs
@@ -90,7 +88,8 @@ def need_of(
         return Need(scored_by, False, _other_differences(config, before, scored_by, version))
     if path is None and correction:
         return Need(scored_by, False, f"it stands on {correction}, which was named with --input")
-    if path is None and files and _was_rolled_back(warehouse, before, partial(was_read_by, files=files)):
+    withdrawn = withdrawn_runs(warehouse, before.run.get("run_id"))
+    if path is None and files and any(was_read_by(run, files) for run in withdrawn):
         return Need(scored_by, False, "its drop was published and then rolled back")
     return Need(scored_by, True, "its drop has changed", path)
 
@@ -123,11 +122,9 @@ def _need_of_snapshots(
             return left if is_gone else Need(scored_by, True, "its snapshots can no longer be read", path)
     if before.named_input and not path and own.file.path != before.named_input:
         return Need(scored_by, False, f"it stands on {before.named_input}, which was named with --input")
-    if (
-        not path
-        and fingerprint != before.run["input_fingerprint"]
-        and _was_rolled_back(warehouse, before, lambda run: run["input_fingerprint"] == fingerprint)
-    ):
+    is_other = not path and fingerprint != before.run["input_fingerprint"]
+    withdrawn = withdrawn_runs(warehouse, before.run["run_id"]) if is_other else []
+    if any(run["input_fingerprint"] == fingerprint for run in withdrawn):
         return Need(scored_by, False, "its snapshot was published and then rolled back")
     # A past that the gate would object to is no reason to restate.
     objections = Standing.of(warehouse, finder.calendar, found[:-1], past_schema(schema).read).objections
@@ -173,15 +170,3 @@ def _other_differences(config: Config, before: Delivery, scored_by: str, version
     if before.run.get("config_fingerprint") not in (None, config_fingerprint(config, before.as_of)):
         return "the config or the suite has changed since; --force restates it"
     return ""
-
-
-def _was_rolled_back(
-    warehouse: Warehouse, before: Delivery, is_of_the_drop: Callable[[dict[str, Any]], bool]
-) -> bool:
-    """Only a rollback leaves a run in place after a later one has published."""
-    return any(
-        (run["job"], run["as_of_date"], run["outcome"]) == ("score", before.as_of, "succeeded")
-        and is_of_the_drop(run)
-        and run["started_at"] > before.run.get("started_at", run["started_at"])
-        for run in warehouse.run_records()
-    )

@@ -204,7 +204,7 @@ RUN_TABLES = {
     "swap_sets": schema_of(**_COMPARED, swap_set=TEXT, **_SWAPPED),
     "swap_decisions": schema_of(**_COMPARED, decision_a=TEXT, decision_b=TEXT, **_SWAPPED),
     "swap_grades": schema_of(**_COMPARED, grade_a=TEXT, grade_b=TEXT, **_SWAPPED),
-    # `rollrates`. `stale` says that a later run has replaced the rows.
+    # `rollrates`. `stale` says that a later run has replaced the rows, or that a snapshot has changed since.
     "roll_rates": schema_of(
         column_name=TEXT,
         from_date=DATE,
@@ -220,6 +220,7 @@ RUN_TABLES = {
     "vintages": schema_of(
         cohort=DATE, months_on_book=COUNT, accounts=COUNT, bads=COUNT, bad_rate=NUMBER, stale=FLAG
     ),
+    "roll_snapshots": schema_of(snapshot_date=DATE, source_file=TEXT, rows=COUNT, hashes=TEXT),
     "roll_summary": schema_of(
         column_name=TEXT,
         measured_at=pa.timestamp("us", tz="UTC"),

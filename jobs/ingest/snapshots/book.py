@@ -1,9 +1,10 @@
 """Every snapshot that a portfolio has, in its history and its drops, with no model to say how they are spaced."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
+from itertools import groupby
 from typing import Self
 
 import pandas as pd
@@ -76,15 +77,14 @@ class Book:
         """The snapshots that are without one of these."""
         return [each.day for each in self.snapshots if _lacks(each, columns)]
 
-    def rows(self, schema: Schema, needed: Iterable[str], scratch: Location) -> Dataset:
+    def rows(self, schema: Schema, needed: Iterable[str]) -> Dataset:
         """KEY, CAUSE and what the schema reads. Unless it is `needed`, a column that a file lacks is null."""
-        parts, optional = list[Part](), set(schema.read) - set(needed)
-        for file, snapshot in {each.file: each for each in self.snapshots}.items():
-            absent = {name: ARROW_TYPES[schema.types[name]] for name in _lacks(snapshot, optional)}
-            days = [day for each in self.snapshots if each.file is file for day in each.days]
-            rows, _ = file.rows(days, schema.only(set(schema.read) - set(absent)))
-            parts += rows.then(partial(_with_nulls, absent)).select([KEY, CAUSE, *schema.read]).as_parts()
-        return Dataset(self.snapshots[0].file.source.engine, parts, scratch)
+        parts, optional = list[Part](), sorted(set(schema.read) - set(needed))
+        for absent, alike in groupby(self.snapshots, lambda each: _lacks(each, optional)):
+            rows, _ = self.finder.rows(list(alike), schema.only(set(schema.read) - set(absent)))
+            nulls = partial(_with_nulls, {name: ARROW_TYPES[schema.types[name]] for name in absent})
+            parts += rows.then(nulls).select([KEY, CAUSE, *schema.read]).as_parts()
+        return replace(rows, parts=parts)
 
 
 def _is_under_way(calendar: Calendar, before: Snapshot, last: Snapshot) -> bool:

@@ -12,9 +12,11 @@ from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings, dated, is_dated
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema
+from scorehouse.jobs.engines.dataset import Dataset, Part
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, ScorehouseError
 from scorehouse.jobs.ingest.arrival import drop_dates, is_there, missing_marker, source_of
+from scorehouse.jobs.ingest.beside import Side
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.formats.stored_table import Since
 from scorehouse.jobs.ingest.inputs import files_of
@@ -142,6 +144,17 @@ class Finder:
         return sorted(
             [*delivered, *(day for place, day in others.items() if day > latest.get(place, date.min))]
         )
+
+    def rows(
+        self, snapshots: Sequence[Snapshot], schema: Schema, sides: Sequence[Side] = ()
+    ) -> tuple[Dataset, dict[str, str]]:
+        """Those of all these snapshots, and why a side cannot be read."""
+        parts, unread = list[Part](), dict[str, str]()
+        for file in dict.fromkeys(each.file for each in snapshots):
+            days = [day for each in snapshots if each.file is file for day in each.days]
+            rows, lacking = file.rows(days, schema, sides)
+            parts, unread = parts + rows.as_parts(), unread | lacking
+        return Dataset(self._engine, parts, self._scratch), unread
 
     @property
     def records(self) -> list[dict[str, Any]]:

@@ -1,10 +1,8 @@
-"""Read some snapshots as one set of rows, and tell by their content whether they have changed."""
+"""Checksums of snapshots, which tell by content whether one has changed."""
 
 import hashlib
 import json
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import date
 from functools import partial
 
 import numpy as np
@@ -14,38 +12,17 @@ import pyarrow as pa
 from credit_models.behaviour.calendar import Calendar
 from credit_models.behaviour.panel import run_starts
 from scorehouse.jobs.config.schema import Schema
-from scorehouse.jobs.engines.dataset import Dataset, Part, Total
-from scorehouse.jobs.ingest.beside import Side
+from scorehouse.jobs.engines.dataset import Total
 from scorehouse.jobs.ingest.hashing import xxhash64
 from scorehouse.jobs.ingest.names import CAUSE
 from scorehouse.jobs.ingest.snapshots.accounts import days_of
-from scorehouse.jobs.ingest.snapshots.files import SnapshotFile
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
 from scorehouse.jobs.ingest.snapshots.shuffle import key_hashes
+from scorehouse.jobs.ingest.snapshots.windows import past_schema
 from scorehouse.jobs.ingest.typed import is_unsound
 
 # By slot, a sum of hashes for each column that is read.
 Hashes = dict[int, np.ndarray]
-
-
-def past_schema(schema: Schema) -> Schema:
-    """What is read of earlier snapshots."""
-    assert schema.snapshots
-    return schema.only([schema.snapshots.date, *schema.windows])
-
-
-def gathered(
-    snapshots: Sequence[Snapshot], schema: Schema, sides: Sequence[Side] = ()
-) -> tuple[list[Part], dict[str, str]]:
-    """The parts of a dataset of their rows, and why a side cannot be read."""
-    days: dict[SnapshotFile, list[date | None]] = defaultdict(list)
-    for each in snapshots:
-        days[each.file] += each.days
-    parts, unread = list[Part](), dict[str, str]()
-    for file, own in days.items():
-        rows, lacking = file.rows(own, schema, sides)
-        parts, unread = parts + rows.as_parts(), unread | lacking
-    return parts, unread
 
 
 def hashes_of(schema: Schema) -> Total[Hashes]:
@@ -103,8 +80,8 @@ def snapshot_table(snapshots: Sequence[Snapshot], schema: Schema, hashes: Total[
 
 def as_they_stand(finder: Finder, own: Snapshot, schema: Schema) -> tuple[pd.DataFrame, str]:
     """The same for a snapshot and its past, by a scan of their own; and the fingerprint that a night would record."""
-    past, last = finder.past_of(own, schema), _hashed([own], schema)
-    table = pd.concat([_hashed(past, past_schema(schema)), last]) if past else last
+    past, last = finder.past_of(own, schema), _hashed(finder, [own], schema)
+    table = pd.concat([_hashed(finder, past, past_schema(schema)), last]) if past else last
     return table, own.file.source.files.fingerprint if own.is_alone else fingerprint_of(last)
 
 
@@ -112,9 +89,8 @@ def hashed_columns(row: Mapping[str, str]) -> set[str]:
     return {name.rpartition(" ")[0] for name in json.loads(row["hashes"])}
 
 
-def _hashed(snapshots: Sequence[Snapshot], schema: Schema) -> pd.DataFrame:
-    hashes, source = hashes_of(schema), snapshots[0].file.source
-    Dataset(source.engine, gathered(snapshots, schema)[0], source.scratch).measuring(hashes).count()
+def _hashed(finder: Finder, snapshots: Sequence[Snapshot], schema: Schema) -> pd.DataFrame:
+    finder.rows(snapshots, schema)[0].total(hashes := hashes_of(schema))
     return snapshot_table(snapshots, schema, hashes)
 
 

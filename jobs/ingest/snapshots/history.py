@@ -23,8 +23,8 @@ from scorehouse.jobs.ingest.names import CAUSE, FIRST_DATE, KEY, LABEL, LEFT_OUT
 from scorehouse.jobs.ingest.reader import Rows, rows_from, with_found_answers
 from scorehouse.jobs.ingest.snapshots.accounts import panel_of
 from scorehouse.jobs.ingest.snapshots.counts import SnapshotCounts
-from scorehouse.jobs.ingest.snapshots.outcomes import CLOSED, Labelling, first_reason, target_formulas
-from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, with_windows
+from scorehouse.jobs.ingest.snapshots.outcomes import CLOSED, Labelling, first_reason, with_target
+from scorehouse.jobs.ingest.snapshots.windows import Windows, with_windows
 from scorehouse.jobs.ingest.source import Source
 from scorehouse.jobs.storage.location import Location
 
@@ -72,11 +72,10 @@ def read_snapshots(
     calendar = timeline.calendar
     schema = schema.model_copy(update={"snapshots": Snapshots(date=dating, every=str(calendar.every))})
 
-    rows = with_windows(
-        typed, counts.value.rows, schema, calendar, target_formulas(schema, target) if target else ()
-    )
+    finish = partial(with_target, schema, target.conditions if target else {})
+    rows = with_windows(typed, counts.value.rows, schema, calendar, finish)
     labelling = _labelling(target, schema, timeline, counts.value, until) if target else None
-    rows = rows.then(partial(_observed, dating, Windows.of(schema), timeline, labelling))
+    rows = rows.then(partial(_observed, dating, Windows.of(schema, calendar), timeline, labelling))
     added = [FIRST_DATE, SHORT_PAST, LEFT_OUT, *[LABEL, CLOSED] * bool(target)]
     return replace(rows_from(source, schema, rows, "named", counts.value.rows), added=added), timeline
 
@@ -120,10 +119,7 @@ def _observed(
     dating: str, windows: Windows, timeline: Timeline, labelling: Labelling | None, batch: pa.Table
 ) -> pa.Table:
     panel, at = panel_of(batch, dating, timeline.calendar), np.arange(len(batch))
-    back, outcomes = (
-        LookBack.of(timeline.calendar, windows.schema),
-        labelling(batch, panel, at) if labelling else {},
-    )
+    back, outcomes = windows.back, labelling(batch, panel, at) if labelling else {}
     left_out = first_reason(
         {
             BEFORE_HISTORY: panel.by_day(partial(back.precedes, timeline.days[0])),

@@ -21,11 +21,10 @@ from scorehouse.jobs.ingest.names import CAUSE, KEY, LABEL, LEFT_OUT
 from scorehouse.jobs.ingest.snapshots.accounts import panel_of
 from scorehouse.jobs.ingest.snapshots.counts import SnapshotCounts
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
-from scorehouse.jobs.ingest.snapshots.gathering import fingerprint_of, gathered, hashes_of, snapshot_table
-from scorehouse.jobs.ingest.snapshots.outcomes import Labelling, target_formulas
+from scorehouse.jobs.ingest.snapshots.gathering import fingerprint_of, hashes_of, snapshot_table
+from scorehouse.jobs.ingest.snapshots.outcomes import Labelling, with_target
 from scorehouse.jobs.ingest.snapshots.standing import Standing
 from scorehouse.jobs.ingest.snapshots.windows import with_windows
-from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ class LaterOutcomes:
 
 
 def outcomes_after(
-    warehouse: Warehouse, finder: Finder, as_of: date, schema: Schema, target: Target, scratch: Location
+    warehouse: Warehouse, finder: Finder, as_of: date, schema: Schema, target: Target
 ) -> LaterOutcomes:
     """`schema` has what the target reads."""
     calendar, within, own = finder.calendar, Period.of(str(target.within)), finder.as_published(as_of)
@@ -60,7 +59,7 @@ def outcomes_after(
     snapshots = [*finder.past_of(own, schema), own, *later]
     dating, hashes = own.file.dating, hashes_of(schema)
     counts = SnapshotCounts.total(dating, list(schema.read))
-    rows = Dataset(own.file.source.engine, gathered(snapshots, schema)[0], scratch)
+    rows = finder.rows(snapshots, schema)[0]
     rows = rows.select([KEY, CAUSE, *schema.read]).measuring(hashes, counts).stored()
     finder.require_unchanged()
     table = snapshot_table(snapshots, schema, hashes)
@@ -68,7 +67,9 @@ def outcomes_after(
     for fault in _faults([own, *later], calendar, counts.value, standing):
         raise DataRefused(f"The outcomes of {as_of} cannot be told. {fault}")
 
-    rows = with_windows(rows, counts.value.rows, schema, calendar, target_formulas(schema, target))
+    rows = with_windows(
+        rows, counts.value.rows, schema, calendar, partial(with_target, schema, target.conditions)
+    )
     rows = rows.then(partial(_labelled, dating, calendar, Labelling(target, schema, days[-1]), own.days))
     return LaterOutcomes(rows.stored(), later[-1].file.path, fingerprint_of(table))
 

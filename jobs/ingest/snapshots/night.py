@@ -26,15 +26,12 @@ from scorehouse.jobs.ingest.snapshots.counts import SnapshotCounts
 from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
 from scorehouse.jobs.ingest.snapshots.gathering import (
     fingerprint_of,
-    gathered,
     hashes_of,
-    past_schema,
     snapshot_table,
 )
 from scorehouse.jobs.ingest.snapshots.shuffle import KEY_HASH, with_key_hashes
-from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, remaining_formulas
+from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, past_schema, remaining_formulas
 from scorehouse.jobs.ingest.typed import with_cause
-from scorehouse.jobs.storage.location import Location
 
 MISDATED, REJECTED_PAST = "dated outside the snapshot", "an earlier snapshot of the account was rejected"
 _FOUND = "__found"
@@ -88,7 +85,6 @@ def read_night(
     own: Snapshot,
     schema: Schema,
     model: Schema,
-    scratch: Location,
     scope: str | None = None,
     sides: Sequence[Side] = (),
 ) -> Night:
@@ -97,7 +93,7 @@ def read_night(
     looking_back = [each.of_past() for each in sides if each.schema.windows]
     start = LookBack.of(calendar, schema, *(each.schema for each in looking_back))(own.days[0]).item()
     past = finder.before(own, start)
-    parts, unread_before = gathered(past, narrow, looking_back)
+    earlier, unread_before = finder.rows(past, narrow, looking_back)
     days = file.rows_by_day.index if own.is_alone else own.days
     tonight, unread = file.rows([*days, None], schema, sides)
     unread = unread_before | unread
@@ -105,13 +101,13 @@ def read_night(
     own_hashes, past_hashes, watched = hashes_of(schema), hashes_of(narrow), list(past_schema(model).read)
     counts = [SnapshotCounts.total(file.dating, watched) for _ in range(2)]
     tonight = tonight.then(partial(_with_misdated, file.dating, own.days)).measuring(own_hashes, counts[0])
-    earlier = Dataset(tonight.engine, parts, scratch).then(with_key_hashes).measuring(past_hashes, counts[1])
+    earlier = earlier.then(with_key_hashes).measuring(past_hashes, counts[1])
     figures = _Figures(
         file.dating,
         np.datetime64(own.day),
         LookBack.of(calendar, model),
-        Windows.of(schema),
-        [(each, Windows.of(each.schema)) for each in looking_back if each.name not in unread],
+        Windows.of(schema, calendar),
+        [(each, Windows.of(each.schema, calendar)) for each in looking_back if each.name not in unread],
     )
     rows = _with_figures(tonight.stored(), earlier, sum(each.rows for each in (*past, own)), figures)
     count = rows.select([PLACE]).count()
@@ -180,7 +176,7 @@ class _Figures:
         for side, windows in self.sides:
             own = side(batch)
             causes = pc.coalesce(own[CAUSE], batch[CAUSE])
-            figures = _read(windows, LookBack.of(panel.calendar, side.schema), own, causes, panel, at)
+            figures = _read(windows, windows.back, own, causes, panel, at)
             columns |= {side_column(side.name, name): values for name, values in figures.items()}
         return pa.table(columns)
 

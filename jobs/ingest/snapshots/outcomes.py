@@ -13,30 +13,25 @@ from credit_models.behaviour.calendar import Period
 from credit_models.behaviour.observation import is_obscured
 from credit_models.behaviour.panel import Panel
 from scorehouse.jobs.config.data import Target
-from scorehouse.jobs.config.expressions import in_any_case
 from scorehouse.jobs.config.schema import Schema
-from scorehouse.jobs.ingest.computed import Formula
+from scorehouse.jobs.engines.dataset import Dataset
+from scorehouse.jobs.ingest.computed import with_condition
 from scorehouse.jobs.ingest.names import CAUSE, LABEL, LEFT_OUT
 from scorehouse.jobs.ingest.typed import is_unsound
 
 ALREADY_BAD, NOT_RUN_OUT = "already bad", "outcome period has not run out"
 # Whether the account has left the snapshots within the period, without having been bad.
 CLOSED = "__closed"
-_CONDITIONS = {"target.ever": "__ever", "target.indeterminate": "__indeterminate"}
+IS_BAD = "__ever"
+_CONDITIONS = {"target.ever": IS_BAD, "target.indeterminate": "__indeterminate"}
 
 
-def target_formulas(schema: Schema, target: Target) -> list[Formula]:
-    return [
-        Formula.condition(
-            schema.types,
-            _CONDITIONS[setting],
-            in_any_case(schema.types, condition, setting),
-            setting,
-            null=False,
-        )
-        for setting, condition in target.conditions.items()
-        if condition
-    ]
+def with_target(schema: Schema, conditions: Mapping[str, str | None], rows: Dataset) -> Dataset:
+    """Adds whether each of the target's conditions, which are given by their setting, holds in a row."""
+    for setting, condition in conditions.items():
+        if condition:
+            rows = with_condition(rows, schema.types, _CONDITIONS[setting], condition, setting)
+    return rows
 
 
 def first_reason(reasons: Mapping[str, np.ndarray]) -> pa.Array:
@@ -55,7 +50,7 @@ class Labelling:
     missing: Sequence[date] = ()
 
     def __call__(self, batch: pa.Table, panel: Panel, at: np.ndarray) -> dict[str, pa.Array]:
-        """LABEL, LEFT_OUT and CLOSED for these rows of a batch that has the `target_formulas`."""
+        """LABEL, LEFT_OUT and CLOSED for these rows of a batch that came through `with_target`."""
         calendar, within = panel.calendar, Period.of(str(self.target.within))
         ever, between = (
             batch[name].to_numpy() if name in batch.column_names else np.zeros(len(batch), bool)

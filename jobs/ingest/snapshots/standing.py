@@ -36,7 +36,7 @@ class Standing:
                 continue
             if not differ(own, read):
                 published.add(read["snapshot_date"])
-            elif how := _how_it_was_corrected(warehouse, runs, own):
+            elif how := _how_it_was_corrected(warehouse, own):
                 objections[read["snapshot_date"]] = (
                     f"{own['as_of_date']} was {how}, and {read['source_file']} does not hold the snapshot that it "
                     "stands on. Put that back, or score the date again."
@@ -66,19 +66,27 @@ def by_slot(calendar: Calendar, found: pd.DataFrame) -> dict[int, Row]:
     return {int(calendar.slot(row["snapshot_date"])): row for row in found.to_dict("records") if row["rows"]}
 
 
+def withdrawn_runs(warehouse: Warehouse, published: str | None) -> list[dict[str, Any]]:
+    """The later runs for a published run's date. Only a rollback leaves it in place once those have succeeded."""
+    runs = [run for run in warehouse.run_records() if run["job"] == "score"]
+    return [
+        run
+        for own in runs
+        if own["run_id"] == published
+        for run in runs
+        if (run["as_of_date"], run["outcome"]) == (own["as_of_date"], "succeeded")
+        and run["started_at"] > own["started_at"]
+    ]
+
+
 def _own_rows(warehouse: Warehouse, dates: list[date]) -> Iterator[Row]:
     recorded = warehouse.read_dated("snapshots", dates).sort_values("snapshot_date")
     yield from recorded.groupby("as_of_date").tail(1).to_dict("records")
 
 
-def _how_it_was_corrected(warehouse: Warehouse, runs: list[dict[str, Any]], own: Row) -> str | None:
+def _how_it_was_corrected(warehouse: Warehouse, own: Row) -> str | None:
     """In either case its drop is known to be wrong."""
-    done = [
-        run["run_id"]
-        for run in runs
-        if (run["as_of_date"], run["outcome"]) == (own["as_of_date"], "succeeded")
-    ]
-    if own["run_id"] in done[:-1]:
+    if withdrawn_runs(warehouse, own["run_id"]):
         return "rolled back"
     is_named = warehouse.read_dated("deliveries", [own["as_of_date"]])["named_input"].any()
     return f"scored from {own['source_file']}" if is_named else None

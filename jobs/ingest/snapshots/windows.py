@@ -1,6 +1,6 @@
 """A schema's figures over accounts' snapshots. Training, nights and back-tests all get them here."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import reduce
@@ -74,10 +74,11 @@ class Windows:
     early: Sequence[Formula]
     work: Sequence[Step | _Figure]
     nested: Collection[str]
+    back: LookBack
 
     @classmethod
-    def of(cls, schema: Schema) -> Self:
-        schema = schema.only(schema.windows)
+    def of(cls, schema: Schema, calendar: Calendar) -> Self:
+        schema, back = schema.only(schema.windows), LookBack.of(calendar, schema)
         derived = {each.name: each for each in derived_formulas(schema)}
         of_rows, work, made = list[Formula](), list[Step | _Figure](), set[str]()
         for name, expression in schema.computed.items():
@@ -93,9 +94,9 @@ class Windows:
         below = (schema.only(schema.sources(each.of)).windows for each in schema.windows.values())
         nested = {name for each in below for name in each}
         try:
-            return cls(schema, (), [*(each.step() for each in of_rows), *work], nested)
+            return cls(schema, (), [*(each.step() for each in of_rows), *work], nested, back)
         except Untranslatable:
-            return cls(schema, of_rows, work, nested)
+            return cls(schema, of_rows, work, nested, back)
 
     def prepared(self, rows: Dataset) -> Dataset:
         return with_formulas(rows, self.early)
@@ -132,7 +133,7 @@ class Windows:
         """Whether an earlier row that the figures need was rejected, other than for a column that they do not read."""
         if causes.null_count == len(causes):
             return np.zeros(len(at), bool)
-        spans = panel.since(LookBack.of(panel.calendar, self.schema), at)
+        spans = panel.since(self.back, at)
         return Spans(spans.starts, at).count(is_unsound(causes, self.schema.read)) > 0
 
 
@@ -164,19 +165,25 @@ def _between_windows(formula: Formula) -> Step:
 
 
 def with_windows(
-    rows: Dataset, count: int, schema: Schema, calendar: Calendar, formulas: Sequence[Formula] = ()
+    rows: Dataset, count: int, schema: Schema, calendar: Calendar, finish: Callable[[Dataset], Dataset]
 ) -> Dataset:
-    """So many typed rows as whole accounts in order of date, with all of the schema's columns and these formulas."""
+    """So many typed rows as whole accounts in order of date, with the schema's columns and what `finish` adds."""
     assert schema.snapshots
-    windows, dating = Windows.of(schema), schema.snapshots.date
+    windows, dating = Windows.of(schema, calendar), schema.snapshots.date
 
     def figured(batch: pa.Table) -> pa.Table:
         return assigned(batch, windows(batch, panel_of(batch, dating, calendar), np.arange(len(batch))))
 
     rows = by_account([windows.prepared(rows)], count, dating).then(figured)
-    computed = with_formulas(rows, [*remaining_formulas(schema, windows.schema.derived), *formulas])
+    computed = finish(with_formulas(rows, remaining_formulas(schema, windows.schema.derived)))
     # A formula that only Spark computes scatters the accounts.
     return computed if computed.parts is rows.parts else by_account([computed], count, dating)
+
+
+def past_schema(schema: Schema) -> Schema:
+    """What is read of earlier snapshots."""
+    assert schema.snapshots
+    return schema.only([schema.snapshots.date, *schema.windows])
 
 
 def remaining_formulas(schema: Schema, done: Mapping[str, object]) -> list[Formula]:
