@@ -1,11 +1,14 @@
-"""Mark the facts that rest on a run which is no longer published, and clear the mark when it is again."""
+"""Mark the facts that rest on a run or a snapshot which has been replaced, and clear the mark when it is back."""
 
 from datetime import date
 from itertools import pairwise
+from typing import Any
 
 import pandas as pd
 
-from scorehouse.jobs.warehouse.interface import Warehouse
+from credit_models.behaviour.calendar import Calendar
+from scorehouse.jobs.ingest.snapshots.standing import Row, by_slot, differ
+from scorehouse.jobs.warehouse.interface import Warehouse, run_record
 
 # What rests on several dates is written under this lock, so that the last writer has seen every date.
 ACROSS_DATES = "monitoring"
@@ -40,3 +43,41 @@ def mark_backtests(warehouse: Warehouse) -> tuple[pd.DataFrame, set[date]]:
         for table in ("backtest_grades", "backtests"):
             warehouse.amend(table, test.run_id, stale=test.stale)
     return tests, set(changed["as_of_date"])
+
+
+def latest_rolls(warehouse: Warehouse) -> list[dict[str, Any]]:
+    """The last row of `roll_summary` for each column, latest first. The vintages in use are the first one's."""
+    summaries = warehouse.read_runs("roll_summary").sort_values("measured_at", ascending=False)
+    return summaries.drop_duplicates("column_name").to_dict("records")
+
+
+def mark_rolls(warehouse: Warehouse, dates: list[date]) -> None:
+    """Roll rates and vintages are stale once a date has been scored from a snapshot other than they had."""
+    if not (summaries := latest_rolls(warehouse)):
+        return
+    scored = warehouse.read_dated("snapshots", dates).query("rows > 0 and not stale").to_dict("records")
+    for summary in summaries:
+        if (stale := _is_overtaken(warehouse, summary, scored)) != summary["stale"]:
+            for table in (
+                "roll_rates",
+                "roll_states",
+                *["vintages"] * (summary is summaries[0]),
+                "roll_summary",
+            ):
+                warehouse.amend(table, summary["run_id"], stale=stale)
+
+
+def _is_overtaken(warehouse: Warehouse, summary: Row, scored: list[Row]) -> bool:
+    calendar = Calendar.of(summary["every"])
+    counted = by_slot(calendar, warehouse.read_runs("roll_snapshots", summary["run_id"]))
+
+    def is_news(row: Row) -> bool:
+        if own := counted.get(slot := int(calendar.slot(row["snapshot_date"]))):
+            # Of several drops in a month, only the last is counted.
+            return row["snapshot_date"] >= own["snapshot_date"] and differ(own, row)
+        # One after the last leaves the earlier moves as they are.
+        return bool(counted) and slot < max(counted)
+
+    # Where an earlier run had another snapshot, it is the scores that are out of date.
+    runs = (run_record(warehouse, each) for each in {row["run_id"] for row in scored if is_news(row)})
+    return any(run["started_at"] > summary["measured_at"] for run in runs if run)

@@ -11,6 +11,7 @@ from credit_models.behaviour.calendar import Calendar
 from credit_models.behaviour.rolls import forward_rates, pooled
 from credit_models.behaviour.vintages import curves
 from scorehouse.jobs.config.portfolio import Config
+from scorehouse.jobs.monitoring.staleness import latest_rolls
 from scorehouse.jobs.reports.findings import Finding
 from scorehouse.jobs.warehouse.interface import Warehouse
 
@@ -100,8 +101,7 @@ class Vintages:
 
 def read_rolls(warehouse: Warehouse, config: Config) -> tuple[list[Rolls], Vintages | None]:
     """The last run of each column, latest first, and the latest's vintages."""
-    found = warehouse.read_runs("roll_summary").sort_values("measured_at", ascending=False)
-    summaries = found.drop_duplicates("column_name").head(_MOST_COLUMNS).to_dict("records")
+    summaries = latest_rolls(warehouse)[:_MOST_COLUMNS]
     rolls = [Rolls.read(warehouse, config, each) for each in summaries]
     return rolls, Vintages.read(warehouse, config, summaries[0]) if summaries else None
 
@@ -111,7 +111,16 @@ def roll_findings(
 ) -> Iterator[Finding]:
     for summary in (each.summary for each in rolls):
         slot = Calendar.of(summary["every"]).slot
-        if dates and slot(dates[-1]) > slot(summary["last_date"]):
+        if summary["stale"]:
+            also = " and the vintages" * bool(
+                vintages and vintages.summary is summary and len(vintages.rates)
+            )
+            yield Finding(
+                "stale",
+                f"A snapshot has come or changed since the roll rates by {summary['column_name']}{also} were measured.",
+                summary["command"],
+            )
+        elif dates and slot(dates[-1]) > slot(summary["last_date"]):
             yield Finding(
                 "stale",
                 f"The roll rates by {summary['column_name']} end at {summary['last_date']}, "

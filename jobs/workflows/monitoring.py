@@ -9,7 +9,7 @@ from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.monitoring.backtest import BacktestRun, backtest_date
 from scorehouse.jobs.monitoring.monitor import monitor_date
-from scorehouse.jobs.monitoring.staleness import ACROSS_DATES, mark_backtests, mark_migrations
+from scorehouse.jobs.monitoring.staleness import ACROSS_DATES, mark_backtests, mark_migrations, mark_rolls
 from scorehouse.jobs.reports.backtest import backtest_page
 from scorehouse.jobs.reports.monitoring import monitoring_page
 from scorehouse.jobs.scoring.score import ScoringRun
@@ -54,6 +54,7 @@ def refresh_monitoring(warehouse: Warehouse, config: Config, *, only: date | Non
     with warehouse.locked(ACROSS_DATES):
         dates = warehouse.dates()
         mark_migrations(warehouse, dates, only)
+        mark_rolls(warehouse, dates)
         backtests, changed = mark_backtests(warehouse)
         for as_of in changed:
             backtest_page(warehouse, config, as_of)

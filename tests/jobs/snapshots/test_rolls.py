@@ -9,7 +9,7 @@ import pytest
 
 from scorehouse.jobs.demo.cards import card_snapshots
 from scorehouse.jobs.ingest.snapshots import shuffle
-from tests.jobs.snapshots.cards import DAYS
+from tests.jobs.snapshots.cards import DAYS, MONTHS
 from tests.pages import Page
 from tests.portfolio import Portfolio
 
@@ -234,6 +234,35 @@ def test_the_page_asks_for_a_refresh_once_a_later_date_is_published(cards):
     aside.rename(drop)
     cards.succeed("rollrates", "--by", "mean_use", "--cuts", "0.3,0.6")
     assert "is published. Run" not in page_of(cards).text
+
+
+def test_a_restated_snapshot_makes_them_stale_and_a_rollback_restores_them(cards):
+    def marks():
+        tables = ("roll_rates", "roll_states", "vintages", "roll_summary")
+        latest = "select stale from {} where run_id = (select arg_max(run_id, measured_at) from roll_summary)"
+        return {stale for table in tables for stale in cards.query(latest.format(table))["stale"]}
+
+    cards.succeed("rollrates", "--by", "dpd")
+    cards.scored(day=DAYS[-2])
+    assert marks() == {False}
+    cards.write_drop(DAYS[-2], MONTHS[-2].assign(dpd=MONTHS[-2]["dpd"].clip(0, 45)))
+    cards.scored("--accept", "restated", day=DAYS[-2])
+    assert marks() == {True}
+    assert "and the vintages were measured. Run scorehouse rollrates --by dpd" in page_of(cards).text
+    cards.succeed("rollback", "--date", DAYS[-2])
+    assert marks() == {False}
+    assert "2025-11-30 was rolled back" in cards.succeed("rollrates", "--by", "dpd")
+    assert marks() == {False} and "were measured. Run" not in page_of(cards).text
+
+
+def test_a_late_snapshot_makes_them_stale_until_they_are_measured_again(cards):
+    (cards.folder / f"drops/{DAYS[-2]}.csv").unlink()
+    cards.succeed("rollrates", "--by", "dpd")
+    cards.write_drop(DAYS[-2], MONTHS[-2])
+    cards.scored()
+    assert not moves(cards)
+    cards.succeed("rollrates", "--by", "dpd")
+    assert {month for month, *_ in moves(cards)} == set(range(1, 12))
 
 
 @pytest.mark.parametrize(
