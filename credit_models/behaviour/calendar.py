@@ -111,7 +111,7 @@ class Calendar:
         """Whether no snapshot is due after `last` within the period that follows these days."""
         return self.moved(last, self.every) > self.moved(days, period)
 
-    def has_run_out(self, days: Days, period: Period, latest: date) -> np.ndarray:
+    def has_matured(self, days: Days, period: Period, latest: date) -> np.ndarray:
         # Where accounts have statement days of their own, the latest month may be under way.
         end = period.after(days)
         awaited = (self.slot(end) == self.slot(latest)) & (end > as_days(latest) + _SLACK)

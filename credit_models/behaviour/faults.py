@@ -14,7 +14,7 @@ def has_fallen(rows: float, expected: float) -> bool:
     return bool(rows < min(_FEWEST_KEPT * expected, expected - 3 * np.sqrt(expected)))
 
 
-def cut_off(rows: pd.Series) -> dict[date, str]:
+def truncated(rows: pd.Series) -> dict[date, str]:
     """Against two on each side, since a broken extract may be sent twice before anyone notices."""
     sizes = rows.tolist()
     return {
@@ -45,7 +45,7 @@ def left_blank(rows: pd.Series, blanks: pd.DataFrame) -> dict[date, str]:
     }
 
 
-def keyed_anew(accounts: pd.Series) -> dict[date, str]:
+def rekeyed(accounts: pd.Series) -> dict[date, str]:
     """From the set of each snapshot's keys, or of a sample that is drawn by key."""
     return {
         day: f"Most accounts of {day} are not in the snapshot of {earlier}. Likely cause: their keys are written in "

@@ -16,7 +16,7 @@ _FAR = 12
 _FEWEST_TRAINED_ON = _MOST_MISSING = 0.25
 
 
-def whole_snapshots(rows: pd.Series, calendar: Calendar) -> list[date]:
+def complete_snapshots(rows: pd.Series, calendar: Calendar) -> list[date]:
     """From the rows by date, the last date of each slot that has a snapshot.
 
     A last one that falls short of the trend is taken as partly delivered: the other accounts would pass for closed.
@@ -38,7 +38,7 @@ def whole_snapshots(rows: pd.Series, calendar: Calendar) -> list[date]:
     return sizes["day"].tolist()[: len(counts) - is_short]
 
 
-def is_obscured(days: Days, calendar: Calendar, within: Period, missing: Sequence[date]) -> np.ndarray:
+def has_too_many_gaps(days: Days, calendar: Calendar, within: Period, missing: Sequence[date]) -> np.ndarray:
     """Whether so many snapshots of the outcome period are missing that defaults would go unseen."""
     slots, start, end = (
         np.sort(calendar.slot(missing)),

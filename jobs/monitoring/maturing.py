@@ -24,7 +24,7 @@ def dates_due(warehouse: Warehouse) -> list[date]:
         manifest = manifests[scored[as_of]["model_version"]]
         if not (manifest.inputs.snapshots and (within := target_of(manifest).within)):
             return False
-        if not Calendar.of(manifest.inputs.snapshots.every).has_run_out(
+        if not Calendar.of(manifest.inputs.snapshots.every).has_matured(
             as_of, Period.of(within), max(published)
         ):
             return False

@@ -20,8 +20,8 @@ from scorehouse.jobs.ingest.inputs import record_inputs
 from scorehouse.jobs.ingest.labels import with_label
 from scorehouse.jobs.ingest.names import KEY, LABEL, LEFT_OUT
 from scorehouse.jobs.ingest.reader import read_rows
-from scorehouse.jobs.ingest.snapshots.finding import Finder
-from scorehouse.jobs.ingest.snapshots.later import outcomes_after
+from scorehouse.jobs.ingest.snapshots.backtest_outcomes import outcomes_after
+from scorehouse.jobs.ingest.snapshots.finder import SnapshotFinder
 from scorehouse.jobs.storage.location import Location, locate
 from scorehouse.jobs.warehouse.interface import PublishedRun, Run, Warehouse, run_record
 from scorehouse.jobs.warehouse.manifest import Manifest
@@ -74,7 +74,7 @@ def outcomes_of(
     trained = manifest.as_trained(config)
     schema = schema_for(trained, [], trained.target.conditions).dated_by(manifest.inputs.snapshots)
     log.info("Reading the snapshots after %s", as_of)
-    finder = Finder(engine, warehouse, config, schema, run.scratch, as_of)
+    finder = SnapshotFinder(engine, warehouse, config, schema, run.scratch, as_of)
     found = outcomes_after(warehouse, finder, as_of, schema, trained.target)
     counts = dict(zip(*found.rows.totals([LEFT_OUT]).to_pydict().values(), strict=True))
     rows = sum(counts.values())

@@ -24,16 +24,16 @@ BALANCE = "__exposure"
 _MOST_VALUES = 20_000
 
 
-class Counted(NamedTuple):
+class RollCounts(NamedTuple):
     moves: pd.DataFrame
     accounts: pd.Series
     cohorts: pd.Series
     # Rows, by what is odd in them.
-    oddities: pd.Series
+    anomalies: pd.Series
 
 
 @dataclass(frozen=True)
-class Counting:
+class RollCounter:
     """`state_reads` and `bad_reads` are the files' columns behind the state and behind IS_BAD."""
 
     steps: Steps
@@ -46,19 +46,19 @@ class Counting:
     bad_reads: Sequence[str]
 
     @property
-    def total(self) -> Total[Counted]:
+    def total(self) -> Total[RollCounts]:
         return Total(self._count, _added)
 
-    def _count(self, batch: pa.Table) -> Counted:
+    def _count(self, batch: pa.Table) -> RollCounts:
         rows, has_key = self._rows(batch), batch[KEY].is_valid().to_numpy()
-        oddities = {
+        anomalies = {
             "keyless": (~has_key).sum(),
             "negative": (rows["balance"] < 0).sum(),
             "blank": (rows["balance"].isna() & has_key).sum(),
         }
         rows = rows[has_key]
         counts = (count(rows, self.steps) for count in (count_moves, count_accounts, count_cohorts))
-        return Counted._make([*counts, pd.Series(oddities)])
+        return RollCounts._make([*counts, pd.Series(anomalies)])
 
     def _rows(self, batch: pa.Table) -> pd.DataFrame:
         def column(name: str | None, otherwise: object) -> np.ndarray:
@@ -89,8 +89,8 @@ class Counting:
         )
 
 
-def _added(first: Counted, second: Counted) -> Counted:
-    return Counted._make(one.add(other, fill_value=0) for one, other in zip(first, second, strict=True))
+def _added(first: RollCounts, second: RollCounts) -> RollCounts:
+    return RollCounts._make(one.add(other, fill_value=0) for one, other in zip(first, second, strict=True))
 
 
 def rows_by_value(name: str, reads: Sequence[str]) -> Total[pd.Series]:

@@ -18,13 +18,13 @@ from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.computed import with_condition, with_value
 from scorehouse.jobs.ingest.names import KEPT
-from scorehouse.jobs.ingest.snapshots.book import Book
-from scorehouse.jobs.ingest.snapshots.gathering import hashes_of, snapshot_table
+from scorehouse.jobs.ingest.snapshots.checksums import checksums_of, snapshot_table
 from scorehouse.jobs.ingest.snapshots.outcomes import with_target
-from scorehouse.jobs.ingest.snapshots.standing import Standing
+from scorehouse.jobs.ingest.snapshots.series import SnapshotSeries
+from scorehouse.jobs.ingest.snapshots.status import SnapshotStatus
 from scorehouse.jobs.ingest.snapshots.windows import with_windows
 from scorehouse.jobs.monitoring.roll_columns import RollColumns, RollOptions, states_of
-from scorehouse.jobs.monitoring.roll_scan import BALANCE, Counted, Counting, rows_by_value
+from scorehouse.jobs.monitoring.roll_scan import BALANCE, RollCounter, RollCounts, rows_by_value
 from scorehouse.jobs.monitoring.staleness import ACROSS_DATES
 from scorehouse.jobs.warehouse.interface import Run, Warehouse
 
@@ -38,46 +38,48 @@ def measure_rolls(engine: Engine, warehouse: Warehouse, config: Config, options:
     needed = schema_for(config, [dating, columns.by], {_EVER: ever})
     with warehouse.run("rollrates") as run:
         log.info("Finding the snapshots")
-        book = Book.find(engine, warehouse, config, needed, run.scratch)
-        steps, notes = Steps.of(book.finder.calendar, book.days), list(_snapshot_notes(book))
-        columns, expressions = _available(config, book, columns, notes)
+        series = SnapshotSeries.find(engine, warehouse, config, needed, run.scratch)
+        steps, notes = Steps.of(series.finder.calendar, series.days), list(_snapshot_notes(series))
+        columns, expressions = _available(config, series, columns, notes)
         schema = schema_for(config, filter(None, [dating, columns.by, columns.opened]), expressions)
         schema = schema.dated_by(Snapshots(date=dating, every=str(steps.calendar.every)))
 
         log.info("Counting moves and cohorts")
-        count = sum(each.rows for each in book.snapshots)
-        state_reads, hashes = list(schema.only([columns.by]).read), hashes_of(schema)
-        rows = book.rows(schema, needed.read).measuring(hashes)
+        count = sum(each.rows for each in series.snapshots)
+        state_reads, hashes = list(schema.only([columns.by]).read), checksums_of(schema)
+        rows = series.rows(schema, needed.read).measuring(hashes)
         values = rows_by_value(columns.by, state_reads)
         # A column of the files is surveyed as they are read. Any other takes a scan of its own.
         rows = rows.measuring(values) if columns.by in schema.read else rows
         rows = with_windows(
-            rows, count, schema, book.finder.calendar, partial(_with_expressions, schema, expressions)
+            rows, count, schema, series.finder.calendar, partial(_with_expressions, schema, expressions)
         )
         states = states_of(config, columns.by, rows.total(values), options)
         codes = config.columns[columns.opened].special_codes if columns.opened else []
         bad_reads = list(schema.read_by({_EVER: ever}).read)
         counted = rows.total(
-            Counting(steps, states, dating, columns.by, columns.opened, codes, state_reads, bad_reads).total
+            RollCounter(
+                steps, states, dating, columns.by, columns.opened, codes, state_reads, bad_reads
+            ).total
         )
-        book.finder.require_unchanged()
-        read = snapshot_table(book.snapshots, schema, hashes)
-        objections = Standing.of(warehouse, steps.calendar, read, schema.read).objections
+        series.finder.require_unchanged()
+        read = snapshot_table(series.snapshots, schema, hashes)
+        objections = SnapshotStatus.of(warehouse, steps.calendar, read, schema.read).objections
         notes += [f"{each} Its rows are counted as they stand." for each in objections.values()]
 
         if not states.is_ranked:
             states = states.ranked_by(risk_of(counted.moves, states))
             notes.append("The states are in order of how often they go bad. Give another order with --order.")
         rolls = roll_table(counted.moves, steps, states)
-        notes += _row_notes(book, counted, columns)
+        notes += _row_notes(series, counted, columns)
         if rolls.empty:
             raise DataRefused(" ".join(["No move from one snapshot to the next could be counted.", *notes]))
         vintages, on_cohorts = _vintages(counted, steps, ever, columns.opened)
         summary = {
             "measured_at": datetime.now(UTC),
-            "first_date": book.days[0],
-            "last_date": book.days[-1],
-            "snapshots": len(book.days),
+            "first_date": series.days[0],
+            "last_date": series.days[-1],
+            "snapshots": len(series.days),
             "every": str(steps.calendar.every),
             "balance": columns.balance,
             "opened": columns.opened,
@@ -98,19 +100,21 @@ def measure_rolls(engine: Engine, warehouse: Warehouse, config: Config, options:
 
 
 def _available(
-    config: Config, book: Book, columns: RollColumns, notes: list[str]
+    config: Config, series: SnapshotSeries, columns: RollColumns, notes: list[str]
 ) -> tuple[RollColumns, dict[str, str | None]]:
     """What the files allow, and the expressions to compute. A drop need hold only what its model reads."""
-    scope, listed = config.portfolio.filter, book.finder.calendar.listed
-    if lacking := book.lacking(schema_for(config, [], {_SCOPE: scope}).read):
+    scope, listed = config.portfolio.filter, series.finder.calendar.listed
+    if lacking := series.lacking(schema_for(config, [], {_SCOPE: scope}).read):
         notes.append(f"{_SCOPE} is not applied, since its columns are not there for {listed(lacking)}.")
         scope = None
-    if lacking := book.lacking(schema_for(config, [], {_EXPOSURE: columns.balance_expression(config)}).read):
+    if lacking := series.lacking(
+        schema_for(config, [], {_EXPOSURE: columns.balance_expression(config)}).read
+    ):
         notes.append(f"The balance, {columns.balance}, is not there for {listed(lacking)}.")
-        columns = replace(columns, balance=None) if lacking == book.days else columns
+        columns = replace(columns, balance=None) if lacking == series.days else columns
     elif not columns.balance:
         notes.append("No one column is plainly the balance. Name it with --balance.")
-    if columns.opened and book.lacking(schema_for(config, [columns.opened], {}).read) == book.days:
+    if columns.opened and series.lacking(schema_for(config, [columns.opened], {}).read) == series.days:
         notes.append(f"No snapshot has {columns.opened}.")
         columns = replace(columns, opened=None)
     notes += [f"Only the accounts within {_SCOPE} count."] * bool(scope)
@@ -126,18 +130,18 @@ def _with_expressions(schema: Schema, expressions: dict[str, str | None], rows: 
     return rows
 
 
-def _snapshot_notes(book: Book) -> Iterator[str]:
-    calendar, days = book.finder.calendar, book.days
+def _snapshot_notes(series: SnapshotSeries) -> Iterator[str]:
+    calendar, days = series.finder.calendar, series.days
     if missing := calendar.missing(days, days[0], days[-1]):
         yield f"There is no snapshot for {calendar.listed(missing)}, so no move is counted into or out of it."
-    for each in book.partial:
+    for each in series.partial:
         yield f"The snapshot of {each.day} is left out as incomplete: it has {each.rows:,} rows."
 
 
-def _row_notes(book: Book, counted: Counted, columns: RollColumns) -> Iterator[str]:
-    (rejected, away), odd = left_out(counted.moves), counted.oddities
+def _row_notes(series: SnapshotSeries, counted: RollCounts, columns: RollColumns) -> Iterator[str]:
+    (rejected, away), odd = left_out(counted.moves), counted.anomalies
     counts = {
-        "rows with no key or no date": odd["keyless"] + book.undated,
+        "rows with no key or no date": odd["keyless"] + series.undated,
         "moves into or out of a row that is repeated or cannot be read": rejected,
         "moves of accounts that skip a snapshot and come back": away,
     }
@@ -150,7 +154,7 @@ def _row_notes(book: Book, counted: Counted, columns: RollColumns) -> Iterator[s
 
 
 def _vintages(
-    counted: Counted, steps: Steps, ever: str | None, opened: str | None
+    counted: RollCounts, steps: Steps, ever: str | None, opened: str | None
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table, and what is to be said of it."""
     table = vintage_table(counted.cohorts, steps)

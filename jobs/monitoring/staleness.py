@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from credit_models.behaviour.calendar import Calendar
-from scorehouse.jobs.ingest.snapshots.standing import Row, by_slot, differ
+from scorehouse.jobs.ingest.snapshots.status import Row, by_slot, differ
 from scorehouse.jobs.warehouse.interface import Warehouse, run_record
 
 # What rests on several dates is written under this lock, so that the last writer has seen every date.

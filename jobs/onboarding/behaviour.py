@@ -49,7 +49,7 @@ def propose_behaviour(engine: Engine, config: Config, proposal: Proposal, scratc
     proposal.outcome_shares = outcomes.value_counts(normalize=True).to_dict()
 
     calendar, within = timeline.calendar, Period.of(str(config.target.within))
-    matured = [day for day in timeline.days if calendar.has_run_out(day, within, timeline.days[-1])]
+    matured = [day for day in timeline.days if calendar.has_matured(day, within, timeline.days[-1])]
     span = f"{len(timeline.days)} snapshots, taken {calendar}, from {timeline.days[0]} to {timeline.days[-1]}"
     if not matured:
         raise DataRefused(

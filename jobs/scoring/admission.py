@@ -28,7 +28,7 @@ from scorehouse.jobs.ingest.scope import undecided
 from scorehouse.jobs.scoring import checks, resaving
 from scorehouse.jobs.scoring.attributes import live_schema
 from scorehouse.jobs.scoring.delivery import published_deliveries
-from scorehouse.jobs.scoring.past import NightReader, dated_inputs
+from scorehouse.jobs.scoring.snapshots import SnapshotReader, dated_inputs
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import ModelVersion, Run, Warehouse
 
@@ -64,7 +64,7 @@ def admit_drop(
     path = (drop.path or own_path).absolute()
     scope, unknown = config.portfolio.filter, Total(undecided)
     of_snapshots = dated_inputs(config, version.manifest)
-    reader = NightReader(engine, warehouse, config, run, drop.path and path) if of_snapshots else None
+    reader = SnapshotReader(engine, warehouse, config, run, drop.path and path) if of_snapshots else None
     arrival = Arrival(
         path,
         config.portfolio.csv,

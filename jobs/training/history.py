@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.behaviour.calendar import Calendar
-from credit_models.behaviour.observation import whole_snapshots
+from credit_models.behaviour.observation import complete_snapshots
 from credit_models.features import Feature
 from scorehouse.expectations.verdict import Verdict
 from scorehouse.jobs.config.portfolio import Config
@@ -27,7 +27,7 @@ from scorehouse.jobs.ingest.hashing import xxhash64
 from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY, LABEL, LEFT_OUT, SHORT_PAST, WEIGHT
 from scorehouse.jobs.ingest.reader import KeyKind, Rows
 from scorehouse.jobs.ingest.snapshots.history import BEFORE_HISTORY, read_snapshots
-from scorehouse.jobs.ingest.snapshots.outcomes import CLOSED, NOT_RUN_OUT
+from scorehouse.jobs.ingest.snapshots.outcomes import CLOSED, NOT_MATURED
 from scorehouse.jobs.training.ages import age_features
 from scorehouse.jobs.training.holdout import split_history, split_snapshots
 from scorehouse.jobs.training.loans import TOO_YOUNG, in_use, labelled_loans
@@ -186,7 +186,7 @@ def load_history(engine: Engine, config: Config, run: Run, known: Known | None =
 
 def _last_snapshot(rows: Dataset, snapshots: Snapshots) -> Dataset:
     calendar, by_day = Calendar.of(snapshots.every), rows.select([DATE]).totals([DATE]).to_pandas()
-    last = whole_snapshots(by_day.groupby(DATE)["rows"].sum(), calendar)[-1]
+    last = complete_snapshots(by_day.groupby(DATE)["rows"].sum(), calendar)[-1]
     days = pa.array([day for day in by_day[DATE].dropna() if calendar.slot(day) == calendar.slot(last)])
     return rows.where(lambda batch: pc.is_in(batch[DATE], days)).stored()
 
@@ -252,7 +252,7 @@ def _require_every_state(sizes: np.ndarray, config: Config, left_out: dict[str, 
     advice = "Check the values under `target`, the filter and the holdout."
     if target.ever:
         advice = "Check `target.ever`, the filter and the holdout."
-    if not sizes.any() and {BEFORE_HISTORY, NOT_RUN_OUT} & set(left_out):
+    if not sizes.any() and {BEFORE_HISTORY, NOT_MATURED} & set(left_out):
         advice = "A date needs its longest `over` behind it and `target.within` ahead. Shorten one, or add snapshots."
     raise DataRefused(
         f"The target {target.name!r} in {config.history.path} {problem}: {found}{absent}. {advice}"

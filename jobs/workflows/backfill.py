@@ -10,7 +10,7 @@ from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.scoring.admission import Drop
-from scorehouse.jobs.scoring.restating import need_of
+from scorehouse.jobs.scoring.restating import plan_run
 from scorehouse.jobs.storage.failures import StoreError
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
@@ -54,7 +54,7 @@ def plan_backfill(
     for as_of, hindrance in dates.items():
         version = warehouse.models.choose(as_of, model_version).manifest.version
         try:
-            need = need_of(engine, warehouse, config, as_of, version, force=force)
+            need = plan_run(engine, warehouse, config, as_of, version, force=force)
         except (OSError, StoreError) as error:
             yield Day(as_of, version, "failed", str(error))
             continue

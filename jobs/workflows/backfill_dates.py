@@ -12,9 +12,9 @@ from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.ingest.arrival import drop_dates, missing_part
 from scorehouse.jobs.ingest.catalog import no_rows, rows_by_day
-from scorehouse.jobs.ingest.snapshots.finding import Finder
+from scorehouse.jobs.ingest.snapshots.finder import SnapshotFinder
 from scorehouse.jobs.ingest.snapshots.windows import LookBack
-from scorehouse.jobs.scoring.past import dated_inputs
+from scorehouse.jobs.scoring.snapshots import dated_inputs
 from scorehouse.jobs.storage.failures import StoreError
 from scorehouse.jobs.warehouse.interface import Warehouse
 
@@ -54,7 +54,7 @@ def backfill_dates(
         }
 
     with warehouse.run("snapshots") as run:
-        finder = Finder(engine, warehouse, config, schema, run.scratch)
+        finder = SnapshotFinder(engine, warehouse, config, schema, run.scratch)
         held, calendar = finder.dates(), finder.calendar
     back, drops = LookBack.of(calendar, schema), drop_dates(config)
 

@@ -11,11 +11,11 @@ from credit_models.behaviour.calendar import Calendar
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import first_line
-from scorehouse.jobs.ingest.snapshots.marks import mark_dependents
+from scorehouse.jobs.ingest.snapshots.staleness import mark_stale_dates
 from scorehouse.jobs.scoring.admission import Drop
-from scorehouse.jobs.scoring.past import dated_inputs
-from scorehouse.jobs.scoring.restating import need_of
+from scorehouse.jobs.scoring.restating import plan_run
 from scorehouse.jobs.scoring.score import ScoringRun, score_portfolio
+from scorehouse.jobs.scoring.snapshots import dated_inputs
 from scorehouse.jobs.warehouse.interface import ModelVersion, PublishedRun, Warehouse
 from scorehouse.jobs.workflows.monitoring import monitor_and_draw, refresh_monitoring
 
@@ -60,7 +60,7 @@ def _mark_other_dates(
         return
     if (found := warehouse.read_dated("snapshots", [as_of])[-1 if own_only else 0 :]).empty:
         return
-    if (stale := mark_dependents(warehouse, Calendar.of(schema.snapshots.every), found)) and warn:
+    if (stale := mark_stale_dates(warehouse, Calendar.of(schema.snapshots.every), found)) and warn:
         log.warning(
             "The scores of %s rest on a snapshot that has since come or changed. "
             "Restate them with `scorehouse backfill --from %s --to %s`.",
@@ -75,7 +75,7 @@ def leave_if_unchanged(
 ) -> str | None:
     """Why the date is left as it is published, or None if it is to be scored."""
     version = warehouse.models.choose(drop.as_of, model_version).manifest.version
-    need = need_of(engine, warehouse, config, drop.as_of, version, drop.path)
+    need = plan_run(engine, warehouse, config, drop.as_of, version, drop.path)
     return record_skip(warehouse, drop.as_of, need.scored_by, need.why) if not need.to_score else None
 
 

@@ -75,13 +75,13 @@ class SnapshotCounts:
             for each in (copies, copies.filter(pc.field("rows") > 1))
         )
         return (
-            faults.cut_off(counts["rows"])
+            faults.truncated(counts["rows"])
             | faults.left_blank(counts["rows"], blanks)
             | faults.repeated(accounts, with_repeats)
         )
 
-    def keyed_anew(self, calendar: Calendar, days: Sequence[date]) -> dict[date, str]:
-        return faults.keyed_anew(_by_snapshot(self.sample, calendar, days)["account"].agg(set))
+    def rekeyed(self, calendar: Calendar, days: Sequence[date]) -> dict[date, str]:
+        return faults.rekeyed(_by_snapshot(self.sample, calendar, days)["account"].agg(set))
 
 
 def _by_date(counts: pa.Table) -> pa.Table:

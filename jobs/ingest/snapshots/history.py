@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.behaviour.calendar import Calendar, Period
-from credit_models.behaviour.observation import whole_snapshots
+from credit_models.behaviour.observation import complete_snapshots
 from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings, Target
 from scorehouse.jobs.config.schema import Schema
@@ -88,8 +88,8 @@ def _timeline(path: Input, schema: Schema, counts: SnapshotCounts) -> Timeline:
             "Check that the key names an account, and not a row."
         )
     calendar = Calendar.from_gaps(gaps)
-    timeline = Timeline(calendar, whole_snapshots(counts.rows_by_day, calendar))
-    for fault in counts.keyed_anew(calendar, timeline.days).values():
+    timeline = Timeline(calendar, complete_snapshots(counts.rows_by_day, calendar))
+    for fault in counts.rekeyed(calendar, timeline.days).values():
         raise DataRefused(f"{path}: {fault}")
     return timeline
 
@@ -123,7 +123,7 @@ def _observed(
     left_out = first_reason(
         {
             BEFORE_HISTORY: panel.by_day(partial(back.precedes, timeline.days[0])),
-            "an earlier snapshot was rejected": windows.rest_on_a_reject(batch[CAUSE], panel, at),
+            "an earlier snapshot was rejected": windows.depend_on_a_reject(batch[CAUSE], panel, at),
         }
     )
     own = {FIRST_DATE: panel.first_days, SHORT_PAST: panel.lacks_a_snapshot(back, at)}

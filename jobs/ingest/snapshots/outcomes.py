@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credit_models.behaviour.calendar import Period
-from credit_models.behaviour.observation import is_obscured
+from credit_models.behaviour.observation import has_too_many_gaps
 from credit_models.behaviour.panel import Panel
 from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.schema import Schema
@@ -19,7 +19,7 @@ from scorehouse.jobs.ingest.computed import with_condition
 from scorehouse.jobs.ingest.names import CAUSE, LABEL, LEFT_OUT
 from scorehouse.jobs.ingest.typed import is_unsound
 
-ALREADY_BAD, NOT_RUN_OUT = "already bad", "outcome period has not run out"
+ALREADY_BAD, NOT_MATURED = "already bad", "outcome period has not run out"
 # Whether the account has left the snapshots within the period, without having been bad.
 CLOSED = "__closed"
 IS_BAD = "__ever"
@@ -66,10 +66,10 @@ class Labelling:
         closed = (due[later.ends - 1] <= end[at]) & ~bad
         # Accounts that are bad early are left out of a period that is under way too, or it would hold only them.
         reasons = {
-            NOT_RUN_OUT: ~panel.by_day(lambda days: calendar.has_run_out(days, within, self.latest))[at],
+            NOT_MATURED: ~panel.by_day(lambda days: calendar.has_matured(days, within, self.latest))[at],
             ALREADY_BAD: ever[at],
             "its outcome period lacks snapshots": panel.by_day(
-                lambda days: is_obscured(days, calendar, within, self.missing)
+                lambda days: has_too_many_gaps(days, calendar, within, self.missing)
             )[at],
             "a later snapshot was rejected": (later.count(unsound) > 0) & ~bad,
             "indeterminate": (later.count(between) > 0) & ~bad,

@@ -129,7 +129,7 @@ class Windows:
             figure(each.window.take, values, panel, spans, period, each.window.codes), from_pandas=True
         )
 
-    def rest_on_a_reject(self, causes: pa.ChunkedArray, panel: Panel, at: np.ndarray) -> np.ndarray:
+    def depend_on_a_reject(self, causes: pa.ChunkedArray, panel: Panel, at: np.ndarray) -> np.ndarray:
         """Whether an earlier row that the figures need was rejected, other than for a column that they do not read."""
         if causes.null_count == len(causes):
             return np.zeros(len(at), bool)

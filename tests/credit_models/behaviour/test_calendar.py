@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from credit_models.behaviour.calendar import Calendar, Period
-from credit_models.behaviour.observation import out_of_time_start, whole_snapshots
+from credit_models.behaviour.observation import complete_snapshots, out_of_time_start
 
 MONTHLY, DAILY = Calendar.of("1 month"), Calendar.of("1 day")
 day = date.fromisoformat
@@ -47,7 +47,7 @@ def test_where_a_period_starts(calendar, end, period, start):
     ],
 )
 def test_when_three_months_have_run_out(every, observed, latest, run_out):
-    assert Calendar.of(every).has_run_out(day(observed), Period.of("3 months"), day(latest)) == run_out
+    assert Calendar.of(every).has_matured(day(observed), Period.of("3 months"), day(latest)) == run_out
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_missing_snapshots_are_those_that_were_due():
 def test_mistyped_dates_and_a_partly_delivered_month_are_no_snapshots():
     days = month_ends(4)
     rows = pd.Series([1, 1000, 990, 980, 300, 2], [day("1924-01-31"), *days, day("2042-02-28")])
-    assert whole_snapshots(rows, MONTHLY) == days[:3]
+    assert complete_snapshots(rows, MONTHLY) == days[:3]
 
 
 @pytest.mark.parametrize(

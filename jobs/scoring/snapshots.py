@@ -15,9 +15,9 @@ from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.gate.admission import Arrival
 from scorehouse.jobs.ingest.reader import Rows
-from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
-from scorehouse.jobs.ingest.snapshots.night import Night, missing_from, read_night
-from scorehouse.jobs.ingest.snapshots.standing import ADMITTED_CHECK, WHOLE_CHECK, Standing
+from scorehouse.jobs.ingest.snapshots.finder import Snapshot, SnapshotFinder
+from scorehouse.jobs.ingest.snapshots.scoring_rows import ScoringRows, missing_from, read_scoring_rows
+from scorehouse.jobs.ingest.snapshots.status import ADMITTED_CHECK, WHOLE_CHECK, SnapshotStatus
 from scorehouse.jobs.ingest.snapshots.windows import LookBack, past_schema
 from scorehouse.jobs.scoring.checks import check
 from scorehouse.jobs.warehouse.interface import Run, Warehouse
@@ -37,7 +37,7 @@ def dated_inputs(config: Config, manifest: Manifest) -> Schema | None:
 
 
 @dataclass
-class NightReader:
+class SnapshotReader:
     """`named` is a file that the operator gave for the date."""
 
     engine: Engine
@@ -45,18 +45,18 @@ class NightReader:
     config: Config
     run: Run
     named: Input | None
-    _night: Night = field(init=False)
+    _scoring: ScoringRows = field(init=False)
     _model: Schema = field(init=False)
 
     def __call__(self, arrival: Arrival, schema: Schema, find_answers: bool) -> Rows:
         assert arrival.as_of
         as_of, scratch, others = arrival.as_of, self.run.scratch, [each.schema for each in arrival.sides]
-        finder = Finder(self.engine, self.warehouse, self.config, schema, scratch, as_of, others)
+        finder = SnapshotFinder(self.engine, self.warehouse, self.config, schema, scratch, as_of, others)
         own, self._model = finder.on(as_of, self.named), arrival.schema
         self._require_unpublished(finder.calendar, own, as_of)
-        self._night = read_night(finder, own, schema, arrival.schema, arrival.scope, arrival.sides)
-        self.run.stage("snapshots", self._night.table.assign(stale=False))
-        return self._night.rows
+        self._scoring = read_scoring_rows(finder, own, schema, arrival.schema, arrival.scope, arrival.sides)
+        self.run.stage("snapshots", self._scoring.table.assign(stale=False))
+        return self._scoring.rows
 
     def _require_unpublished(self, calendar: Calendar, own: Snapshot, as_of: date) -> None:
         """A month's end stands for its snapshot, which must not then be published under two dates."""
@@ -70,22 +70,22 @@ class NightReader:
 
     def checks(self) -> Iterator[Check]:
         """Of the past that the version needs, once the rows are read."""
-        own, calendar = self._night.own, self._night.calendar
+        own, calendar = self._scoring.own, self._scoring.calendar
         start = LookBack.of(calendar, self._model)(own.day).item()
-        past = [each for each in self._night.past if each.day > start]
+        past = [each for each in self._scoring.past if each.day > start]
         missing = missing_from(calendar, own, past, start)
-        days, table, counts = [each.day for each in past], self._night.table, self._night.counts
+        days, table, counts = [each.day for each in past], self._scoring.table, self._scoring.counts
         earlier = table[table["snapshot_date"].isin(days)]
-        standing = Standing.of(self.warehouse, calendar, earlier, past_schema(self._model).read)
-        damaged, keyed = (find(calendar, [*days, own.day]) for find in (counts.damaged, counts.keyed_anew))
+        status = SnapshotStatus.of(self.warehouse, calendar, earlier, past_schema(self._model).read)
+        damaged, keyed = (find(calendar, [*days, own.day]) for find in (counts.damaged, counts.rekeyed))
         # What the gate let pass on its own date is not held against later ones, and it has checks for tonight's.
         faults = [
             _mostly_missing(calendar, past, missing),
             self._too_often(past, start),
-            *(fault for day, fault in keyed.items() if day not in standing.published),
-            *(fault for day, fault in damaged.items() if day not in {*standing.published, own.day}),
+            *(fault for day, fault in keyed.items() if day not in status.published),
+            *(fault for day, fault in damaged.items() if day not in {*status.published, own.day}),
         ]
-        fault, objection = next(filter(None, faults), None), next(iter(standing.objections.values()), None)
+        fault, objection = next(filter(None, faults), None), next(iter(status.objections.values()), None)
         yield check(WHOLE_CHECK, None, fault, "The earlier snapshots are there.")
         yield check(ADMITTED_CHECK, None, objection, "No earlier snapshot was refused or withdrawn.")
         if missing and not fault:
@@ -96,9 +96,9 @@ class NightReader:
             )
 
     def _too_often(self, past: Sequence[Snapshot], start: date) -> str | None:
-        own, calendar = self._night.own, self._night.calendar
+        own, calendar = self._scoring.own, self._scoring.calendar
         due = (calendar.slot(own.day) - calendar.slot(start)) / calendar.every.count
-        if own.rows <= _TOO_OFTEN * self._night.rows.count and len(past) <= _TOO_OFTEN * due:
+        if own.rows <= _TOO_OFTEN * self._scoring.rows.count and len(past) <= _TOO_OFTEN * due:
             return None
         return f"The version learned from snapshots taken {calendar}, and these come more often."
 

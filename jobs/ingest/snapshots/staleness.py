@@ -5,11 +5,11 @@ from datetime import date
 import pandas as pd
 
 from credit_models.behaviour.calendar import Calendar
-from scorehouse.jobs.ingest.snapshots.standing import Row, by_slot, differ
+from scorehouse.jobs.ingest.snapshots.status import Row, by_slot, differ
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 
-def mark_dependents(warehouse: Warehouse, calendar: Calendar, found: pd.DataFrame) -> list[date]:
+def mark_stale_dates(warehouse: Warehouse, calendar: Calendar, found: pd.DataFrame) -> list[date]:
     """`found` are rows of `snapshots` that were just read. Gives the dates, from the first of them, that are stale."""
     now = by_slot(calendar, found)
     dates = [day for day in warehouse.dates() if calendar.slot(day) >= min(now)]

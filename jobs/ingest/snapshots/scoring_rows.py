@@ -1,4 +1,4 @@
-"""One snapshot's accounts, with the figures from their past."""
+"""The rows of a scoring run: one snapshot's accounts, with the figures from their past."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -22,13 +22,13 @@ from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.names import CAUSE, KEY, PLACE, SHORT_PAST
 from scorehouse.jobs.ingest.reader import Rows, rows_from
 from scorehouse.jobs.ingest.snapshots.accounts import by_account, panel_of
-from scorehouse.jobs.ingest.snapshots.counts import SnapshotCounts
-from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
-from scorehouse.jobs.ingest.snapshots.gathering import (
+from scorehouse.jobs.ingest.snapshots.checksums import (
+    checksums_of,
     fingerprint_of,
-    hashes_of,
     snapshot_table,
 )
+from scorehouse.jobs.ingest.snapshots.counts import SnapshotCounts
+from scorehouse.jobs.ingest.snapshots.finder import Snapshot, SnapshotFinder
 from scorehouse.jobs.ingest.snapshots.shuffle import KEY_HASH, with_key_hashes
 from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, past_schema, remaining_formulas
 from scorehouse.jobs.ingest.typed import with_cause
@@ -38,7 +38,7 @@ _FOUND = "__found"
 
 
 @dataclass(frozen=True)
-class Night:
+class ScoringRows:
     """`table` has its rows of `snapshots`: the past, with those that are missing, and last the date's own."""
 
     rows: Rows
@@ -53,11 +53,11 @@ class Night:
 class _Files(InputFiles):
     """A file of several snapshots is known by the `content` of the one that is read."""
 
-    finder: Finder | None = None
+    finder: SnapshotFinder | None = None
     content: str | None = None
 
     @classmethod
-    def of(cls, files: InputFiles, finder: Finder, content: str | None) -> Self:
+    def of(cls, files: InputFiles, finder: SnapshotFinder, content: str | None) -> Self:
         return cls(
             **{each.name: getattr(files, each.name) for each in fields(files)}, finder=finder, content=content
         )
@@ -80,14 +80,14 @@ def missing_from(calendar: Calendar, own: Snapshot, past: Sequence[Snapshot], st
     return calendar.missing([each.day for each in (*past, own)], start, own.day)
 
 
-def read_night(
-    finder: Finder,
+def read_scoring_rows(
+    finder: SnapshotFinder,
     own: Snapshot,
     schema: Schema,
     model: Schema,
     scope: str | None = None,
     sides: Sequence[Side] = (),
-) -> Night:
+) -> ScoringRows:
     """`model` is the part of the schema whose windows say whether an account's past is short."""
     calendar, file, narrow = finder.calendar, own.file, past_schema(schema)
     looking_back = [each.of_past() for each in sides if each.schema.windows]
@@ -95,12 +95,16 @@ def read_night(
     past = finder.before(own, start)
     earlier, unread_before = finder.rows(past, narrow, looking_back)
     days = file.rows_by_day.index if own.is_alone else own.days
-    tonight, unread = file.rows([*days, None], schema, sides)
+    current, unread = file.rows([*days, None], schema, sides)
     unread = unread_before | unread
 
-    own_hashes, past_hashes, watched = hashes_of(schema), hashes_of(narrow), list(past_schema(model).read)
+    own_hashes, past_hashes, watched = (
+        checksums_of(schema),
+        checksums_of(narrow),
+        list(past_schema(model).read),
+    )
     counts = [SnapshotCounts.total(file.dating, watched) for _ in range(2)]
-    tonight = tonight.then(partial(_with_misdated, file.dating, own.days)).measuring(own_hashes, counts[0])
+    current = current.then(partial(_with_misdated, file.dating, own.days)).measuring(own_hashes, counts[0])
     earlier = earlier.then(with_key_hashes).measuring(past_hashes, counts[1])
     figures = _Figures(
         file.dating,
@@ -109,7 +113,7 @@ def read_night(
         Windows.of(schema, calendar),
         [(each, Windows.of(each.schema, calendar)) for each in looking_back if each.name not in unread],
     )
-    rows = _with_figures(tonight.stored(), earlier, sum(each.rows for each in (*past, own)), figures)
+    rows = _with_figures(current.stored(), earlier, sum(each.rows for each in (*past, own)), figures)
     count = rows.select([PLACE]).count()
     rows = with_formulas(
         rows.then(_with_found_causes), remaining_formulas(schema, figures.windows.schema.derived)
@@ -119,7 +123,7 @@ def read_night(
     missing = pd.DataFrame({"snapshot_date": missing_from(calendar, own, past, start), "rows": 0})
     listed = [each for each in (snapshot_table(past, narrow, past_hashes), missing, last) if len(each)]
     files = _Files.of(file.source.files, finder, None if own.is_alone else fingerprint_of(last))
-    return Night(
+    return ScoringRows(
         replace(
             rows_from(file.source, schema, rows, "named", count, file.sizes, scope),
             files=files,
@@ -133,14 +137,14 @@ def read_night(
     )
 
 
-def _with_figures(tonight: Dataset, earlier: Dataset, count: int, figures: "_Figures") -> Dataset:
+def _with_figures(current: Dataset, earlier: Dataset, count: int, figures: "_Figures") -> Dataset:
     """Only the columns that windows read are gathered by account. The figures are then joined to the others."""
     of_sides = (name for side, _ in figures.sides for name in side.copied.values())
     names = list(dict.fromkeys([KEY, CAUSE, figures.dating, *figures.windows.schema.read, *of_sides]))
-    both = (earlier.then(partial(_unplaced, names)), tonight.select([*names, PLACE]).then(with_key_hashes))
+    both = (earlier.then(partial(_unplaced, names)), current.select([*names, PLACE]).then(with_key_hashes))
     prepared = [figures.windows.prepared(each) for each in both if each.parts]
     found = by_account(prepared, count, figures.dating).then(figures)
-    return tonight.derive(f"select * from t join found using ({PLACE})", found=found)
+    return current.derive(f"select * from t join found using ({PLACE})", found=found)
 
 
 def _with_misdated(dating: str, days: Sequence[date], batch: pa.Table) -> pa.Table:
@@ -185,11 +189,11 @@ def _read(
     windows: Windows, back: LookBack, batch: pa.Table, causes: pa.ChunkedArray, panel: Panel, at: np.ndarray
 ) -> dict[str, pa.Array]:
     own = batch[CAUSE].take(at)
-    spoilt = windows.rest_on_a_reject(causes, panel, at) & own.is_null().to_numpy()
+    affected = windows.depend_on_a_reject(causes, panel, at) & own.is_null().to_numpy()
     return {
         **windows(batch, panel, at),
         SHORT_PAST: pa.array(panel.lacks_a_snapshot(back, at)),
-        _FOUND: with_cause(own, REJECTED_PAST, spoilt),
+        _FOUND: with_cause(own, REJECTED_PAST, affected),
     }
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from credit_models.behaviour.calendar import Calendar, month_end
-from credit_models.behaviour.observation import whole_snapshots
+from credit_models.behaviour.observation import complete_snapshots
 from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings, dated, is_dated
 from scorehouse.jobs.config.portfolio import Config
@@ -49,7 +49,7 @@ class Snapshot:
         return self.days[-1]
 
 
-class Finder:
+class SnapshotFinder:
     """For one run. A file is opened only once a snapshot is sought that those before it lack.
 
     `schema` has the columns that files must hold. With `as_of`, nothing is sought from before the past that it and
@@ -139,7 +139,7 @@ class Finder:
         for path, csv in reversed(list(self._undated())):
             others |= {
                 int(slot(day)): day
-                for day in whole_snapshots(self._open(path, csv, None).rows_by_day, self.calendar)
+                for day in complete_snapshots(self._open(path, csv, None).rows_by_day, self.calendar)
             }
         return sorted(
             [*delivered, *(day for place, day in others.items() if day > latest.get(place, date.min))]

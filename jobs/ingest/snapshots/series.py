@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from credit_models.behaviour.calendar import Calendar
-from credit_models.behaviour.observation import whole_snapshots
+from credit_models.behaviour.observation import complete_snapshots
 from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema
@@ -21,7 +21,7 @@ from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.computed import ARROW_TYPES
 from scorehouse.jobs.ingest.inputs import files_of
 from scorehouse.jobs.ingest.names import CAUSE, KEY
-from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
+from scorehouse.jobs.ingest.snapshots.finder import Snapshot, SnapshotFinder
 from scorehouse.jobs.ingest.snapshots.history import read_snapshots
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
@@ -31,10 +31,10 @@ _SAMPLE_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
-class Book:
+class SnapshotSeries:
     """`partial` are the latest snapshots, which have not come whole."""
 
-    finder: Finder
+    finder: SnapshotFinder
     snapshots: Sequence[Snapshot]
     partial: Sequence[Snapshot]
 
@@ -50,11 +50,11 @@ class Book:
             engine, history.path, history.csv, dates, scratch, share=_SAMPLE_BYTES / size
         )
         assert sample.schema.snapshots
-        finder = Finder(engine, warehouse, config, schema.dated_by(sample.schema.snapshots), scratch)
+        finder = SnapshotFinder(engine, warehouse, config, schema.dated_by(sample.schema.snapshots), scratch)
         days = finder.dates()
         # From well before the first, so that no file is passed over.
         found = finder.between(days[0] - timedelta(366), days[-1])
-        whole = whole_snapshots(pd.Series({each.day: each.rows for each in found}), finder.calendar)
+        whole = complete_snapshots(pd.Series({each.day: each.rows for each in found}), finder.calendar)
         snapshots = [each for each in found if each.day in whole]
         if len(snapshots) > 1 and _is_under_way(finder.calendar, *snapshots[-2:]):
             snapshots.pop()
@@ -89,7 +89,7 @@ class Book:
 
 def _is_under_way(calendar: Calendar, before: Snapshot, last: Snapshot) -> bool:
     """Where accounts have statement days of their own, those whose day is still to come would pass for closed."""
-    return len(before.days) > 1 and not calendar.has_run_out(before.day, calendar.every, last.day)
+    return len(before.days) > 1 and not calendar.has_matured(before.day, calendar.every, last.day)
 
 
 def _lacks(snapshot: Snapshot, columns: Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from credit_models.behaviour.calendar import Calendar, Period
 from credit_models.behaviour.faults import has_fallen
-from credit_models.behaviour.observation import is_obscured
+from credit_models.behaviour.observation import has_too_many_gaps
 from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.schema import Schema
@@ -19,11 +19,11 @@ from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.names import CAUSE, KEY, LABEL, LEFT_OUT
 from scorehouse.jobs.ingest.snapshots.accounts import panel_of
+from scorehouse.jobs.ingest.snapshots.checksums import checksums_of, fingerprint_of, snapshot_table
 from scorehouse.jobs.ingest.snapshots.counts import SnapshotCounts
-from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
-from scorehouse.jobs.ingest.snapshots.gathering import fingerprint_of, hashes_of, snapshot_table
+from scorehouse.jobs.ingest.snapshots.finder import Snapshot, SnapshotFinder
 from scorehouse.jobs.ingest.snapshots.outcomes import Labelling, with_target
-from scorehouse.jobs.ingest.snapshots.standing import Standing
+from scorehouse.jobs.ingest.snapshots.status import SnapshotStatus
 from scorehouse.jobs.ingest.snapshots.windows import with_windows
 from scorehouse.jobs.warehouse.interface import Warehouse
 
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class LaterOutcomes:
+class BacktestOutcomes:
     """`rows` has KEY, LABEL and LEFT_OUT. `path` is the file of the last snapshot."""
 
     rows: Dataset
@@ -40,53 +40,53 @@ class LaterOutcomes:
 
 
 def outcomes_after(
-    warehouse: Warehouse, finder: Finder, as_of: date, schema: Schema, target: Target
-) -> LaterOutcomes:
+    warehouse: Warehouse, finder: SnapshotFinder, as_of: date, schema: Schema, target: Target
+) -> BacktestOutcomes:
     """`schema` has what the target reads."""
     calendar, within, own = finder.calendar, Period.of(str(target.within)), finder.as_published(as_of)
     end = calendar.moved(own.day, within).item()
     later = finder.between(calendar.end_of(int(calendar.slot(own.day))), end, own)
-    if not later or not calendar.has_run_out(own.day, within, later[-1].day):
+    if not later or not calendar.has_matured(own.day, within, later[-1].day):
         found = f"the latest in it is dated {later[-1].day}" if later else "none has come"
         raise DataRefused(f"The outcomes of {as_of} need the snapshots up to {end}, and {found}.")
     days = [each.day for each in (own, *later)]
     if missing := calendar.missing(days, own.day, days[-1]):
         problem = f"With no snapshot for {calendar.listed(missing)}, defaults after {as_of} may go unseen."
-        if is_obscured(own.day, calendar, within, missing):
+        if has_too_many_gaps(own.day, calendar, within, missing):
             raise DataRefused(problem)
         log.warning("%s", problem)
 
     snapshots = [*finder.past_of(own, schema), own, *later]
-    dating, hashes = own.file.dating, hashes_of(schema)
+    dating, hashes = own.file.dating, checksums_of(schema)
     counts = SnapshotCounts.total(dating, list(schema.read))
     rows = finder.rows(snapshots, schema)[0]
     rows = rows.select([KEY, CAUSE, *schema.read]).measuring(hashes, counts).stored()
     finder.require_unchanged()
     table = snapshot_table(snapshots, schema, hashes)
-    standing = Standing.of(warehouse, calendar, table, schema.read)
-    for fault in _faults([own, *later], calendar, counts.value, standing):
+    status = SnapshotStatus.of(warehouse, calendar, table, schema.read)
+    for fault in _faults([own, *later], calendar, counts.value, status):
         raise DataRefused(f"The outcomes of {as_of} cannot be told. {fault}")
 
     rows = with_windows(
         rows, counts.value.rows, schema, calendar, partial(with_target, schema, target.conditions)
     )
     rows = rows.then(partial(_labelled, dating, calendar, Labelling(target, schema, days[-1]), own.days))
-    return LaterOutcomes(rows.stored(), later[-1].file.path, fingerprint_of(table))
+    return BacktestOutcomes(rows.stored(), later[-1].file.path, fingerprint_of(table))
 
 
 def _faults(
-    snapshots: Sequence[Snapshot], calendar: Calendar, counts: SnapshotCounts, standing: Standing
+    snapshots: Sequence[Snapshot], calendar: Calendar, counts: SnapshotCounts, status: SnapshotStatus
 ) -> Iterator[str]:
     """An account or a value that is lost would pass for good."""
     days, (before, last) = [each.day for each in snapshots], snapshots[-2:]
-    yield from (*standing.objections.values(), *counts.keyed_anew(calendar, days).values())
+    yield from (*status.objections.values(), *counts.rekeyed(calendar, days).values())
     faults = counts.damaged(calendar, days)
     if has_fallen(last.rows, before.rows):
         faults[last.day] = (
             f"The snapshot of {last.day} has {last.rows:,} rows, against {before.rows:,} on {before.day}, "
             "and the other accounts would pass for closed."
         )
-    for day in sorted(faults.keys() - standing.published):
+    for day in sorted(faults.keys() - status.published):
         yield f"{faults[day]} If it is right, score that date first."
 
 

@@ -1,4 +1,4 @@
-"""How the snapshots that were just read stand with what was published and refused for their own dates."""
+"""Whether the snapshots that were just read are those that were published, refused or withdrawn."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping
@@ -16,7 +16,7 @@ Row = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Standing:
+class SnapshotStatus:
     """By a snapshot's date. `published` ones passed the gate as they are. `objections` keep others from use."""
 
     published: set[date]

@@ -16,22 +16,22 @@ from scorehouse.jobs.engines.dataset import Total
 from scorehouse.jobs.ingest.hashing import xxhash64
 from scorehouse.jobs.ingest.names import CAUSE
 from scorehouse.jobs.ingest.snapshots.accounts import days_of
-from scorehouse.jobs.ingest.snapshots.finding import Finder, Snapshot
+from scorehouse.jobs.ingest.snapshots.finder import Snapshot, SnapshotFinder
 from scorehouse.jobs.ingest.snapshots.shuffle import key_hashes
 from scorehouse.jobs.ingest.snapshots.windows import past_schema
 from scorehouse.jobs.ingest.typed import is_unsound
 
 # By slot, a sum of hashes for each column that is read.
-Hashes = dict[int, np.ndarray]
+Checksums = dict[int, np.ndarray]
 
 
-def hashes_of(schema: Schema) -> Total[Hashes]:
+def checksums_of(schema: Schema) -> Total[Checksums]:
     assert schema.snapshots
     calendar = Calendar.of(schema.snapshots.every)
     return Total(partial(_hashes, list(schema.read), schema.snapshots.date, calendar), _added)
 
 
-def _hashes(names: Sequence[str], dating: str, calendar: Calendar, batch: pa.Table) -> Hashes:
+def _hashes(names: Sequence[str], dating: str, calendar: Calendar, batch: pa.Table) -> Checksums:
     """They do not depend on the order of the rows, or on the file's format."""
     starts = run_starts(dates := days_of(batch[dating]).view(np.int64))
     days, distinct = pd.factorize(dates[starts])
@@ -52,11 +52,11 @@ def _hashes(names: Sequence[str], dating: str, calendar: Calendar, batch: pa.Tab
     return dict(zip(slots.tolist(), sums.T, strict=True))
 
 
-def _added(first: Hashes, second: Hashes) -> Hashes:
+def _added(first: Checksums, second: Checksums) -> Checksums:
     return first | second | {slot: first[slot] + second[slot] for slot in first.keys() & second}
 
 
-def snapshot_table(snapshots: Sequence[Snapshot], schema: Schema, hashes: Total[Hashes]) -> pd.DataFrame:
+def snapshot_table(snapshots: Sequence[Snapshot], schema: Schema, hashes: Total[Checksums]) -> pd.DataFrame:
     """Their rows of `snapshots`, once a scan has passed the hashes."""
     assert schema.snapshots
     slot = Calendar.of(schema.snapshots.every).slot
@@ -78,7 +78,7 @@ def snapshot_table(snapshots: Sequence[Snapshot], schema: Schema, hashes: Total[
     return pd.DataFrame(rows, columns=["snapshot_date", "source_file", "rows", "hashes"])
 
 
-def as_they_stand(finder: Finder, own: Snapshot, schema: Schema) -> tuple[pd.DataFrame, str]:
+def current_checksums(finder: SnapshotFinder, own: Snapshot, schema: Schema) -> tuple[pd.DataFrame, str]:
     """The same for a snapshot and its past, by a scan of their own; and the fingerprint that a night would record."""
     past, last = finder.past_of(own, schema), _hashed(finder, [own], schema)
     table = pd.concat([_hashed(finder, past, past_schema(schema)), last]) if past else last
@@ -89,8 +89,8 @@ def hashed_columns(row: Mapping[str, str]) -> set[str]:
     return {name.rpartition(" ")[0] for name in json.loads(row["hashes"])}
 
 
-def _hashed(finder: Finder, snapshots: Sequence[Snapshot], schema: Schema) -> pd.DataFrame:
-    finder.rows(snapshots, schema)[0].total(hashes := hashes_of(schema))
+def _hashed(finder: SnapshotFinder, snapshots: Sequence[Snapshot], schema: Schema) -> pd.DataFrame:
+    finder.rows(snapshots, schema)[0].total(hashes := checksums_of(schema))
     return snapshot_table(snapshots, schema, hashes)
 
 
