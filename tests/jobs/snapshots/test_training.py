@@ -128,7 +128,7 @@ def test_spark_gives_the_same_version_scores_and_outcomes(cards, tmp_path, spark
 def test_a_first_night_is_compared_with_a_whole_snapshot_and_not_with_the_training_rows(cards):
     cards.scored(day=DAYS[9])
     columns = "select * exclude (run_id, {}) from {} where column_name = 'dpd' {} order by all"
-    trained = cards.query(columns.format("model_version", "model_distributions", ""))
+    trained = cards.query(columns.format("model_version, part", "model_distributions", "and part = 'train'"))
     assert trained.equals(
         cards.query(columns.format("as_of_date", "distributions", f"and as_of_date = '{DAYS[9]}'"))
     )
