@@ -32,6 +32,11 @@ def subjects_of(expectation: Expectation) -> list[str]:
     return [] if is_about_header(expectation) else [name for name in names if name != REJECTION]
 
 
+def query_of(expectation: Expectation) -> str:
+    """The Spark SQL of an `unexpected_rows_expectation`."""
+    return str(expectation["kwargs"].get("unexpected_rows_query", ""))
+
+
 def condition_of(expectation: Expectation) -> exp.Expr | None:
     given = expectation["kwargs"].get("row_condition")
     return parse_condition(given) if given else None
@@ -74,6 +79,9 @@ def types_to_read(suite: Iterable[Expectation], declared: Mapping[str, str]) -> 
     for each in suite:
         condition = condition_of(each)
         subjects = [(name, use_of(each, declared)) for name in subjects_of(each)]
+        subjects += [
+            (name, None) for name in declared if re.search(rf"\b{re.escape(name)}\b", query_of(each), re.I)
+        ]
         for name, use in [*subjects, *(_uses_in(condition, declared) if condition else ())]:
             if name != REJECTION:
                 uses[spelling.setdefault(name.lower(), name)].add(use)

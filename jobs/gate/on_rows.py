@@ -7,7 +7,7 @@ from typing import cast
 import pyarrow as pa
 
 from scorehouse.expectations.aside import aside
-from scorehouse.expectations.columns import Expectation, subjects_of
+from scorehouse.expectations.columns import Expectation, query_of, subjects_of
 from scorehouse.expectations.frames import ShownColumns
 from scorehouse.expectations.runner import judge_frame, judge_frames, judge_tallies, limits_of
 from scorehouse.expectations.tallies import EXAMPLES, Tally
@@ -40,18 +40,40 @@ def judge_on_rows(
     rows: Dataset, types: Mapping[str, str], expectations: Sequence[Expectation]
 ) -> list[Check]:
     aside(limits_of, expectations)
+    for each in expectations:
+        if why := _why_only_spark(each):
+            rows.engine.require_spark(f"The suite's {each['type']} {why}")
+    checks = {
+        place: _by_query(rows, types, each) for place, each in enumerate(expectations) if query_of(each)
+    }
     shown = ShownColumns(types)
     pairs = [(each, shown.fitted(each)) for each in expectations]
-    for kind in (
-        each["type"] for each in expectations if each["type"].endswith(("_of_type", "_in_type_list"))
-    ):
-        rows.engine.require_spark(f"The suite's {kind} names Spark's types")
     rows = _as_shown(rows, shown)
 
     by_row = {place: pair for place, pair in enumerate(pairs) if _ROW_BY_ROW.search(pair[0]["type"])}
     frames = rows.engine.frames(rows.files()) if by_row else ()
-    checks = dict(zip(by_row, judge_frames(frames, list(by_row.values())), strict=True))
+    checks |= zip(by_row, judge_frames(frames, list(by_row.values())), strict=True)
     return [checks.get(place) or _across_rows(rows, shown.types, *pair) for place, pair in enumerate(pairs)]
+
+
+def _why_only_spark(expectation: Expectation) -> str | None:
+    kwargs = expectation["kwargs"]
+    try:
+        for pattern in [kwargs.get("regex", ""), *kwargs.get("regex_list", ())]:
+            re.compile(pattern)
+    except re.error:
+        return "has a regular expression that Python cannot read"
+    if expectation["type"].endswith(("_of_type", "_in_type_list")):
+        return "names Spark's types"
+    return "is Spark SQL" if query_of(expectation) else None
+
+
+def _by_query(rows: Dataset, types: Mapping[str, str], expectation: Expectation) -> Check:
+    """It sees the columns under their own names."""
+    named = rows.then(
+        lambda batch: pa.table({"account_id": batch[KEY]} | {name: batch[name] for name in types})
+    )
+    return judge_frame(rows.engine.frame(named.stored().files()), expectation, expectation)
 
 
 def _as_shown(rows: Dataset, shown: ShownColumns) -> Dataset:

@@ -196,3 +196,16 @@ def test_a_first_drop_may_be_like_the_latest_loans(untrained):
     untrained.succeed("validate", "--date", DATE)
     untrained.write_drop(DATE, accounts(2000).assign(late_payments=0))
     refusal(untrained, "validate", "--date", DATE)
+
+
+def test_checks_that_only_spark_can_run_take_it(spark, trained):
+    query = "select housing from {batch} group by housing having max(years_employed) > %d"
+    checks = [("unexpected_rows_expectation", {"unexpected_rows_query": query % most}) for most in (1000, 1)]
+    checks += [("expect_column_values_to_match_regex", {"column": "housing", "regex": r"^\p{Alpha}+$"})]
+    suite = json.loads((path := trained.folder / "suite.json").read_text())
+    suite["expectations"] = [{"type": kind, "kwargs": kwargs} for kind, kwargs in checks]
+    path.write_text(json.dumps(suite))
+    trained.write_drop(DATE)
+    assert "so this runs on Spark" in refusal(trained, "validate", "--date", DATE)
+    found = trained.query(f"from validations where as_of_date = '{DATE}' and expectation like '%expect%'")
+    assert found.success.tolist() == [True, False, True] and found.detail[1].startswith("found 3,")
