@@ -3,7 +3,6 @@
 import inspect
 import re
 import shlex
-from datetime import date
 from itertools import repeat
 from pathlib import Path
 from typing import get_args, get_origin
@@ -209,7 +208,7 @@ def test_the_example_config_is_valid():
 
 def test_the_explain_example(scored, monkeypatch):
     monkeypatch.chdir(scored.folder)
-    exec(blocks(page("explain.md"))[-1][1], names := {"Path": Path, "date": date})
+    exec(blocks(page("explain.md"))[-1][1], names := {})
     assert names["explanation"].now.published["score"] == scored.query("from scores order by 1").score[0]
 
 

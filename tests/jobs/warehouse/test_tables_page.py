@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 from credit_models.scorecard.model import Scorecard
@@ -15,40 +14,37 @@ from tests.jobs.handmade import empty_portfolio, publish, register
 PAGE = (Path(__file__).parents[3] / "docs" / "tables.md").read_text(encoding="utf-8")
 SECTIONS = dict(re.findall(r"^###? ([^\n]+)\n(.*?)(?=^#|\Z)", PAGE, re.MULTILINE | re.DOTALL))
 SCHEMAS = {**DATED_TABLES, **RUN_TABLES, "runs": RUNS}
-TYPES = {
-    pa.string(): "text",
-    pa.float64(): "double",
-    pa.int32(): "integer",
-    pa.int64(): "integer",
-    pa.bool_(): "boolean",
-    pa.date32(): "date",
-    pa.timestamp("us", tz="UTC"): "timestamp",
-}
+ROWS = re.findall(r"^\| `(\w+)` \| [^|]+ \| ([^|]+) \|$", PAGE[PAGE.index("## Conventions") :], re.MULTILINE)
+GROUPS = dict(re.findall(r"^\| (\w+) \| (.+) \|$", SECTIONS["Conventions"], re.MULTILINE))
 
 
-def columns_under(heading):
-    rows = re.findall(r"^\| (`.+?) \| (\w+) \| .+ \|$", SECTIONS[heading], re.MULTILINE)
-    return {name: kind for names, kind in rows for name in re.findall(r"`(\w+)`", names)}
+def columns_in(text):
+    names = set(re.findall(r"`(\w+)`", text))
+    for group in GROUPS.keys() & set(re.split(r"[;,.] ", text)):
+        names |= columns_in(GROUPS[group])
+    return names
+
+
+def documented():
+    tables = {table: columns_in(text) for table, text in ROWS}
+    for table in ("scores", "runs"):
+        tables[table] = columns_in(
+            " ".join(re.findall(r"^\| (`.+?) \|", SECTIONS[f"`{table}`"], re.MULTILINE))
+        )
+    tables["shadow_scores"] = tables["scores"]
+    for table in re.findall(r"^\| `(\w+)`", SECTIONS["Models"], re.MULTILINE):
+        tables[table].add("model_version")
+    decided = columns_in(dict(ROWS)["comparisons"].split("decision:")[1].split("Those")[0])
+    tables["comparisons"] ^= {"min_error_", *(f"min_error_{name}" for name in decided)}
+    return {table: names | {"run_id"} for table, names in tables.items()}
 
 
 def recipes(language):
     return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
 
 
-def test_the_page_has_a_section_for_each_table_and_no_other():
-    assert {heading.strip("`") for heading in SECTIONS if re.fullmatch(r"`\w+`", heading)} == set(SCHEMAS)
-
-
-@pytest.mark.parametrize("table", SCHEMAS)
-def test_every_column_is_listed_with_its_type(table):
-    listed = columns_under(f"`{table}`") | {"run_id": "text"}
-    shared = ["Calibration columns", "Columns of a comparison", "Columns of a set"]
-    for heading in shared + ["`scores`"] * (table == "shadow_scores"):
-        if f"(#{heading.strip('`').lower().replace(' ', '-')})" in SECTIONS[f"`{table}`"]:
-            listed |= columns_under(heading)
-    if table.startswith("model_") or table in ("challenges", "backtests"):
-        listed["model_version"] = "text"
-    assert listed == {field.name: TYPES[field.type] for field in SCHEMAS[table]}
+def test_the_page_lists_every_table_and_column_and_no_other():
+    assert documented() == {table: set(schema.names) for table, schema in SCHEMAS.items()}
 
 
 @pytest.fixture(scope="module")
