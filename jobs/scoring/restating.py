@@ -19,7 +19,7 @@ from scorehouse.jobs.ingest.inputs import files_at, files_of
 from scorehouse.jobs.ingest.snapshots.checksums import current_checksums, hashed_columns
 from scorehouse.jobs.ingest.snapshots.finder import NoSnapshot, SnapshotFinder
 from scorehouse.jobs.ingest.snapshots.staleness import mark_stale_dates
-from scorehouse.jobs.ingest.snapshots.status import SnapshotStatus, withdrawn_runs
+from scorehouse.jobs.ingest.snapshots.status import SnapshotStatus, rolled_back_runs
 from scorehouse.jobs.ingest.snapshots.windows import past_schema
 from scorehouse.jobs.scoring.attributes import live_schema
 from scorehouse.jobs.scoring.delivery import Delivery, published_deliveries, was_read_by
@@ -88,8 +88,8 @@ def plan_run(
         return RunPlan(scored_by, False, _other_differences(config, before, scored_by, version))
     if path is None and correction:
         return RunPlan(scored_by, False, f"it stands on {correction}, which was named with --input")
-    withdrawn = withdrawn_runs(warehouse, before.run.get("run_id"))
-    if path is None and files and any(was_read_by(run, files) for run in withdrawn):
+    undone = rolled_back_runs(warehouse, before.run.get("run_id"))
+    if path is None and files and any(was_read_by(run, files) for run in undone):
         return RunPlan(scored_by, False, "its drop was published and then rolled back")
     return RunPlan(scored_by, True, "its drop has changed", path)
 
@@ -123,8 +123,8 @@ def _plan_from_snapshots(
     if before.named_input and not path and own.file.path != before.named_input:
         return RunPlan(scored_by, False, f"it stands on {before.named_input}, which was named with --input")
     is_other = not path and fingerprint != before.run["input_fingerprint"]
-    withdrawn = withdrawn_runs(warehouse, before.run["run_id"]) if is_other else []
-    if any(run["input_fingerprint"] == fingerprint for run in withdrawn):
+    undone = rolled_back_runs(warehouse, before.run["run_id"]) if is_other else []
+    if any(run["input_fingerprint"] == fingerprint for run in undone):
         return RunPlan(scored_by, False, "its snapshot was published and then rolled back")
     # A past that the gate would object to is no reason to restate.
     objections = SnapshotStatus.of(

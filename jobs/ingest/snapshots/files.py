@@ -20,7 +20,7 @@ from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import CsvSettings
 from scorehouse.jobs.config.expressions import name_key
 from scorehouse.jobs.config.schema import Schema
-from scorehouse.jobs.engines.dataset import Dataset, assigned
+from scorehouse.jobs.engines.dataset import Dataset, assigned, group_totals
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.ingest.beside import Side, typings_with
 from scorehouse.jobs.ingest.formats.files import InputFiles
@@ -62,7 +62,9 @@ class SnapshotFile:
         unread = cls(source, dating, None if has_dates else named, pd.DataFrame())
         typings = [each.without_key() for each in source.typings(unread._in_file(schema.only([dating])))]
         runs = unread._dated(source.rows(typings)).then(partial(_runs, dating))
-        totals = runs.totals(["piece", "day"], size=("size", "sum")).to_pandas()
+        runs.measuring(total := group_totals(["piece", "day"], size=("size", "sum"))).count()
+        # A file with only a header gives no batch.
+        totals = total.value.to_pandas() if total.is_known else pd.DataFrame(columns=["piece", "day", "size"])
         return replace(unread, counts=totals.assign(rows=totals.pop("size")))
 
     @property

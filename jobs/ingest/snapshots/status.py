@@ -30,8 +30,8 @@ class SnapshotStatus:
         now = by_slot(calendar, found)
         runs = [run for run in warehouse.run_records() if run["job"] == "score" and run["input_fingerprint"]]
         runs.sort(key=lambda run: run["started_at"])
-        published, objections = set(), {}
-        for own in _own_rows(warehouse, [day for day in warehouse.dates() if int(calendar.slot(day)) in now]):
+        dates, published, objections = warehouse.dates(), set(), {}
+        for own in _own_rows(warehouse, [day for day in dates if int(calendar.slot(day)) in now]):
             if (read := now[int(calendar.slot(own["as_of_date"]))])["snapshot_date"] != own["snapshot_date"]:
                 continue
             if not differ(own, read):
@@ -46,9 +46,15 @@ class SnapshotStatus:
         last = {(int(calendar.slot(run["as_of_date"])), run["input_path"]): run for run in judged}
         for slot, read in now.items():
             run = last.get((slot, read["source_file"]))
-            if read["snapshot_date"] not in published and run and _was_refused_for(warehouse, run, columns):
+            if run is None or read["snapshot_date"] in published:
+                continue
+            if _was_refused_for(warehouse, run, columns):
                 objections[read["snapshot_date"]] = (
                     f"The snapshot of {run['as_of_date']} was refused. Mend it or accept it, and score that date first."
+                )
+            elif _is_withdrawn_drop(run, dates):
+                objections[read["snapshot_date"]] = (
+                    f"{run['as_of_date']} was withdrawn. Remove {read['source_file']}, or score that date again."
                 )
         return cls(published, objections)
 
@@ -66,7 +72,7 @@ def by_slot(calendar: Calendar, found: pd.DataFrame) -> dict[int, Row]:
     return {int(calendar.slot(row["snapshot_date"])): row for row in found.to_dict("records") if row["rows"]}
 
 
-def withdrawn_runs(warehouse: Warehouse, published: str | None) -> list[dict[str, Any]]:
+def rolled_back_runs(warehouse: Warehouse, published: str | None) -> list[dict[str, Any]]:
     """The later runs for a published run's date. Only a rollback leaves it in place once those have succeeded."""
     runs = [run for run in warehouse.run_records() if run["job"] == "score"]
     return [
@@ -86,10 +92,16 @@ def _own_rows(warehouse: Warehouse, dates: list[date]) -> Iterator[Row]:
 
 def _how_it_was_corrected(warehouse: Warehouse, own: Row) -> str | None:
     """In either case its drop is known to be wrong."""
-    if withdrawn_runs(warehouse, own["run_id"]):
+    if rolled_back_runs(warehouse, own["run_id"]):
         return "rolled back"
     is_named = warehouse.read_dated("deliveries", [own["as_of_date"]])["named_input"].any()
     return f"scored from {own['source_file']}" if is_named else None
+
+
+def _is_withdrawn_drop(run: dict[str, Any], dates: list[date]) -> bool:
+    """A withdrawal casts doubt on a file that is named for its date, but not on one of many snapshots."""
+    as_of = run["as_of_date"]
+    return run["outcome"] == "succeeded" and as_of not in dates and str(as_of) in run["input_path"]
 
 
 def _was_refused_for(warehouse: Warehouse, run: dict[str, Any], columns: Collection[str]) -> bool:

@@ -139,6 +139,10 @@ def last_month_s_file(cards):
     cards.write_drop(LAST, MONTHS[-2])
 
 
+def only_a_header(cards):
+    cards.write_drop(LAST, MONTHS[-1][:0])
+
+
 def no_drop(cards):
     shutil.rmtree(cards.folder / "drops")
 
@@ -165,6 +169,11 @@ def a_refused_month_whose_second_try_failed(cards):
         )
 
 
+def a_withdrawn_month(cards):
+    cards.scored(day=DAYS[-2])
+    cards.warehouse.withdraw(DAYS[-2])
+
+
 def a_blank_month(cards):
     cards.write_drop(DAYS[-2], MONTHS[-2].assign(dpd=None))
 
@@ -182,19 +191,21 @@ def twice_a_month(cards):
     ("mishap", "message"),
     [
         (last_month_s_file, "holds no snapshot of 2025-12-31. Its nearest is dated 2025-11-30"),
+        (only_a_header, "is empty: it has no rows below its header"),
         (no_drop, "drops/2025-12-31.csv, and"),
         (no_past, "has a snapshot for 2025-09, 2025-10"),
         (a_cut_month, "The snapshot of 2025-11-30 has 300 rows"),
         (a_month_in_cents, "The snapshot of 2025-11-30 was refused"),
         (a_refused_month_whose_second_try_failed, "The snapshot of 2025-11-30 was refused"),
+        (a_withdrawn_month, "2025-11-30 was withdrawn. Remove"),
         (a_blank_month, "dpd is blank in 100% of rows"),
         (keys_saved_as_numbers, "leading zeros are lost"),
         (twice_a_month, "snapshots taken monthly, and these come more often"),
     ],
 )
 def test_a_night_with_an_unsound_past_is_refused(cards, mishap, message):
-    before = cards.published()
     mishap(cards)
+    before = cards.published()
     result = cards.run(*SCORE)
     assert (result.status, cards.published()) == (3, before) and message in " ".join(result.output.split())
 

@@ -93,8 +93,7 @@ def test_a_back_test_refuses_snapshots_that_would_hide_defaults(cards):
         ((december[:0], december), "With no snapshot for 2025-11"),
     ]:
         for day, month in zip(DAYS[-2:], months, strict=True):
-            path = cards.write_drop(day, month)
-            month.empty and path.unlink()
+            cards.write_drop(day, month)
         result = cards.run("backtest", "--date", DAYS[-3])
         assert result.status == 3 and message in result.output
 
