@@ -36,12 +36,14 @@ def shuffled(datasets: Sequence[Dataset], rows: int, split: Split) -> Dataset:
 
 
 def key_hashes(batch: pa.Table) -> np.ndarray:
-    return batch[KEY_HASH].to_numpy() if KEY_HASH in batch.column_names else xxhash64(batch[KEY])
+    return (
+        batch[KEY_HASH].to_numpy().view(np.uint64) if KEY_HASH in batch.column_names else xxhash64(batch[KEY])
+    )
 
 
 def with_key_hashes(batch: pa.Table) -> pa.Table:
-    """For a scan that needs them more than once."""
-    return assigned(batch, {KEY_HASH: key_hashes(batch)})
+    """For a scan that needs them more than once. They are kept signed, as Spark has no unsigned type."""
+    return assigned(batch, {KEY_HASH: key_hashes(batch).view(np.int64)})
 
 
 def _write_blocks(

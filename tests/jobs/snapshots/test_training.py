@@ -132,3 +132,14 @@ def test_a_first_night_is_compared_with_a_whole_snapshot_and_not_with_the_traini
     assert trained.equals(
         cards.query(columns.format("as_of_date", "distributions", f"and as_of_date = '{DAYS[9]}'"))
     )
+
+
+def test_a_figure_of_what_only_spark_computes_is_the_same_at_night(cards, spark):
+    expected = cards.scores()
+    cards.configure(
+        columns={"late": {"of": "cbrt(dpd) > 0", "over": "4 months", "take": "count"}},
+        portfolio={"keep": ["late"]},
+    )
+    assert "Only Spark computes" in cards.succeed("score", "--date", DAYS[-1], "--no-monitor")
+    late = cards.query("from attributes order by account_id")["late"]
+    assert late.tolist() == expected["times_late"].tolist()
