@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from credit_models.binning.binner import bin_counts
-from credit_models.binning.bins import MISSING_BIN
+from credit_models.binning.bins import MISSING_BIN, Bins
 from credit_models.binning.counts import Counts
 from credit_models.binning.rules import BinningRule
 from credit_models.binning.statistics import (
@@ -24,15 +24,19 @@ from credit_models.binning.statistics import (
 
 @dataclass(frozen=True)
 class FeatureProfile:
-    """Bins, which of them are thin, and the order of categories come from the training counts alone."""
+    """Bins, which of them are thin, and the order of categories come from the training counts alone.
+
+    `given` bins, such as an imported card's, stand in for those of the rule.
+    """
 
     train: Counts
     holdout: Counts
     rule: BinningRule
+    given: Bins | None = None
 
     @cached_property
     def binned(self) -> Counts:
-        return bin_counts(self.train, self.rule)
+        return bin_counts(self.train, self.rule) if self.given is None else self.train.regroup(self.given)
 
     def _figures(self, states: Sequence[str]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
         bins = self.binned.bins

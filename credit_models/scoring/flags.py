@@ -47,6 +47,8 @@ def flag_rows(
                 special = column == code
                 outside &= ~special
                 unseen |= special & empty[position]
+            if empty[counts.bins.ordinary].any():
+                unseen |= empty[counts.bins.assign(column)] & ~outside
             add(outside, f"out_of_range:{feature.name}")
         add(unseen, f"unseen:{feature.name}")
         thin = _thin_rows(counts, column, None if thin_values is None else thin_values[at]) & ~unseen

@@ -41,12 +41,16 @@ def numeric_axis(feature: Feature, held: Mapping[str, Numbers], column: np.ndarr
         raise UsageError(f"The bins of {name!r} leave a gap: none holds an ordinary number.")
     spans = spans or [(Span(), str(other))]
     _require_one_period(name, list(held))
+    cuts, labels = list[float](), list[str | None]([spans[0][1]])
     for before, after in pairwise(spans):
-        _require_adjoining(name, before, after, values)
+        cuts.append(_last_in(before[0]))
+        if _leave_a_gap(name, before, after, values, has_other=bool(other)):
+            cuts.append(_last_before(after[0]))
+            labels.append(other)
+        labels.append(after[1])
     _require_same_units(name, spans, values)
-    cuts, labels = [_last_in(span) for span, _ in spans[:-1]], [label for _, label in spans]
     (first, lowest), (last, highest) = spans[0], spans[-1]
-    bottom, top = first.low if first.low_open else math.nextafter(first.low, -math.inf), _last_in(last)
+    bottom, top = _last_before(first), _last_in(last)
     for beyond, side, label in (
         (values[values <= bottom], "under", lowest),
         (values[values > top], "over", highest),
@@ -73,10 +77,14 @@ def _last_in(span: Span) -> float:
     return math.nextafter(span.high, -math.inf) if span.high_open and math.isfinite(span.high) else span.high
 
 
-def _require_adjoining(
-    name: str, before: tuple[Span, str], after: tuple[Span, str], values: np.ndarray
-) -> None:
-    """`18 to 25` and `26 to 35` adjoin, unless the history has a value between them."""
+def _last_before(span: Span) -> float:
+    return span.low if span.low_open else math.nextafter(span.low, -math.inf)
+
+
+def _leave_a_gap(
+    name: str, before: tuple[Span, str], after: tuple[Span, str], values: np.ndarray, *, has_other: bool
+) -> bool:
+    """`18 to 25` and `26 to 35` adjoin, and `36` and `60` do not. Neither pair may strand a value of the history."""
     (first, label), (second, next_label) = before, after
     which = f"The bins {label!r} and {next_label!r} of {name!r}"
     shut = not first.high_open and not second.low_open
@@ -88,14 +96,21 @@ def _require_adjoining(
         raise UsageError(f"{which} overlap from {number_label(second.low)}. {advice}")
     if second.low == first.high:
         if first.high_open and second.low_open:
-            raise UsageError(f"{which} leave a gap: neither holds {number_label(first.high)}.")
-        return
-    between = values[(values > first.high) & (values < second.low)]
-    if len(between) or not (shut and math.isclose(second.low - first.high, min(first.step, second.step))):
-        example = f", where the history has {number_label(between[0])}" if len(between) else ""
+            end = number_label(first.high)
+            raise UsageError(
+                f"{which} leave a gap: neither holds {end}. Give it to one of them, as in `up to {end}` or `{end}+`."
+            )
+        return False
+    between = values[(values > _last_in(first)) & (values <= _last_before(second))]
+    adjoin = shut and math.isclose(second.low - first.high, min(first.step, second.step))
+    if len(between) and (adjoin or not has_other):
+        low, high = number_label(first.high), number_label(second.low)
+        gap = f"{'over ' * (not first.high_open)}{low} to {'under ' * (not second.low_open)}{high}"
         raise UsageError(
-            f"{which} leave a gap from {number_label(first.high)} to {number_label(second.low)}{example}."
+            f"{which} leave a gap from {low} to {high}, where the history has {number_label(between[0])}. "
+            f"Widen one of them, or add a bin `{gap}`."
         )
+    return not adjoin
 
 
 def _require_same_units(name: str, spans: list[tuple[Span, str]], values: np.ndarray) -> None:

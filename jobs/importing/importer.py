@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logit
 
+from credit_models.binning.bins import Bins
 from credit_models.metrics import ranking_metrics
+from credit_models.scorecard.card import Card
 from credit_models.scoring.names import spelled_out
 from credit_models.scoring.phrases import for_missing
 from credit_models.scoring.scorer import Scorer
@@ -26,6 +28,7 @@ from scorehouse.jobs.importing.points_table import read_points
 from scorehouse.jobs.training.data import TrainingData, load_training_data
 from scorehouse.jobs.training.estimators import build_policy
 from scorehouse.jobs.training.evaluation import observations_in, outcomes_on
+from scorehouse.jobs.training.profile import profile_history
 from scorehouse.jobs.training.roles import why_barred
 from scorehouse.jobs.training.train import TrainingRun, baseline_of, register_measured
 from scorehouse.jobs.warehouse.interface import Warehouse
@@ -68,6 +71,9 @@ def import_model(
         policy = replace(build_policy(own, np.ones(2), outside.scaling), log_odds_shift=0.0)
         scorer = Scorer(model, policy, baseline_of(model, data))
         _require_right_way_round(scorer, training)
+        if scorer.card:
+            data = replace(data, profile=profile_history(data.history, own, _bins_of(scorer.card)))
+        data.profile.write(run)
         origin = {
             "file": path.name,
             "sha256": hashlib.sha256(content).hexdigest(),
@@ -137,6 +143,15 @@ def _config_for(config: Config, outside: Outside) -> Config:
     except ValueError as error:
         raise UsageError(f"With the table's reasons, {error}") from error
     return own
+
+
+def _bins_of(card: Card) -> dict[str, Bins]:
+    """A feature that has points only in pairs is measured on its bins in the first of them."""
+    found: dict[str, Bins] = {}
+    for term in sorted(card.terms, key=lambda term: not term.points.any()):
+        for bins in term.bins:
+            found.setdefault(bins.feature.name, bins)
+    return found
 
 
 def _in_population(data: TrainingData, config: Config) -> TrainingData:

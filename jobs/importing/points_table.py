@@ -58,7 +58,7 @@ def read_points(path: Path, content: bytes, config: Config, options: Options) ->
         "Its points stand for PDs by the curve in its row of base points."
         if scaling.curve
         else f"Its points stand for PDs on the {'workbook' if stated else 'config'}'s scale: {scaling.base_score:g} "
-        f"at odds of {scaling.base_odds:g}, and {scaling.pdo:g} more to double them."
+        f"points at odds of {scaling.base_odds:g} to 1, and the odds double every {scaling.pdo:g} points."
     )
     if base is None:
         notes.append("The table has no row of base points, so they are 0.")

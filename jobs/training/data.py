@@ -35,10 +35,12 @@ class TrainingData:
 
 
 def load_training_data(engine: Engine, config: Config, run: Run, known: Known | None = None) -> TrainingData:
+    """`known` comes with an imported model, whose import writes the profile once it has the model's bins."""
     try_rules(engine, config, run.scratch)
     history = load_history(engine, config, run, known)
     profile = profile_history(history, config)
-    profile.write(run)
+    if known is None:
+        profile.write(run)
     store_counts(run, config, history.files, profile.by_feature, profile.on_grid)
     log.info("Sampling")
     train, holdout = (

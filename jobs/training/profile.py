@@ -1,8 +1,8 @@
 """WOE, IV, KS and AUC of every feature, over all rows."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from operator import add
 
@@ -58,10 +58,13 @@ class Profile:
             run.write(table, rows)
 
 
-def profile_history(history: History, config: Config) -> Profile:
-    """One scan fetches the lowest-hash training rows, which fix the pre-bins. The other counts all rows in them."""
+def profile_history(history: History, config: Config, given: Mapping[str, Bins] | None = None) -> Profile:
+    """One scan fetches the lowest-hash training rows, which fix the pre-bins. The other counts all rows in them.
+
+    Features with `given` bins are measured on those.
+    """
     log.info("Profiling %d features", len(history.features))
-    rules = binning_rules(config)
+    rules, given = binning_rules(config), given or {}
     share = row_limit(history.features, _PREBIN_SAMPLE) / history.sizes[0].sum()
     sample = lowest_hash_rows(history, "train", list(rules), np.full(len(history.states), share), "cells")
     weights, unit = sample[WEIGHT].to_numpy(np.float64), 1.0
@@ -74,8 +77,11 @@ def profile_history(history: History, config: Config) -> Profile:
         feature = declared.with_vocabulary(
             pd.Series([*met.unique(), *declared.categories], dtype=object) if declared.categories else met
         )
+        rule = rules[feature.name]
+        if (fixed := given.get(feature.name)) is not None:
+            feature, rule = fixed.feature, replace(rule, bins=fixed.cuts)
         values = feature.encode(sample[feature.name])
-        prebins.append(fine_classing(feature, values, weights, rules[feature.name]))
+        prebins.append(fine_classing(feature, values, weights, rule))
         grids.append(counting_grid(prebins[-1], values, len(rules)))
     rows = history.rows.select([HOLDOUT, LABEL, WEIGHT, *rules])
     parts = rows.map(partial(_count, grids, len(history.states), unit, history.weight_is_count))
@@ -85,7 +91,7 @@ def profile_history(history: History, config: Config) -> Profile:
     counts, by_feature, on_grid = reduce(_added, parts), {}, {}
     for name, own, *both in zip(rules, prebins, counts[:: len(PARTS)], counts[1 :: len(PARTS)], strict=True):
         seen, held = (each.regroup(own).discounted(design_effect) for each in both)
-        by_feature[name] = FeatureProfile(seen, held, rules[name])
+        by_feature[name] = FeatureProfile(seen, held, rules[name], given.get(name))
         on_grid[name] = [each.discounted(design_effect) for each in both]
     return Profile(by_feature, history.states, on_grid)
 

@@ -31,12 +31,13 @@ def vintage_tables(
         for name in ("bad", "weights", "observed", "keys")
     )
     observations = Observations.of(loans, keys)
-    sizes = vintage_sizes(observations, bad, weights, vintage, len(names))
+    as_counted = weights * np.where(bad, _bad_weight_in_profile(config, data, manifest), 1)
+    sizes = vintage_sizes(observations, bad, as_counted, vintage, len(names))
     by_feature = []
     for position, feature in enumerate(data.train.data.features):
         training = data.profile.by_feature[feature.name].binned
         column = np.concatenate([each.data.values[:, position] for each in samples.values()])
-        counts = counts_by_vintage(training, column, bad, weights, vintage, len(names))
+        counts = counts_by_vintage(training, column, bad, as_counted, vintage, len(names))
         by_feature.append(vintage_table(training, counts, sizes, names, chance))
 
     scored = pd.concat(
@@ -60,6 +61,14 @@ def vintage_tables(
         "model_vintages": pd.concat(by_feature, ignore_index=True),
         "model_score_vintages": pd.DataFrame(by_score).assign(accounts=np.bincount(vintage, weights)),
     }
+
+
+def _bad_weight_in_profile(config: Config, data: TrainingData, manifest: Manifest) -> float:
+    """An import weights its sample to the population, but features are compared with the history as it is."""
+    if not (config.population_bad_rate and "imported" in manifest.settings):
+        return 1.0
+    counts, rate = next(iter(data.profile.by_feature.values())).train, config.population_bad_rate
+    return float(counts.bads.sum() / counts.goods.sum() * (1 - rate) / rate)
 
 
 def _score_figures(

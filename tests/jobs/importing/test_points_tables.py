@@ -11,12 +11,14 @@ import pytest
 from openpyxl import Workbook
 
 from credit_models.features import infer_feature
+from credit_models.scoring.flags import flag_rows
 from credit_models.training_set import TrainingSet
 from scorehouse.jobs.demo.generator import history
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.importing.bin_labels import Span, numbers_in
 from scorehouse.jobs.importing.outside import Options
 from scorehouse.jobs.importing.points_table import read_points
+from tests.pages import Page
 
 LOANS = history(1500, seed=0).eval("loan_to_income = loan_amount / income")
 TYPED = """Retail card, 2019;;
@@ -54,16 +56,16 @@ def by_hand(rows):
     )
 
 
-def card(lender, content):
+def card(lender, content, rows=LOANS):
     outside = read_points(
         Path("card"), content.encode() if isinstance(content, str) else content, lender.config, Options()
     )
     codes = {name: column.special_codes for name, column in lender.config.columns.items()}
     features = tuple(
-        infer_feature(name, LOANS[name], codes[name]).with_vocabulary(pd.Series([*LOANS[name], *listed]))
+        infer_feature(name, rows[name], codes[name]).with_vocabulary(pd.Series([*rows[name], *listed]))
         for name, listed in outside.known.items()
     )
-    values = np.column_stack([each.encode(LOANS[each.name]) for each in features])
+    values = np.column_stack([each.encode(rows[each.name]) for each in features])
     keys = np.arange(len(LOANS), dtype=np.uint64)
     return outside.bind(
         TrainingSet(features, values, LOANS.defaulted.to_numpy(), np.ones(len(LOANS)), keys), values
@@ -160,7 +162,11 @@ PAIR = [("<30", "rent", 1), ("<30", "else", 2), (">=30", "rent", 3), (">=30", "e
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("26-61", "28-61", "'18\u201325' and '28-61 years' of 'age' leave a gap from 25 to 28"),
+        (
+            "26-61",
+            "28-61",
+            "'18\u201325' and '28-61 years' of 'age' leave a gap from 25 to 28.*`over 25 to under 28`",
+        ),
         ("26-61", "25-61", "'age' overlap from 25"),
         ("26-61", "over 25 to under 61", "'age' leave a gap"),
         (">= 0,755", "> 0,755", "neither holds 0.755"),
@@ -183,6 +189,46 @@ PAIR = [("<30", "rent", 1), ("<30", "else", 2), (">=30", "rent", 3), (">=30", "e
 def test_a_table_that_leaves_doubt_is_refused_by_name(lender, old, new, cause):
     with pytest.raises(UsageError, match=cause):
         card(lender, TYPED.replace(old, new))
+
+
+@pytest.mark.parametrize(("rest", "points"), [("", None), (",all other,-3", -3)])
+def test_a_gap_that_the_history_leaves_empty_is_accepted_and_a_later_value_in_it_flagged(
+    lender, rest, points
+):
+    rows = LOANS.assign(term=np.where(LOANS.utilisation > 0.6, 60.0, 36.0))
+    lender.configure(columns={"term": {"type": "numeric"}})
+    model = card(lender, f"feature,bin,points\n(base),,550\nterm,36,6\n,60,-14\n{rest}", rows)
+    tonight = pd.DataFrame({"term": [36.0, 48.0, 60.0]})
+    average = round(np.where(rows.term == 36, 6, -14).mean())
+    assert model.credit_score(tonight).tolist() == [556, 550 + (points or average), 536]
+    assert flag_rows(model.counts_, model.encode(tonight)).tolist() == [
+        None,
+        "unseen:term;no_usable_input",
+        None,
+    ]
+
+
+def test_the_report_measures_the_cards_own_bins(lender):
+    table = ["feature,bin,points", "(base),,550", "utilisation,under 31.7%,20", ",31.7% to under 70%,0"]
+    table += [",70% or more,-20", ",missing,-5", *(f"age x housing,{a} & {b},{each}" for a, b, each in PAIR)]
+    (lender.folder / "card.csv").write_text("\n".join(table))
+    lender.configure(population_bad_rate=0.02)
+    lender.succeed("models", "import", "card.csv")
+    loans, last = lender.loans, str(lender.warehouse.models.load("v1").manifest.training_dates[1])
+    trained, quarters = loans.issued <= last, pd.PeriodIndex(loans.issued, freq="Q").strftime("%Y Q%q")
+    page = Page(lender.config.warehouse / "reports/model-v1.html")
+    for name, cuts in (("utilisation", [0.317, 0.7]), ("age", [30])):
+        bins = pd.cut(loans[name], [-np.inf, *cuts, np.inf], right=False, labels=False).fillna(-1)
+        counts = pd.crosstab(bins[trained], loans.defaulted[trained])
+        stored = lender.query(
+            f"from profile_bins where feature = '{name}' and part = 'train' and share > 0 order by position"
+        )
+        assert stored[["goods", "bads"]].to_numpy().tolist() == counts.to_numpy().tolist()
+        assert f"{name} IV {stored.iv.sum():.3f}" in page.text
+    # The bins are now those of age, none of which is empty in a quarter.
+    first = lender.query("from model_vintages where feature = 'age' order by vintage").iloc[0]
+    now, then = (bins[rows].value_counts(normalize=True) for rows in (quarters == first.vintage, trained))
+    assert first.psi == pytest.approx(((now - then) * np.log(now / then)).sum())
 
 
 def test_missing_values_that_the_history_has_need_a_row(lender):
