@@ -17,8 +17,11 @@ def reasons_for(
 ) -> dict[str, np.ndarray]:
     """The columns `reason_1` and so on. They are None where fewer count against the row."""
     phrases = {
-        feature.name: Phrases.of(feature, harm_in(card, feature.name), texts.get(feature.name))
-        for feature in card.features
+        feature.name: Phrases.of(
+            feature, harm_in(card, feature.name), texts.get(feature.name), literal=signed
+        )
+        for feature, term in zip(card.features, card.terms, strict=False)
+        for signed in [min(term.bins[0].cuts, default=0) < 0]
     }
     wording = Wording.of_phrases(card.features, phrases, {})
     said = np.array([*wording.texts, None])[wording.top_reasons(values, contributions)]

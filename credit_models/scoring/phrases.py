@@ -1,13 +1,54 @@
 """All that can be said of one feature."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
+
+import numpy as np
 
 from credit_models.features import Feature
 from credit_models.scoring.names import spelled_out
 
 if TYPE_CHECKING:
     from credit_models.scoring.harm import Harm
+
+
+_UNIT = r"(?:number of )?(?:minutes|hours|days|weeks|months|years|time)"
+_SINCE = re.compile(rf"{_UNIT} since (.+)")
+_TIME_SPENT = re.compile(rf"((?:average |total )?){_UNIT} ((?:in|at|on(?! time)) \D+|employed)")
+_LENGTH = r"(?:\D+ )?(?<!long )(?<!short )(?:term|tenure|tenor|duration|length)"
+_DURATION = re.compile(rf"({_LENGTH}|(?:duration|length) of \D+?)(?: (?:in )?{_UNIT})?")
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _amount(subject: str) -> tuple[str, str, str]:
+    """The subject, then what is said of too low a value and of too high a one."""
+    return subject, f"{subject} too low", f"{subject} too high"
+
+
+def _time(subject: str) -> tuple[str, str, str] | None:
+    """The same for a subject that is a length of time."""
+    if since := _SINCE.fullmatch(subject):
+        event = re.sub(r"^(most recent|recent|latest)\b", "last", since[1])
+        return f"time since {event}", f"{event} too recent", f"time since {event} too long"
+    if spent := _TIME_SPENT.fullmatch(subject):
+        subject = f"{spent[1]}time {spent[2]}"
+    elif duration := _DURATION.fullmatch(subject):
+        subject = duration[1]
+    else:
+        return None
+    return subject, f"{subject} too short", f"{subject} too long"
+
+
+def may_be_no_time(values: np.ndarray) -> bool:
+    """Whether ordinary values may count backwards, or have a heap at 0 that stands for `never`."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) < 2:
+        return False
+    return bool(distinct[0] < 0 or (distinct[0] == 0 and counts[0] > 2 * counts[1:].max()))
 
 
 def for_missing(subject: str, *, derived: bool) -> str:
@@ -51,10 +92,14 @@ class Phrases:
         *,
         derived: bool = False,
         may_name: bool = True,
+        literal: bool = False,
     ) -> Self:
-        """Without a `text`, the name in words and the way that the value hurt. `may_name` allows a category's."""
+        """Without a `text`, the name in words and the way that the value hurt. `may_name` allows a category's.
+
+        A `literal` value is high or low even if its name is that of a length of time.
+        """
         subject = spelled_out(feature.name)
-        title = subject[:1].upper() + subject[1:]
+        title = _capitalised(subject)
         phrases = cls.around(feature, subject, text or "", missing, derived)
         if text:
             return phrases
@@ -65,10 +110,13 @@ class Phrases:
             return replace(phrases, text=first, above=second, pivot=0.5)
         if feature.categorical:
             return replace(phrases, text=f"{title} in a higher-risk group")
-        vague = (
-            f"A figure is on record for {subject}" if harm.any_value else f"{title} in a higher-risk range"
+        named, too_low, too_high = _amount(subject) if literal else _time(subject) or _amount(subject)
+        # Some files give 0 months since an event that never happened, so no event is said to be on record.
+        vague = f"reported {named}" if harm.any_value else f"{named} in a higher-risk range"
+        low, high = (
+            _capitalised(too_low if harm.low else vague),
+            _capitalised(too_high if harm.high else vague),
         )
-        low, high = f"{title} too low" if harm.low else vague, f"{title} too high" if harm.high else vague
         if (harm.low and harm.high) or harm.in_part:
             return replace(phrases, text=low, above=high, pivot=harm.pivot)
         return replace(phrases, text=low if harm.low else high)

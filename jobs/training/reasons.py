@@ -7,7 +7,7 @@ import pandas as pd
 
 from credit_models.scorecard.reasons import harm_in
 from credit_models.scoring.harm import Harm, harms_in
-from credit_models.scoring.phrases import Phrases
+from credit_models.scoring.phrases import Phrases, may_be_no_time
 from credit_models.scoring.scorer import Scorer
 from credit_models.scoring.wording import Wording
 from credit_models.training_set import TrainingSet
@@ -18,18 +18,22 @@ def phrases_for(
     config: Config, scorer: Scorer, training: TrainingSet, rare: Mapping[str, Collection[int]]
 ) -> dict[str, Phrases]:
     features, reasons = scorer.model.features_, config.reasons
-    harms = [Harm()] * len(features)
+    harms, values = [Harm()] * len(features), training.select(features).values
     if card := scorer.card:
         harms = [harm_in(card, each.name) for each in features]
     elif any(not each.categorical and not reasons[each.name].text for each in features):
-        harms = harms_in(
-            scorer.model, training.select(features).values, [each.bins for each in scorer.baseline]
-        )
+        harms = harms_in(scorer.model, values, [each.bins for each in scorer.baseline])
     phrases = {}
-    for feature, harm in zip(features, harms, strict=True):
+    for feature, harm, column in zip(features, harms, values.T, strict=True):
         given, derived = reasons[feature.name], config.columns[feature.name].is_computed
         worded = Phrases.of(
-            feature, harm, given.text, given.missing, derived=derived, may_name=not rare.get(feature.name)
+            feature,
+            harm,
+            given.text,
+            given.missing,
+            derived=derived,
+            may_name=not rare.get(feature.name),
+            literal=may_be_no_time(column[feature.is_ordinary(column)]),
         )
         phrases[feature.name] = replace(
             worded, code=given.code, missing_code=given.missing_code or given.code

@@ -119,7 +119,12 @@ def test_points_scores_and_reasons_for_a_frame():
     assert card.credit_score(frame).to_dict() == {"a": 480, "b": 500, "c": 517, "d": 480}
     assert card.points(frame).sum(axis=1).tolist() == [480, 500, 517, 480]
     reasons = card.reasons(frame)
-    assert reasons.reason_1.tolist() == ["Tenure too low", "Tenure too low", None, "No information on tenure"]
+    assert reasons.reason_1.tolist() == [
+        "Tenure too short",
+        "Tenure too short",
+        None,
+        "No information on tenure",
+    ]
     assert reasons.reason_2.isna().all()
     assert card.reasons(frame, {"tenure": "Short tenure"}).reason_1["a"] == "Short tenure"
 

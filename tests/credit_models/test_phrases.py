@@ -15,7 +15,7 @@ from credit_models.kinds import model_class
 from credit_models.scorecard.card import Card, Term
 from credit_models.scoring.harm import Harm, harms_in
 from credit_models.scoring.names import spelled_out
-from credit_models.scoring.phrases import Phrases
+from credit_models.scoring.phrases import Phrases, may_be_no_time
 from credit_models.scoring.wording import Wording
 
 
@@ -98,6 +98,32 @@ def test_a_few_safe_incomes_near_zero_do_not_make_a_modest_one_too_high(top, sai
 def test_deep_arrears_are_too_high_even_where_any_figure_counts_against_an_account():
     told = _told("months_late", (0.0, 1.0), [20, 5, -10, -48], [70, 20, 5, 5], [0.0, 3.0])
     assert told == ["Months late in a higher-risk range", "Months late too high"]
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [
+        ("term", "Term too short", "Term too long"),
+        ("duration_in_months", "Duration too short", "Duration too long"),
+        ("yrs_at_addr", "Time at address too short", "Time at address too long"),
+        ("MSinceMostRecentDelq", "Last delinquency too recent", "Time since last delinquency too long"),
+        ("debt_long_term", "Debt long term too low", "Debt long term too high"),
+        ("inq_last_6mths", "Inquiries last 6 months too low", "Inquiries last 6 months too high"),
+        ("months_on_time", "Months on time too low", "Months on time too high"),
+    ],
+)
+def test_only_a_length_of_time_is_long_short_or_recent(name, low, high):
+    phrases = Phrases.of(Feature(name), Harm(low=True, high=True))
+    assert (phrases.text, phrases.above) == (low, high)
+
+
+@pytest.mark.parametrize(("zeros", "lowest", "doubted"), [(1, 1, False), (9, 1, True), (0, -5, True)])
+def test_a_heap_at_zero_or_a_negative_value_may_be_no_time(zeros, lowest, doubted):
+    assert may_be_no_time(np.array([0] * zeros + [*range(lowest, 30)])) == doubted
+
+
+def test_days_that_count_backwards_are_not_called_long():
+    assert _told("days_employed", (-400.0,), [0, 9, -9], [0, 5, 5], [-30.0]) == ["Days employed too high"]
 
 
 def test_a_special_code_is_neither_high_nor_low():
