@@ -13,7 +13,7 @@ from scorehouse.jobs.cli.running import open_portfolio, working_on
 from scorehouse.jobs.cli.terminal import bar, show, show_table, show_warning
 from scorehouse.jobs.config.editing import inline, save_changes
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.errors import ScorehouseError
+from scorehouse.jobs.errors import ScorehouseError, UsageError
 from scorehouse.jobs.reports.formats import written
 from scorehouse.jobs.training.bin_preview import (
     BinPreview,
@@ -23,7 +23,7 @@ from scorehouse.jobs.training.bin_preview import (
     preview_bins,
     preview_if_counted,
 )
-from scorehouse.jobs.training.shaping import Proposal, as_setting, feature_named, proposed
+from scorehouse.jobs.training.shaping import Proposal, as_setting, feature_named, proposed, unit_fault
 from scorehouse.jobs.training.stored_counts import NotCounted
 from scorehouse.jobs.warehouse.interface import Warehouse
 
@@ -37,6 +37,14 @@ def shape_bins(config_file: Path, feature: str, proposal: Proposal, *, save: boo
     wanted = proposed(config, name, changes)
     preview = _preview(config_file, warehouse, wanted, name)
     fixed = wanted.columns[name].bins is not None
+    fault = unit_fault(preview.counted.profile.binned) if fixed else None
+    # Cuts that part off no loan at all cannot be what was meant.
+    if (
+        fault
+        and proposal.cuts
+        and np.count_nonzero(preview.counted.profile.binned.totals[preview.bins.ordinary]) == 1
+    ):
+        raise UsageError(fault)
     settings = changes if fixed or proposal.learn else {"bins": as_setting(preview.bins), **changes}
     is_news = proposed(config, name, settings).columns[name] != config.columns[name]
     # First, as a reader that stops early, such as `head`, ends this process.
@@ -46,8 +54,10 @@ def shape_bins(config_file: Path, feature: str, proposal: Proposal, *, save: boo
     show(f"\nThe bins of {name}, {'as proposed' if changes else usual}", "bold")
     latest = in_latest_version(warehouse, preview.counted.profile)
     _show_parts(preview, latest, preview_if_counted(warehouse, config, name) if changes else None)
-    _show_notes(preview, latest, fixed=fixed)
-    if (floor := iv_floor(wanted, name)) > preview.figures.loc["train", "iv"]:
+    _show_notes(preview, None if fault else latest, fixed=fixed)
+    if fault:
+        show_warning(fault)
+    elif (floor := iv_floor(wanted, name)) > preview.figures.loc["train", "iv"]:
         show_warning(
             f"With these bins the IV of {name} is under `min_iv`, {floor:g}, so a scorecard will drop it. "
             "To keep it, set `force: true`."
@@ -144,7 +154,7 @@ def _show_notes(preview: BinPreview, latest: InVersion | None, *, fixed: bool) -
         show("A scorecard joins learned bins that earn the same points. Saved bins stay as they are.")
     notes = rows[rows["part"] == "train"]["note"].iloc[preview.bins.ordinary]
     if not feature.categorical and notes.isin([NO_ROWS, TOO_FEW_ROWS]).any():
-        show("In a scorecard, a range with too few loans follows the points of its neighbours.")
+        show("A range with too few loans has a neutral WOE, but its points on a card follow its neighbours'.")
     if feature.is_age:
         show(
             "Under the age rule, a scorecard may part the bin that holds 62, and raise the points from that age."

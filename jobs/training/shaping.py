@@ -2,14 +2,18 @@
 
 import csv
 import math
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation, Overflow
 from itertools import pairwise
 from typing import Any
 
 from pydantic import ValidationError
 
 from credit_models.binning.bins import Bins
+from credit_models.binning.counts import Counts
 from credit_models.binning.labels import MISSING, UNSEEN, special_label
 from scorehouse.jobs.config.data import Column
 from scorehouse.jobs.config.editing import with_changes
@@ -19,6 +23,8 @@ from scorehouse.jobs.config.problems import problems_in
 from scorehouse.jobs.config.section import nearest
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.training.roles import why_barred
+
+_NEARLY_ALL = 0.99
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,30 @@ def proposed(config: Config, name: str, changes: dict[str, Any]) -> Config:
         raise UsageError(f"columns.{name}: {problems_in(error)}") from error
 
 
+def unit_fault(counts: Counts) -> str | None:
+    """Why cuts seem to be in another unit than the values: nearly all of those lie far to one side of them."""
+    bins, sizes = counts.bins, counts.totals[counts.bins.ordinary]
+    if not bins.cuts or not sizes.any():
+        return None
+    (low, high), first, last = counts.value_range, bins.cuts[0], bins.cuts[-1]
+    # A single cut, or low ones on a count, may rightly set a few loans apart.
+    if sizes[0] == sizes.sum() or (
+        len(bins.cuts) > 1 and first >= 10 and sizes[0] > _NEARLY_ALL * sizes.sum()
+    ):
+        side, share = f"at or under the first cut, {_plain(first)}", sizes[0] / sizes.sum()
+    elif sizes[-1] == sizes.sum() or (len(bins.cuts) > 1 and sizes[-1] > _NEARLY_ALL * sizes.sum()):
+        side, share = f"over the last cut, {_plain(last)}", sizes[-1] / sizes.sum()
+    else:
+        return None
+    fault = (
+        f"{'All' if share == 1 else 'Nearly all'} values of {bins.feature.name} are {side}: they run from "
+        f"{low:,.10g} to {high:,.10g}. Give the cuts in the column's own unit."
+    )
+    if sizes[0] > sizes[-1] and not bins.whole and 1 < last <= 200:
+        return f"{fault} For percentages, write --cuts {','.join(f'{_plain(cut)}%' for cut in bins.cuts)}"
+    return fault
+
+
 def as_setting(bins: Bins) -> list[Any]:
     """The value of `bins` in the config that gives these."""
     if bins.feature.categorical:
@@ -80,22 +110,41 @@ def _plain(number: float) -> float:
 
 
 def _number(text: str, option: str) -> float:
+    """As in a file, 20% is 0.2."""
+    digits = text.strip().removesuffix("%")
     try:
-        if math.isfinite(number := float(text)):
+        if math.isfinite(number := float(Decimal(digits).scaleb(-2 * (digits != text.strip())))):
             return _plain(number)
-    except ValueError:
+    except (InvalidOperation, Overflow, ValueError):
         pass
     raise UsageError(f"{option}: {text.strip()!r} is not a finite number.")
 
 
 def _cuts(text: str) -> list[float]:
     cuts = [_number(each, "--cuts") for each in text.split(",")]
-    for low, high in pairwise(cuts):
-        if low >= high:
-            raise UsageError(
-                f"--cuts must rise, but {high} follows {low}. Commas part the cuts, so write 25000 and 0.5."
-            )
-    return cuts
+    falls = [(low, high) for low, high in pairwise(cuts) if low >= high]
+    # No one writes a cut as 000 or 050, so those are thousands even if the cuts rise.
+    if not falls and not re.search(r"\d,0\d\d(?!\d)", text):
+        return cuts
+    if meant := _without_inner_commas(text):
+        raise UsageError(
+            f"--cuts {text} reads as {', '.join(map(str, cuts))}, since commas separate the cuts. "
+            f"Did you mean --cuts {meant}?"
+        )
+    fault = f"must rise, but {falls[0][1]} follows {falls[0][0]}" if falls else f"{text} is unclear"
+    raise UsageError(f"--cuts {fault}. Commas separate the cuts, so a number cannot hold one.")
+
+
+def _without_inner_commas(text: str) -> str | None:
+    """The cuts with thousands separators dropped, or decimal commas as points, if they then rise."""
+    # A list that falls by mistake, such as 300,100, is not one large number.
+    thousands = re.sub(r"(?<![\d.])(\d\d?),(?=\d{3}(?!\d))|(?<=\d),(?=0\d\d(?!\d))", r"\1", text)
+    for reading in (thousands, re.sub(r"(?<![\d.])0,(\d+)(?![\d.])", r"0.\1", text)):
+        with suppress(UsageError):
+            cuts = [_number(each, "--cuts") for each in reading.split(",")]
+            if reading != text and cuts == sorted(set(cuts)):
+                return reading
+    return None
 
 
 def _group(text: str) -> list[str]:

@@ -94,7 +94,7 @@ def test_a_dropped_feature_has_bins_and_a_kept_one_its_points(trained):
     )
     points = term.points[term.bins[0].ordinary]
     assert f"{points.min():+.0f} to {points.max():+.0f}" in trained.succeed(
-        "bins", "utilisation", "--cuts", "50"
+        "bins", "utilisation", "--cuts", "0.001,50"
     )
 
 
@@ -110,7 +110,12 @@ def test_a_released_warehouse_is_counted_once(released):
     [
         ("incom", "Did you mean 'income'?"),
         ("sex", "not a feature (protected)"),
-        ("income --cuts 10,000,20,000", "must rise, but 0 follows 10"),
+        ("income --cuts 10,000,20,000", "Did you mean --cuts 10000,20000?"),
+        ("income --cuts 12,500,45,000", "Did you mean --cuts 12500,45000?"),
+        ("utilisation --cuts 0,25,0,5", "Did you mean --cuts 0.25,0.5?"),
+        ("income --cuts 300,100", "must rise, but 100 follows 300"),
+        ("utilisation --cuts 20,40", "For percentages, write --cuts 20%,40%"),
+        ("income --cuts 30,45", "All values of income are over the last cut"),
         ("income --cuts 1,nan", "'nan' is not a finite number"),
         ("income --group a", "takes no groups"),
         ("housing --cuts 1", "takes no cuts"),
@@ -136,7 +141,8 @@ def test_the_grid_holds_the_numbers_that_people_type():
 
 
 def test_bins_that_would_lose_the_feature_or_leave_a_range_empty_say_so(trained):
-    said = " ".join(trained.succeed("bins", "utilisation", "--cuts", "50").split())
-    assert "under `min_iv`, 0.005, so a scorecard will drop it" in said and "follows the points" in said
-    said = trained.succeed("bins", "utilisation", "--cuts", "0.5")
-    assert "min_iv" not in said and "follows the points" not in said
+    said = " ".join(trained.succeed("bins", "utilisation", "--cuts", "0.001,50").split())
+    assert "under `min_iv`, 0.005, so a scorecard will drop it" in said and "its neighbours" in said
+    said = trained.succeed("bins", "utilisation", "--cuts", "35%,0.5")
+    assert "bins: [0.35, 0.5]" in said
+    assert "min_iv" not in said and "its neighbours" not in said
