@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ class Rule:
     """`when` is a condition in Spark SQL, `then` the decision, and `code` that of the `reason`.
 
     Wherever an `in_default` rule holds, the PD is 1 and the score 0, whichever rule decides.
+    `typed` is the condition as the user wrote it, where `when` was rewritten to match any letter case.
     """
 
     name: str
@@ -25,12 +26,14 @@ class Rule:
     reason: str
     code: str | None = None
     in_default: bool = False
+    typed: str | None = field(default=None, compare=False)
 
     @property
     def condition(self) -> str:
         """As the user wrote it. The rule that `target.ever` implies is wrapped, so that it is never unknown."""
-        wrapped = self.in_default and re.fullmatch(r"if\((.*), true, false\)", self.when, re.I | re.S)
-        return wrapped[1] if wrapped else self.when
+        when = self.typed or self.when
+        wrapped = self.in_default and re.fullmatch(r"if\((.*), true, false\)", when, re.I | re.S)
+        return wrapped[1] if wrapped else when
 
     @property
     def unknown_reason(self) -> str:

@@ -43,7 +43,7 @@ def show_breakdowns(warehouse: Warehouse, config: Config, as_of: date, *, in_ful
                 "Each PSI is the score's against all training rows, so a segment can differ without drifting."
             )
         if len(groups := tables["group_approvals"]):
-            show_table(groups[_BY_GROUP], "Approval by protected group")
+            show_table(groups[_BY_GROUP].rename(columns={"label": "group"}), "Approval by protected group")
     warn_of_breakdowns(warehouse, config, as_of, tables)
 
 

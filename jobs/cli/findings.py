@@ -1,4 +1,4 @@
-"""What `compare` and `screen` found, in 80 columns."""
+"""What `profile`, `compare` and `screen` found."""
 
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from credit_models.fuzzy.screening import Performance
     from scorehouse.jobs.config.portfolio import Config
     from scorehouse.jobs.training.compare import ComparisonRun
+    from scorehouse.jobs.training.profile import Profile
     from scorehouse.jobs.training.screen import ScreeningRun
 
 _DECISIONS = {
@@ -30,6 +31,27 @@ _CONFUSION = {
 def show_report(report: Location | None) -> None:
     if report:
         show(f"Report: {shown_path(report)}")
+
+
+def show_profile(profile: "Profile") -> None:
+    from scorehouse.jobs.reports.features import special_shares
+
+    figures = profile.tables["profile"]
+    by_part = figures[figures["outcome"] == "bad"].set_index(["part", "feature"])
+    table = by_part.loc["train", ["missing_share", "iv", "ks", "auc", "binned_auc"]]
+    if any((special := special_shares(profile)).values()):
+        table.insert(1, "special_share", table.index.map(special))
+    table = table.join(by_part.loc["holdout", ["iv", "binned_auc"]].add_prefix("holdout_"))
+    headings = {
+        "auc": "AUC\nby value",
+        "binned_auc": "AUC\nby bin",
+        "holdout_iv": "holdout\nIV",
+        "holdout_binned_auc": "holdout AUC\nby bin",
+    }
+    table = table.sort_values("iv", ascending=False).reset_index().rename(columns=headings)
+    show_table(table, "Features on the training rows")
+    show("\nAn AUC by value under 0.5 says that risk falls as the value rises. AUC by bin ranks bins by WOE.")
+    show("The tables `profile` and `profile_bins` hold these figures, and the WOE of each bin.")
 
 
 def show_comparison(comparison: "ComparisonRun", config: "Config") -> None:
@@ -61,7 +83,7 @@ def show_comparison(comparison: "ComparisonRun", config: "Config") -> None:
     _show_columns(table, by_error, "Decisions by minimum error")
     _show_columns(table.round(dict.fromkeys(_CONFUSION, 0)), _CONFUSION, f"Applicants by {rule}")
     best, *close = table["model"][table["within_noise"]]
-    show("\n* A yardstick, which cannot be registered. Cost is per applicant.")
+    show("\n* A benchmark, which cannot be registered. Cost is per applicant.")
     show(f"\n{best} has the best AUC.", "bold")
     show(f"Within noise of it: {', '.join(close) or 'none'}.")
 
@@ -77,19 +99,22 @@ def show_screening(run: "ScreeningRun", config: "Config", report: Location | Non
     screening = run.screening
     headings = {
         "weight": "weight",
-        "accuracy_without": "A_j",
-        "difference": "d_j",
-        "difference_spread": "spread",
+        "accuracy_without": "balanced accuracy\nwithout it",
+        "difference": "accuracy\nlost",
+        "difference_spread": "standard\ndeviation",
     }
-    features = screening.indices.sort_values("difference", ascending=False, kind="stable").round(4)
+    features = screening.indices.sort_values("difference", ascending=False, kind="stable")
     features["kept"] = features["kept"].map({True: "yes", False: "no"})
     show_table(
         features[["feature", *headings, "kept"]].rename(columns=headings),
         f"Features on {run.rows:,} training rows, in {run.folds} folds",
+        rates=list(headings.values())[1:],
     )
     show_report(report)
-    show("\nA is the mean hit rate of the states, A_j is A without a feature, d_j = A - A_j,")
-    show("and a spread is the standard deviation over the folds.")
+    show("\nScreening fits a fuzzy Bayes classifier of its own, not your model, which may use")
+    show("features differently. A weight is how much that classifier relies on a feature.")
+    show("Balanced accuracy is the mean recall of the classes.")
+    show("Standard deviations are over the folds.")
     _show_performance(f"With all {len(features)} features", screening.with_all, config.target.states)
     if screening.empty:
         show_warning(
@@ -104,8 +129,10 @@ def show_screening(run: "ScreeningRun", config: "Config", report: Location | Non
 
 def _show_performance(heading: str, performance: "Performance", states: tuple[str, ...]) -> None:
     show(f"\n{heading}", "bold")
-    show(f"A = {performance.accuracy:.4f}, spread {performance.accuracy_spread:.4f}")
+    show(
+        f"Balanced accuracy {performance.accuracy:.2%}, standard deviation {performance.accuracy_spread:.2%}"
+    )
     rates = zip(states, performance.hit_rates, strict=True)
-    show("Hit rates: " + ", ".join(f"{state} {rate:.4f}" for state, rate in rates))
+    show("Recall: " + ", ".join(f"{state} {rate:.2%}" for state, rate in rates))
     if performance.high_versus_low_auc is not None:
         show(f"High-versus-low AUC: {performance.high_versus_low_auc:.4f}")

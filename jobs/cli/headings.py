@@ -10,6 +10,7 @@ RATES = {
     "exposure_weighted_pd": "PD by exposure",
     "exposure_weighted_bad_rate": "bad rate by exposure",
     "missing_share": "missing",
+    "special_share": "special",
 }
 P_VALUES = {"p": "p", "p_value": "p"}
 HEADINGS = {
@@ -20,14 +21,10 @@ HEADINGS = {
     "model_version": "version",
     "scores_from": "from the table",
     "auc_gain": "gain in AUC",
-    "auc_gain_error": "its error",
-    "auc_bound": "AUC exact to",
-    "binned_auc": "binned AUC",
-    "holdout_iv": "holdout IV",
-    "holdout_binned_auc": "holdout AUC",
+    "auc_gain_error": "standard error",
     "expected_loss": "expected loss",
     "column_name": "column",
-    "approval_ratio": "against the most approved",
-    "matched": "with an outcome",
+    "approval_ratio": "adverse impact ratio",
+    "matched": "matched",
     "given_for": "given for",
 }

@@ -5,6 +5,7 @@ import pandas as pd
 from scorehouse.jobs.cli.terminal import show, show_table
 from scorehouse.jobs.reports.card import CardSheet, score_bands
 from scorehouse.jobs.reports.formats import written
+from scorehouse.jobs.reports.learned import for_readers
 from scorehouse.jobs.training.reasons import reason_table
 from scorehouse.jobs.warehouse.interface import ModelVersion
 from scorehouse.jobs.warehouse.wording import wording_of
@@ -12,12 +13,12 @@ from scorehouse.jobs.warehouse.wording import wording_of
 
 def show_learned(version: ModelVersion) -> None:
     scorer = version.scorer
-    for title, table in scorer.describe().items():
+    for title, table in for_readers(scorer.describe()).items():
         if title != "Points":
             show_table(table, title)
     if card := CardSheet.of(scorer, rare={}):
         _show_card(card)
-    if derived := version.manifest.inputs.definitions:
+    if derived := version.manifest.formulas:
         show_table(pd.DataFrame(list(derived.items()), columns=["column", "formula"]), "Derived columns")
     if len(bands := score_bands(scorer.policy)):
         bands["PD up to"] = [written(each, "percent") for each in bands["highest_pd"]]

@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 from scorehouse.expectations.aside import loading_aside
-from scorehouse.jobs.cli.findings import show_comparison, show_report, show_screening
+from scorehouse.jobs.cli.findings import show_comparison, show_profile, show_report, show_screening
 from scorehouse.jobs.cli.options import DEFAULT_CONFIG, ConfigFile
 from scorehouse.jobs.cli.summaries import show_training
-from scorehouse.jobs.cli.terminal import show, show_table
 
 commands = typer.Typer()
 Folds = Annotated[int, typer.Option(min=2, help="Folds of the cross-validation.")]
@@ -25,12 +24,7 @@ def profile(config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     with working_on(config_file) as (engine, warehouse, config):
         measured, run_id = profile_portfolio(engine, warehouse, config)
         report = profile_page(warehouse, config, run_id, measured)
-    figures = measured.tables["profile"]
-    by_part = figures[figures["outcome"] == "bad"].set_index(["part", "feature"])
-    table = by_part.loc["train", ["missing_share", "iv", "ks", "auc", "auc_bound", "binned_auc"]]
-    table = table.join(by_part.loc["holdout", ["iv", "binned_auc"]].add_prefix("holdout_"))
-    show_table(table.sort_values("iv", ascending=False).reset_index(), "Features on the training rows")
-    show("\nThe tables `profile` and `profile_bins` hold these figures, and the WOE of each bin.")
+    show_profile(measured)
     show_report(report)
 
 

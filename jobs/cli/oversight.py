@@ -31,9 +31,16 @@ def monitor(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
     drift = with_points(drift[["feature", "psi", "status"]], warehouse.read_dated("drift_points", [as_of]))
     points = [written(each, "points") for each in drift.pop("points")]
     moved = {"moved the mean score by": points}
-    show_table(drift.assign(**moved), f"Stability of {as_of} against training", moved)
+    show_table(
+        drift.assign(**moved).rename(columns={"psi": "PSI or CSI"}),
+        f"Stability of {as_of} against training",
+        moved,
+    )
     for link in warehouse.read_dated("migration_summary", [as_of]).to_dict("records"):
         counts = ("upgraded", "unchanged", "downgraded", "opened", "closed")
+        if link["matched"] == 0:
+            show(f"\nNo account was also scored on {link['from_date']}, so there is no migration.")
+            continue
         if moves := [f"{link[name]:,.0f} {name}" for name in counts if link[name] >= 0]:
             show(f"\nSince {link['from_date']}: {', '.join(moves)}.")
         if link["note"]:

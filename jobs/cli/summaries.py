@@ -75,16 +75,13 @@ def show_manifest(manifest: "Manifest") -> None:
 def show_training(
     warehouse: "Warehouse", config: "Config", training: "TrainingRun", report: Location | None
 ) -> None:
-    from scorehouse.jobs.reports.findings import calibration_findings
-    from scorehouse.jobs.training.model_tables import measured_part
+    from scorehouse.jobs.reports.model_findings import validation_findings
 
     manifest = training.version.manifest
     show_verdict(training.data.history.verdict)
     show_manifest(manifest)
-    calibration = training.tables["model_calibration"]
-    measured = manifest.metrics[measured_part(training.data)]
-    for finding in calibration_findings(measured, calibration, config.backtest):
-        show_warning(f"Calibration {finding.status}. {finding.text}")
+    for finding in validation_findings(config, training):
+        show_warning(finding.text)
     if report:
         show(f"Report: {shown_path(report)}")
     show_standing(warehouse, config, manifest.version)

@@ -45,11 +45,15 @@ def recalibrate(
 
 
 def _conclude(warehouse: "Warehouse", config: "Config", version: "ModelVersion", promote: bool) -> None:
+    from scorehouse.jobs.reports.changes import changes_between
     from scorehouse.jobs.reports.revision import revision_page
 
     if promote:
         warehouse.models.promote(version.manifest.version, config.schedule.today)
     show_manifest(version.manifest)
+    if changes := changes_between(warehouse.models.load(str(version.manifest.parent)), version):
+        show("\nWhat changed", "bold")
+        show("".join(f"  {change}\n" for change in changes))
     if page := revision_page(warehouse, config, version):
         show(f"Report: {shown_path(page)}")
     show_standing(warehouse, config, version.manifest.version)

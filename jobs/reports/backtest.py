@@ -62,11 +62,7 @@ def backtest_page(warehouse: Warehouse, config: Config, as_of: date) -> Location
         grades = warehouse.read_runs("backtest_grades", test["run_id"])
         grades = withheld(grades, grades["accounts"], [*OUTCOMES, "status"], smallest)
         segments = warehouse.read_runs("backtest_segments", test["run_id"])
-        findings = [
-            *backtest_findings(config, test, grades),
-            *segment_findings(segments, smallest),
-            *cautions(test, config),
-        ]
+        findings = backtest_findings(warehouse, config, test)
         return {
             "config": config,
             "test": test,
@@ -81,8 +77,9 @@ def backtest_page(warehouse: Warehouse, config: Config, as_of: date) -> Location
     return publish_page(warehouse, f"backtest-{as_of}", "backtest", content)
 
 
-def backtest_findings(config: Config, test: Mapping[str, Any], grades: pd.DataFrame) -> Iterator[Finding]:
-    as_of = test["as_of_date"]
+def backtest_findings(warehouse: Warehouse, config: Config, test: Mapping[str, Any]) -> Iterator[Finding]:
+    """All that needs attention, on the test's own page and on the monitoring page alike."""
+    as_of, smallest = test["as_of_date"], config.reports.smallest_group
     if test["stale"]:
         yield Finding(
             "stale",
@@ -97,16 +94,19 @@ def backtest_findings(config: Config, test: Mapping[str, Any], grades: pd.DataFr
             f"down from {test['training_auc']:.3f} on the version's {test['reference']}.",
         )
     yield from misrated_overall(test, test["calibration_status"], f"The accounts of {as_of}")
-    yield from misrated_grades(grades, f"The accounts of {as_of}")
+    grades, segments = (
+        warehouse.read_runs(f"backtest_{name}", test["run_id"]) for name in ("grades", "segments")
+    )
+    yield from misrated_grades(grades[grades["accounts"] >= smallest], f"The accounts of {as_of}")
+    yield from _misrated_segments(segments, smallest, f"The accounts of {as_of}")
+    yield from cautions(test, config)
 
 
-def segment_findings(segments: pd.DataFrame, smallest: int) -> Iterator[Finding]:
+def _misrated_segments(segments: pd.DataFrame, smallest: int, who: str) -> Iterator[Finding]:
     """Only alerts: among many segments, some earn a watch by chance."""
     for name, rows in largest_segments(segments, smallest).items():
         for row in rows[rows["status"] == "alert"].to_dict("records"):
-            subject = (
-                "The accounts out of scope" if name == SCOPE else f"The accounts with {name} {row['label']}"
-            )
+            subject = f"{who} that are out of scope" if name == SCOPE else f"{who} with {name} {row['label']}"
             yield from misrated_overall(row, row["status"], subject)
 
 
@@ -118,7 +118,9 @@ def cautions(test: Mapping[str, Any], config: Config) -> Iterator[Finding]:
     """Reasons to doubt the test itself."""
     if (matched := matched_share(test, config)) < config.backtest.min_matched:
         yield Finding(
-            "watch", f"Only {written(matched, 'percent')} of the scores met an outcome; the rest may differ."
+            "watch",
+            f"Only {written(matched, 'percent')} of the scores of {test['as_of_date']} matched an outcome; "
+            "the rest may differ.",
         )
     if pd.notna(test["training_to"]) and test["as_of_date"] <= test["training_to"]:
         yield Finding("watch", period_sentence(test))
@@ -132,4 +134,4 @@ def period_sentence(test: Mapping[str, Any]) -> str:
     if test["as_of_date"] > last:
         return f"{trained}, before this date."
     relation = "which covers" if test["trained_on_period"] else "after"
-    return f"{trained}, {relation} this date, so the test may flatter it."
+    return f"{trained}, {relation} {test['as_of_date']}, so the back-test may flatter it."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from credit_models.stability import shares_differ
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.reports.findings import Finding
+from scorehouse.jobs.reports.findings import Finding, adverse_impact
 from scorehouse.jobs.reports.formats import written
 from scorehouse.jobs.warehouse.interface import Warehouse
 
@@ -44,11 +44,7 @@ def breakdown_findings(
             )
     for group in tables["group_approvals"].itertuples():
         if group.status in ("watch", "alert"):
-            yield Finding(
-                group.status,
-                f"Accounts with {group.column_name} {group.label} are approved {group.approval_ratio:.2f} times "
-                "as often as the group approved most.",
-            )
+            yield Finding(group.status, adverse_impact(tables["group_approvals"], group, "Accounts"))
 
 
 def _rule_findings(now: pd.DataFrame, before: pd.DataFrame, chance: float) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ def feature_content(profile: Profile, smallest: int) -> dict[str, Any]:
     features = _with_holdout(figures, ["feature"], ["iv", "binned_auc"]).sort_values(
         "iv", ascending=False, kind="stable", ignore_index=True
     )
+    features["special_share"] = features["feature"].map(special_shares(profile))
     if len(profile.states) > 2:
         by_state = figures[figures["part"] == "train"].pivot(
             index="feature", columns="outcome", values="binned_auc"
@@ -43,11 +44,20 @@ def feature_content(profile: Profile, smallest: int) -> dict[str, Any]:
     )
     bins = withheld(bins, bins["rows"], ["bad_rate", "woe", "iv"], smallest)
     bins = withheld(bins, bins["holdout_rows"], ["holdout_bad_rate"], smallest)
+    occupied = bins[bins["rows"] > 0].groupby("feature").size()
     return {
-        "features": features,
+        "features": features.assign(one_bin=features["feature"].map(occupied) == 1),
         "bins": dict(iter(bins.groupby("feature"))),
         "states": profile.states,
         "smallest": smallest,
+    }
+
+
+def special_shares(profile: Profile) -> dict[str, float]:
+    """The share of the training rows that hold one of each feature's special codes."""
+    return {
+        name: each.train.totals[1 : each.train.bins.ordinary.start].sum() / each.train.totals.sum()
+        for name, each in profile.by_feature.items()
     }
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from credit_models.validation.fairness import MISSING, OTHERS
 from credit_models.validation.significance import miscalibration_p
 from scorehouse.jobs.config.oversight import Backtesting
 from scorehouse.jobs.reports.formats import written
@@ -54,14 +55,15 @@ def misrated_grades(grades: pd.DataFrame, who: str) -> Iterator[Finding]:
                 )
 
 
-def calibration_findings(
-    measured: Mapping[str, Any], calibration: pd.DataFrame, marks: Backtesting
-) -> Iterator[Finding]:
-    """For a version, from one part's metrics and its rows of `model_calibration`."""
-    overall = judged(pd.DataFrame([measured], dtype=float), marks)
-    yield from misrated_overall(measured, overall["status"].item(), "Applicants")
-    grades = calibration[calibration["grouping"] == "grade"]
-    yield from misrated_grades(judged(grades.assign(grade=grades["label"]), marks), "Applicants")
+def adverse_impact(groups: pd.DataFrame, group: Any, who: str) -> str:
+    """In words, for one of the rows of `model_groups` or `group_approvals`."""
+    named = groups[(groups["column_name"] == group.column_name) & ~groups["label"].isin([OTHERS, MISSING])]
+    best = named.iloc[named["approval_rate"].argmax()]
+    return (
+        f"{who} with {group.column_name} {group.label} have an adverse impact ratio of {group.approval_ratio:.2f}: "
+        f"{written(group.approval_rate, 'percent')} are approved, against "
+        f"{written(best['approval_rate'], 'percent')} of those with {group.column_name} {best['label']}."
+    )
 
 
 def most_urgent_first(findings: Iterable[Finding]) -> list[Finding]:

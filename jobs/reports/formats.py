@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from scorehouse.jobs.warehouse.tables import SCORE
+
 ABSENT = "\N{EN DASH}"
 _DECIMALS = 4
 _LONG_NUMBER = re.compile(r"(?<= |\()-?\d+\.\d{7,}(?=[],) ]|$)|^-?\d+\.\d{7,}(?= <)")
@@ -39,9 +41,11 @@ FORMATS: dict[str, Callable[[Any], str]] = {
     "text": _any,
     "number": _any,
     "status": str,
+    "date": str,
     "count": "{:,.0f}".format,
     "percent": _percent,
     "bar": _percent,
+    "fine_percent": "{:z.2%}".format,
     "figure": "{:z.3f}".format,
     "points": "{:+z.1f}".format,
     "whole_points": lambda value: f"{value:+.0f}" if value else "0",
@@ -52,6 +56,11 @@ FORMATS: dict[str, Callable[[Any], str]] = {
 
 def written(value: Any, style: str = "text") -> str:
     return ABSENT if pd.isna(value) else FORMATS[style](value)
+
+
+def index_name(feature: str) -> str:
+    """The score's stability index is the population's, and a feature's is a characteristic's."""
+    return "PSI" if feature == SCORE else "CSI"
 
 
 def with_short_cuts(labels: Iterable[str]) -> list[str]:

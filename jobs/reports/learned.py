@@ -17,11 +17,16 @@ def learned_content(
 ) -> dict[str, Any]:
     edges = _edges(learned["Network"], states) if "Factors" in learned else None
     return {
-        "learned": learned,
+        "learned": for_readers(learned),
         "tree": _outline(learned["Leaves"], learned["Splits"], smallest) if "Leaves" in learned else None,
         "edges": edges,
         "nodes": [] if edges is None else _parents_first(edges),
     }
+
+
+def for_readers(learned: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Without the name of the code that walks the trees, which changes no score."""
+    return {title: table.drop(columns="scored_by", errors="ignore") for title, table in learned.items()}
 
 
 def _outline(leaves: pd.DataFrame, splits: pd.DataFrame, smallest: int) -> list[dict[str, Any]]:

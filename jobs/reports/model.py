@@ -1,7 +1,7 @@
 """The report by which a modeller defends a version."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,25 +9,18 @@ import pandas as pd
 
 from credit_models.scoring.policy import Policy
 from credit_models.validation.disclosure import public_description
-from credit_models.validation.fairness import MISSING, OTHERS
-from credit_models.validation.significance import auc_decline, auc_interval
+from credit_models.validation.significance import auc_interval
 from scorehouse.jobs.config.data import Target
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import window_of
 from scorehouse.jobs.reports.card import CardSheet, rule_table, score_bands
 from scorehouse.jobs.reports.features import feature_content
-from scorehouse.jobs.reports.findings import (
-    OUTCOMES,
-    Finding,
-    calibration_findings,
-    judged,
-    most_urgent_first,
-)
+from scorehouse.jobs.reports.findings import OUTCOMES, judged
 from scorehouse.jobs.reports.formats import withheld
 from scorehouse.jobs.reports.learned import learned_content
+from scorehouse.jobs.reports.model_findings import model_findings
 from scorehouse.jobs.reports.page import publish_page
 from scorehouse.jobs.storage.location import Location
-from scorehouse.jobs.training.data import TrainingData
 from scorehouse.jobs.training.model_tables import measured_part
 from scorehouse.jobs.training.train import TrainingRun
 from scorehouse.jobs.warehouse.interface import Warehouse
@@ -36,10 +29,6 @@ from scorehouse.jobs.warehouse.manifest import Manifest
 log = logging.getLogger(__name__)
 _APPROVAL_RATES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0)
 _MOST_IN_HEAT_MAP, _STRONGEST_PAIRS = 30, 10
-# With fewer, an AUC is uncertain by about 0.05 either way.
-_ENOUGH_DEFAULTS = 100
-_OVERFIT_P = 0.025
-_HIGH_VIF = 5
 
 
 def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) -> Location | None:
@@ -65,13 +54,12 @@ def model_report(warehouse: Warehouse, config: Config, training: TrainingRun) ->
             "tests": _tests(learned),
             "outcomes": _outcomes(config.target),
             "derived": _derived(config, manifest),
-            "holdout_defaults": _holdout_defaults(data),
             **feature_content(data.profile, smallest),
             **learned_content(learned, manifest.states, smallest),
         }
         page |= _performance(config, tables, page["part"]) | _cutoffs(tables, page["policy"], smallest)
         page |= _relations(config, tables, page["features"])
-        return page | {"findings": most_urgent_first(_findings(config, page))}
+        return page | {"findings": model_findings(config, training)}
 
     return publish_page(warehouse, f"model-{version.manifest.version}", "model", content)
 
@@ -117,13 +105,6 @@ def _tests(learned: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     pairs = [learned["Pairs"].rename(columns={"pair": "feature"})] if "Pairs" in learned else []
     spread = learned["Points"].dropna(subset="bad_rate").groupby("feature")["points"].agg(np.ptp)
     return pd.concat([features, *pairs], ignore_index=True).join(spread.rename("spread"), on="feature")
-
-
-def _holdout_defaults(data: TrainingData) -> int:
-    """Those that were measured, with an account that defaults on several dates counted once."""
-    rows = data.holdout.data
-    by_account = pd.Series(rows.observed[rows.bad]).groupby(rows.keys[rows.bad])
-    return round(by_account.max().sum())
 
 
 def _performance(config: Config, tables: dict[str, pd.DataFrame], part: str) -> dict[str, Any]:
@@ -179,71 +160,22 @@ def _relations(config: Config, tables: dict[str, pd.DataFrame], features: pd.Dat
     roles, pairs, vintages = (tables[f"model_{name}"] for name in ("features", "correlations", "vintages"))
     features = features.merge(roles, on="feature").assign(kept=lambda rows: rows["role"] == "kept")
     features = features.sort_values("kept", ascending=False, kind="stable", ignore_index=True)
-    shown = features["feature"][:_MOST_IN_HEAT_MAP]
+    # With one bin, a feature's WOE is constant and correlates with nothing.
+    related = features["feature"][~features["one_bin"]]
+    shown = related[:_MOST_IN_HEAT_MAP]
     once = pairs[pairs["feature"] < pairs["other"]]
     if len(vintages):
         vintages = withheld(vintages, vintages["loans"], ["bad_rate", "iv"], config.reports.smallest_group)
         vintages["status"] = list(map(config.monitoring.drift_status, vintages["psi"], vintages["noise"]))
     return {
         "features": features,
-        "barred": roles[roles["role"] == "not a candidate"],
+        "barred": roles[roles["role"] == "not a candidate"]
+        .groupby("why", sort=False)["feature"]
+        .agg(list)
+        .to_dict(),
+        "related": len(related),
         "matrix": pairs.pivot(index="feature", columns="other", values="correlation").loc[shown, shown],
         "pairs": once.loc[once["correlation"].abs().nlargest(_STRONGEST_PAIRS).index],
         "score_vintages": _score_vintages(config, tables["model_score_vintages"]),
         "vintages": dict(iter(vintages.groupby("feature"))) if len(vintages) else {},
     }
-
-
-def _findings(config: Config, page: dict[str, Any]) -> Iterator[Finding]:
-    measured, defaults = page["measured"], page["holdout_defaults"]
-    if origin := page["origin"]:
-        yield Finding(
-            "watch",
-            "The model was fitted elsewhere, and may have seen these rows, the holdout too. "
-            "Only a back-test of later loans shows its real power.",
-        )
-        yield from (Finding("alert", concern) for concern in origin["concerns"])
-    if page["part"] == "train":
-        yield Finding(
-            "alert", "The holdout is empty, so all figures are the training rows' own, and flatter the model."
-        )
-    elif defaults < _ENOUGH_DEFAULTS:
-        yield Finding("watch", f"The holdout has only {defaults:,} defaults, so its figures are uncertain.")
-    trained = page["metrics"]["train"]
-    if (
-        auc_decline(trained["auc"], trained["auc_error"], measured["auc"], measured["auc_error"])[1]
-        < _OVERFIT_P
-    ):
-        yield Finding(
-            "watch", f"The training AUC, {trained['auc']:.3f}, lies above the holdout's by more than chance."
-        )
-    if measured["approval_rate"] < 0.5:
-        yield Finding("watch", f"Only {measured['approval_rate']:.1%} of applicants are approved.")
-    yield from calibration_findings(measured, page["grades"], config.backtest)
-    for group in page["tables"]["model_groups"].itertuples():
-        if group.approval_ratio < config.reports.min_approval_ratio and group.label not in (OTHERS, MISSING):
-            yield Finding(
-                "alert",
-                f"Applicants with {group.column_name} {group.label} are approved {group.approval_ratio:.2f} times "
-                "as often as the group approved most.",
-            )
-    concerns = origin["concerns"] if origin else ()
-    for name in page["manifest"].reasons:
-        if name in config.protected and not any(repr(name) in each for each in concerns):
-            yield Finding("watch", f"The model reads {name}, which is protected.")
-    if collinear := [each.feature for each in page["tests"].itertuples() if each.vif >= _HIGH_VIF]:
-        yield Finding(
-            "watch",
-            f"These repeat other features, with a VIF of {_HIGH_VIF} or more: {', '.join(collinear)}.",
-        )
-    if moved := [each.vintage for each in page["score_vintages"].itertuples() if each.status == "alert"]:
-        yield Finding("watch", f"The scores differ much from the training rows' in {', '.join(moved)}.")
-    unstable = [
-        name
-        for name in page["manifest"].reasons
-        if name in page["vintages"] and np.any(page["vintages"][name]["status"] == "alert")
-    ]
-    if unstable:
-        yield Finding(
-            "watch", f"In some vintage, these differ much from the training rows: {', '.join(unstable)}."
-        )

@@ -10,7 +10,7 @@ from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.reports.backtest import backtest_findings, latest_backtests, public_backtests
 from scorehouse.jobs.reports.breakdowns import breakdown_findings, largest_segments, read_breakdowns
 from scorehouse.jobs.reports.findings import Finding, most_urgent_first
-from scorehouse.jobs.reports.formats import with_short_cuts, withheld, written
+from scorehouse.jobs.reports.formats import index_name, with_short_cuts, withheld, written
 from scorehouse.jobs.reports.page import publish_page
 from scorehouse.jobs.reports.rolls import read_rolls, roll_findings
 from scorehouse.jobs.storage.location import Location
@@ -48,8 +48,7 @@ def monitoring_page(
             page |= tables | {"segments": largest_segments(tables["segment_summary"], smallest)}
             findings += [*_drift_findings(page), *breakdown_findings(warehouse, config, as_of, tables)]
         for test in tests[~tests["stale"]].tail(1).to_dict("records"):
-            grades = warehouse.read_runs("backtest_grades", test["run_id"])
-            findings += backtest_findings(config, test, grades[grades["accounts"] >= smallest])
+            findings += backtest_findings(warehouse, config, test)
         for delivery in warehouse.read_dated("deliveries", dates[-1:]).dropna(subset="accepted").itertuples():
             findings.append(
                 Finding("watch", f"{delivery.as_of_date} was published with --accept: {delivery.accepted}")
@@ -137,7 +136,7 @@ def _drift_findings(page: dict[str, Any]) -> Iterator[Finding]:
         moved = f" {cause} by {written(each['points'], 'points')} points." if pd.notna(each["points"]) else ""
         yield Finding(
             each["status"],
-            f"{name} has drifted: stability index {each['psi']:.3f}. The bin “{worst['bin']}” holds "
+            f"{name} has drifted: {index_name(each['feature'])} {each['psi']:.3f}. The bin “{worst['bin']}” holds "
             f"{written(worst['share'], 'percent')} of accounts, against "
             f"{written(worst['training_share'], 'percent')} in training.{moved}",
         )

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from scorehouse.jobs.reports.formats import with_short_cuts, written
+from scorehouse.jobs.reports.formats import index_name, with_short_cuts, written
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.warehouse.interface import Warehouse
 
@@ -34,6 +34,7 @@ def _templates() -> Environment:
     )
     environment.filters["as"] = written
     environment.filters["records"] = _records
+    environment.filters["index_name"] = index_name
     environment.tests["known"] = pd.notna
     environment.globals["draw"] = {
         name: chart

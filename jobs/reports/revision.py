@@ -1,11 +1,13 @@
 """The page of a version that keeps its parent's fitted model."""
 
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
 
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.reports.card import CardSheet, rule_table, score_bands
+from scorehouse.jobs.reports.changes import changes_between
 from scorehouse.jobs.reports.page import publish_page
 from scorehouse.jobs.storage.location import Location
 from scorehouse.jobs.training.reasons import reason_table
@@ -18,15 +20,15 @@ def revision_page(warehouse: Warehouse, config: Config, version: ModelVersion) -
     manifest, policy = version.manifest, version.scorer.policy
 
     def content() -> dict[str, Any]:
-        lineage = [manifest]
-        while parent := lineage[0].parent:
-            lineage.insert(0, warehouse.models.load(parent).manifest)
+        lineage = [version]
+        while parent := lineage[0].manifest.parent:
+            lineage.insert(0, warehouse.models.load(parent))
         grades = pd.DataFrame({"highest_pd": policy.grades, "weight": manifest.score_baseline.grades})
         grades = grades.loc[list(policy.grades)].assign(share=grades["weight"] / grades["weight"].sum())
         return {
             "manifest": manifest,
-            "fitted": lineage[0],
-            "steps": lineage[1:],
+            "fitted": lineage[0].manifest,
+            "steps": [(each.manifest, changes_between(parent, each)) for parent, each in pairwise(lineage)],
             "policy": policy,
             "figures": pd.DataFrame(manifest.metrics, dtype=float).T.reset_index(names="part"),
             "grades": grades.reset_index(names="grade"),

@@ -50,7 +50,9 @@ def model_tables(
     learned = public_description(scorer, manifest.rare_categories)
     return {
         "model_rows": _rows(data.history),
-        "model_features": feature_roles(config, list(manifest.reasons), learned),
+        "model_features": feature_roles(
+            config, list(manifest.reasons), learned, imported="imported" in manifest.settings
+        ),
         "model_reasons": reason_table(wording_in(manifest, scorer.model.features_)),
         **_performance(config, data, manifest, scorer, outcomes[measured_part(data)]),
         "model_correlations": _correlations(data),

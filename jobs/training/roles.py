@@ -7,20 +7,24 @@ import pandas as pd
 from scorehouse.jobs.config.data import FEATURE_TYPES
 from scorehouse.jobs.config.portfolio import Config
 
+_UNLISTED = "not among the config's features"
 
-def feature_roles(config: Config, used: Collection[str], learned: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+
+def feature_roles(
+    config: Config, used: Collection[str], learned: Mapping[str, pd.DataFrame], *, imported: bool = False
+) -> pd.DataFrame:
     """The rows of `model_features`. `learned` is the model's description."""
+    why_used = "the imported model reads it" if imported else "this kind of model uses every candidate"
     candidates, findings = set(config.feature_names), _findings(used, learned)
     rows = []
     for name in config.columns:
         if name not in candidates:
-            rows.append((name, "not a candidate", why_barred(config, name)))
+            # An import lists the model's own columns as the features.
+            why = why_barred(config, name)
+            unread = imported and why == _UNLISTED
+            rows.append((name, "not a candidate", "the imported model does not read it" if unread else why))
             continue
-        notes = [
-            findings.get(
-                name, "this kind reads every candidate" if name in used else "the fit has no use for it"
-            )
-        ]
+        notes = [findings.get(name, why_used if name in used else "the fit has no use for it")]
         notes += ["protected, and expressly allowed"] * (name in config.protected)
         notes += ["expressly allowed as known before the outcome"] * (name in config.allow_outcome)
         rows.append((name, "kept" if name in used else "dropped", "; ".join(notes)))
@@ -56,4 +60,4 @@ def why_barred(config: Config, name: str) -> str:
         "excluded in the config": name in config.exclude,
         "dates and text are never features": config.columns[name].type not in FEATURE_TYPES,
     }
-    return next((reason for reason, holds in reasons.items() if holds), "not among the config's features")
+    return next((reason for reason, holds in reasons.items() if holds), _UNLISTED)

@@ -30,6 +30,7 @@ def rules_of(config: Config) -> list[Rule]:
             each.reason.text or each.name,
             each.reason.code,
             bool(config.target.ever) and each.name == ALREADY_BAD,
+            each.when if each.when != when else None,
         )
         for each in config.rules
         for when in [in_any_case(config.types, each.when, f"decision.rules.{each.name}")]

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from credit_models.scoring.phrases import Phrases
 from credit_models.scoring.rules import Rule
 from scorehouse.jobs.config.data import Column, Target
+from scorehouse.jobs.config.expressions import in_any_case
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema
 
@@ -75,6 +76,17 @@ class Manifest(BaseModel, frozen=True):
     def reference_part(self) -> str:
         """What back-tests compare with. The training rows' AUC is flattering, so it serves only for want of another."""
         return "holdout" if self.metrics.get("holdout", {}).get("auc") else "train"
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        """Each computed input as the user wrote it, and not as rewritten to match any letter case."""
+        columns, inputs = self.settings.get("columns", {}), self.inputs
+        return inputs.definitions | {
+            name: typed
+            for name, frozen in inputs.derived.items()
+            if (typed := columns.get(name, {}).get("expression"))
+            and in_any_case(inputs.types, typed, name) == frozen
+        }
 
     def as_trained(self, config: Config) -> Config:
         """With the columns and the target as they were defined then."""

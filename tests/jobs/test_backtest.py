@@ -1,3 +1,4 @@
+import re
 from datetime import date
 
 import numpy as np
@@ -60,7 +61,7 @@ def test_the_figures_match_the_joined_rows(scored):
     assert "the PDs are too low" in result.output
     assert "388 of 500 scores matched" in result.output
     page = page_of(scored)
-    assert "Only 77.6% of the scores met an outcome" in page.text
+    assert "Only 77.6% of the scores of" in page.text
     assert f"The accounts of {JANUARY} defaulted at" in page_of(scored, "monitoring").text
     for path in scored.config.warehouse.glob("reports/*"):
         assert not any(key in path.read_text() for key in rows["account_id"])
@@ -81,6 +82,19 @@ def test_a_decline_alerts_and_goes_stale_with_its_scores_until_they_are_restored
     scored.succeed("rollback", "--date", JANUARY)
     assert marks() == (False, False)
     assert "down from" in page_of(scored, "monitoring").text
+
+
+def test_monitoring_repeats_all_of_a_backtests_findings(scored):
+    scored.configure(segments=["housing"])
+    scored.succeed("score", "--date", JANUARY)
+    renting = borrowers(500, seed=1, first_id=100_001)[0]["housing"] == "rent"
+    backtest(scored, outcomes(renting.astype(int))[:400])
+    own, overall = (
+        set(re.findall(r"<li>(<span class=.badge.*?)</li>", page.source, re.S))
+        for page in (page_of(scored), page_of(scored, "monitoring"))
+    )
+    assert any("with housing rent defaulted at 100.0%" in each for each in own)
+    assert own <= overall
 
 
 def test_with_no_default_only_calibration_is_tested(scored):
@@ -113,8 +127,8 @@ def test_outcomes_that_would_mislead_are_refused(scored, frame, cause):
 @pytest.mark.parametrize(
     ("year", "within", "words"),
     [
-        (2021, False, "after this date"),
-        (2023, True, "which covers this date"),
+        (2021, False, "after 2021-"),
+        (2023, True, "which covers 2023-"),
         (2026, False, "before this date"),
     ],
 )

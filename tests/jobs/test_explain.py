@@ -142,7 +142,7 @@ def test_every_kind_ranks_its_features_as_its_published_reasons(portfolio, kind,
             assert round(now.base_points + now.features["points"].sum()) == now.published["score"]
     assert "thin: training had too few" in shown(portfolio, FIRST)
     assert "(missing)" in shown(portfolio, SECOND)
-    assert not caplog.records
+    assert not [each for each in caplog.records if each.levelname != "INFO"]
 
 
 def test_a_rejected_account_shows_its_cause_and_row(portfolio, card):

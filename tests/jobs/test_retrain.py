@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -12,6 +13,7 @@ from scorehouse.jobs.ingest.names import HOLDOUT
 from scorehouse.jobs.training.history import load_history
 from scorehouse.jobs.training.retrain import winner_under
 from scorehouse.jobs.training.unseen import unseen_by
+from tests.pages import Page
 from tests.portfolio import ENGINE
 
 
@@ -47,6 +49,10 @@ def test_without_a_rule_or_a_fair_comparison_the_champion_stays(trained):
     trained.configure(history={"date": None}, key=None)
     output = trained.succeed("retrain")
     assert "cannot be compared fairly" in output and "v1 is champion" in output
+    page = Page(trained.config.warehouse / "reports/model-v2.html")
+    warnings = re.findall(r"Warning: v2: (.*)", output)
+    assert len(warnings) == len(re.findall(r'<li><span class="badge (?:watch|alert)', page.source)) > 0
+    assert all(each in page.text for each in warnings) and "reports/model-v2.html" in output
     assert trained.query("select * from challenges")["auc"].isna().all()
     assert [each.version for each in trained.warehouse.models.promotions()] == ["v1"]
 

@@ -45,7 +45,7 @@ def bad_rate_by_bin(bins: pd.DataFrame) -> Axes:
 def ranking(names: pd.Series, values: pd.Series, label: str, kept: pd.Series | None = None) -> Axes:
     axes = listing(names, x=label)
     chosen = np.ones(len(names), bool) if kept is None else kept.to_numpy(bool)
-    for rows, colour, name in ((chosen, BLUE, "kept"), (~chosen, PALE, "dropped")):
+    for rows, colour, name in ((chosen, BLUE, "kept"), (~chosen, "#a3adb8", "dropped")):
         if rows.any():
             axes.barh(np.flatnonzero(rows), values[rows], 0.65, color=colour, label=name)
     if not chosen.all():
@@ -77,14 +77,18 @@ def correlations(matrix: pd.DataFrame) -> Axes:
 
 @chart
 def omissions(features: pd.DataFrame) -> Axes:
-    axes = listing(features["feature"], x="Accuracy lost without the feature, with its spread over folds")
+    axes = listing(
+        features["feature"],
+        x="Balanced accuracy lost without the feature, with its standard deviation over folds",
+    )
     kept, difference, spread = (
         features[name].to_numpy() for name in ("kept", "difference", "difference_spread")
     )
-    for rows, colour, name in ((kept, "#7fa6cf", "kept"), (~kept, "#dfe3e8", "dropped")):
+    for rows, colour, name in ((kept, "#7fa6cf", "kept"), (~kept, "#eba55f", "dropped")):
         if rows.any():
             axes.barh(np.flatnonzero(rows), difference[rows], 0.65, color=colour, label=name)
     axes.hlines(range(len(features)), difference - spread, difference + spread, INK, linewidth=1)
     axes.axvline(0, color=GREY, linewidth=1)
+    in_percent(axes.xaxis)
     legend(axes)
     return axes

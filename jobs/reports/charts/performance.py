@@ -125,7 +125,7 @@ def trade_off(cutoffs: pd.DataFrame, column: str, label: str, approval_rate: flo
 @chart
 def league(models: pd.DataFrame) -> Axes:
     axes = listing(models["model"], x="Cross-validated AUC, with 95% interval", row=0.28)
-    for yardstick, colour, label in ((False, BLUE, "model kind"), (True, GREY, "yardstick")):
+    for yardstick, colour, label in ((False, BLUE, "model kind"), (True, GREY, "benchmark")):
         places = np.flatnonzero(models["yardstick"] == yardstick)
         own = models.iloc[places]
         axes.hlines(places, own["auc_low"], own["auc_high"], colour)

@@ -43,11 +43,11 @@ def marker_for(dates: pd.Index) -> str:
 @chart
 def stability_trend(drift: pd.DataFrame, marks: Monitoring) -> Axes:
     psi = drift.pivot(index="as_of_date", columns="feature", values="psi")
-    axes, marker = over_dates(psi.index, "Stability index"), marker_for(psi.index)
-    axes.plot(psi[SCORE].to_numpy(), marker=marker, color=BLUE, label="score", zorder=3, clip_on=False)
+    axes, marker = over_dates(psi.index, "PSI or CSI"), marker_for(psi.index)
+    axes.plot(psi[SCORE].to_numpy(), marker=marker, color=BLUE, label="score's PSI", zorder=3, clip_on=False)
     worst = psi.drop(columns=SCORE).max(axis=1).to_numpy()
     axes.plot(
-        worst, marker=marker, color=GREY, linewidth=1.1, markersize=3.5, label="worst feature", clip_on=False
+        worst, marker=marker, color=GREY, linewidth=1.1, markersize=3.5, label="highest CSI", clip_on=False
     )
     for mark, colour, name in ((marks.watch, ORANGE, "watch"), (marks.alert, RED, "alert")):
         axes.axhline(mark, color=colour, linewidth=1, linestyle="--", label=name)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from tests.pages import Page
 from tests.portfolio import Portfolio, accounts
 
 
@@ -14,8 +15,15 @@ def test_a_drop_in_capitals_scores_the_same(tmp_path):
         holdout={"expression": "purpose = 'Education'"},
         columns={"rented_use": {"expression": "if(housing = 'Rent', utilisation, 0)", "force": True}},
         expected_loss={"lgd": "case housing when 'Own' then 0.25 else 0.5 end", "exposure": "1000"},
+        decision={"rules": [{"name": "tenant", "when": "housing = 'Rent'", "then": "refer"}]},
     )
     portfolio.succeed("train")
+    for shown in (
+        portfolio.succeed("models", "show"),
+        Page(tmp_path / "warehouse/reports/model-v1.html").text,
+    ):
+        assert "housing = 'Rent'" in shown and "if(housing = 'Rent', utilisation, 0)" in shown
+        assert "LOWER(" not in shown
     rows = portfolio.warehouse.models.load("v1").manifest.rows
     assert rows["train"] + rows["holdout"] == (history["purpose"] != "car").sum()
     assert rows["holdout"] == (history["purpose"] == "education").sum()

@@ -1,5 +1,7 @@
 """Revised and recalibrated versions, held to pandas."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,6 +21,9 @@ def test_a_revision_keeps_the_model_and_takes_the_configs_policy(night):
     manifest = night.warehouse.models.load("v2").manifest
     page = (night.config.warehouse / "reports/model-v2.html").read_text()
     assert "A score of 560 or more is approved" in page and 'href="model-v1.html"' in page
+    assert re.search(r"Cut-off: was \d+, by lowest expected cost; now 560\.", page)
+    for rule in night.warehouse.models.load("v1").manifest.rules:
+        assert f"Rule {rule.name} removed: {rule.then} when " in page
     assert (manifest.parent, "bankruptcies" in manifest.inputs.types) == ("v1", False)
     assert (
         "differs from v1 in its decision, rules, grades," in night.said and "models revise v1" in night.said

@@ -86,7 +86,10 @@ def test_a_jump_in_a_rule_and_a_gap_between_groups_are_raised(own):
     frame.loc[frame.index[frame.sex == frame.sex[0]][:300], "bankruptcies"] = 1
     own.write_drop("2026-02-01", frame)
     said = own.succeed("score", "--date", "2026-02-01", "--no-monitor", "--accept", "A test")
-    assert "The rule bankrupt decided" in said and f"with sex {frame.sex[0]} are approved 0." in said
+    assert (
+        "The rule bankrupt decided" in said
+        and f"with sex {frame.sex[0]} have an adverse impact ratio of 0." in said
+    )
 
 
 def test_a_rule_that_the_history_never_meets_is_queried(own):

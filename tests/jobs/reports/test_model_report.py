@@ -131,14 +131,17 @@ def test_a_group_that_is_approved_less_raises_an_alert(scorecard):
     rates = scorecard.holdout.groupby("region")["approved"].mean()
     ratios = scorecard.query("from model_groups").set_index("label")["approval_ratio"]
     assert ratios["north"] == pytest.approx(rates["north"] / rates["south"])
-    assert f"with region north are approved {ratios['north']:.2f} times" in scorecard.page.text
+    assert (
+        f"with region north have an adverse impact ratio of {ratios['north']:.2f}: {rates['north']:.1%} are approved, "
+        f"against {rates['south']:.1%} of those with region south."
+    ) in scorecard.page.text
     assert "with sex" not in scorecard.page.text
 
 
 def test_the_vintage_that_shifted_is_found(scorecard):
     shifted = scorecard.query("select feature, vintage from model_vintages where psi > 0.25")
     assert shifted.to_numpy().tolist() == [["utilisation", "2024 Q4"]]
-    assert "differ much from the training rows: utilisation." in scorecard.page.text
+    assert re.search(r"highest CSI: utilisation \(\S+ in 2024 Q4\)\.", scorecard.page.text)
 
 
 def test_every_column_has_a_reason(scorecard):
@@ -226,6 +229,17 @@ def test_the_tree_is_an_outline_whose_branches_add_up(tmp_path):
         assert leaf.rule == test or leaf.rule.endswith(f" and {test}")
         assert count == f"{leaf.rows:,.0f}"
     assert ["everyone", "", f"{leaves['rows'].sum():,.0f}"] in [row[:3] for row in report.page.rows]
+
+
+@without_charts
+def test_special_codes_have_a_share_and_a_feature_with_one_bin_no_table(tmp_path):
+    frame, labels = narrow()
+    frame = frame.assign(late_payments=frame["late_payments"].mask(frame.index % 5 == 0, 98), policy=1.0)
+    page = Reported(
+        tmp_path, frame, labels.clip(0, 1), columns={"late_payments": {"special_codes": [98]}}
+    ).page
+    assert ["late_payments", "0.0%", "20.0%"] in [row[:3] for row in page.rows]
+    assert "in one bin: policy." in page.text and "<h3>policy" not in page.source
 
 
 def test_a_tiny_bin_or_group_shows_no_outcome(tmp_path):

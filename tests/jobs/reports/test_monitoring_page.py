@@ -80,6 +80,19 @@ def test_the_reason_for_accepting_the_latest_drop_is_shown(model):
         )
 
 
+def test_dates_that_share_no_account_have_no_migration_matrix(model):
+    best, worst = GRADES
+    moves = pd.DataFrame({"from_grade": [best, None], "to_grade": [None, worst], "accounts": [9, 7]})
+    link = {"from_date": date(2026, 1, 1), "from_run_id": "run0101", "stale": False}
+    summary = pd.DataFrame([link | summarise_moves(moves, model.warehouse, "v1", "v1")])
+    publish(model, date(2026, 1, 1), tables := measured(model, 820, 180))
+    publish(
+        model, date(2026, 1, 2), tables | {"migration": moves.assign(**link), "migration_summary": summary}
+    )
+    text = Page(refresh_monitoring(model.warehouse, model.config)).text
+    assert "No account is on both dates" in text and "From \\ to" not in text and "Upgraded" not in text
+
+
 def test_the_training_rows_distribution_is_stored(model):
     assert set(model.query("from model_distributions")["column_name"]) == {NAME}
 

@@ -62,5 +62,5 @@ def test_the_screening_page_and_tables(study):
         tuple(everything[f"hit_rate_{state}"] for state in config.target.states)
         == screening.with_all.hit_rates
     )
-    assert f"Accuracy with all {screening.with_all.accuracy:.1%}" in page.text
+    assert f"Balanced accuracy with all {screening.with_all.accuracy:.2%}" in page.text
     assert "script" not in page.tags
