@@ -112,7 +112,7 @@ def test_with_no_default_only_calibration_is_tested(scored):
 @pytest.mark.parametrize(
     ("frame", "cause"),
     [
-        (outcomes().astype({"account_id": int}), "007 is not 7"),
+        (outcomes().astype({"account_id": int}), "lowest is '100001', and that of the scores '000100001'"),
         (outcomes().query("defaulted == 1"), "List the good ones too"),
         (outcomes().rename(columns={"defaulted": "result"}), "defaulted"),
     ],
