@@ -64,6 +64,8 @@ def test_the_tutorial(tmp_path):
     follow("tutorial.md", portfolio)
     assert portfolio.query("select count(*) n from scores group by as_of_date").n.tolist() == [500, 500]
     assert "Late payments in the past year" in set(portfolio.query("from scores").reason_1)
+    assert portfolio.query("from rule_counts").accounts.all()
+    assert portfolio.query("from swap_summary").scores_from.tolist() == ["scores", "shadow_scores"]
     assert portfolio.config.schedule.lag_days == 1
 
 
