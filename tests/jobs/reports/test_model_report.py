@@ -242,6 +242,17 @@ def test_special_codes_have_a_share_and_a_feature_with_one_bin_no_table(tmp_path
     assert "in one bin: policy." in page.text and "<h3>policy" not in page.source
 
 
+@without_charts
+def test_features_that_repeat_each_other_are_named(tmp_path):
+    frame, labels = narrow()
+    frame = frame.assign(again=frame["utilisation"].where(frame.index % 100 > 0, 0.5))
+    columns = {name: {"force": True} for name in ("utilisation", "again")}
+    report = Reported(tmp_path, frame, labels.clip(0, 1), columns=columns)
+    high = report.version.scorer.describe()["Selection"].query("vif >= 5")["feature"]
+    assert set(high) == set(columns)
+    assert f"with a VIF of 5 or more: {', '.join(high)}." in report.page.text
+
+
 def test_a_tiny_bin_or_group_shows_no_outcome(tmp_path):
     frame, labels = narrow()
     frame.loc[[1, 2, 3], "late_payments"] = 98
