@@ -52,7 +52,7 @@ def measure_rolls(engine: Engine, warehouse: Warehouse, config: Config, options:
         # A column of the files is surveyed as they are read. Any other takes a scan of its own.
         rows = rows.measuring(values) if columns.by in schema.read else rows
         rows = with_windows(
-            rows, count, schema, series.finder.calendar, partial(_with_expressions, schema, expressions)
+            rows, schema, series.finder.calendar, partial(_with_expressions, schema, expressions)
         )
         states = states_of(config, columns.by, rows.total(values), options)
         codes = config.columns[columns.opened].special_codes if columns.opened else []

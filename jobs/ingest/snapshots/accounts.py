@@ -12,19 +12,34 @@ from credit_models.behaviour.calendar import Calendar
 from credit_models.behaviour.panel import Panel, sort_keys
 from scorehouse.jobs.engines.dataset import Dataset, assigned
 from scorehouse.jobs.ingest.arrays import one_array
+from scorehouse.jobs.ingest.hashing import xxhash64
 from scorehouse.jobs.ingest.names import ACCOUNT, CAUSE, KEY
-from scorehouse.jobs.ingest.snapshots.shuffle import shuffled
 from scorehouse.jobs.ingest.typed import REPEATED_KEY, with_cause
 
 NO_DATE = "no date"
+_KEY_HASH = "__hash"
 _BATCH_ROWS = 131_072
 # Where rows with no date stand, before any period.
 _NEVER = np.datetime64("-9999-01-01")
 
 
-def by_account(datasets: Sequence[Dataset], count: int, date: str) -> Dataset:
+def by_account(datasets: Sequence[Dataset], date: str) -> Dataset:
     """Each batch has whole accounts, numbered in ACCOUNT, and a CAUSE for rows that repeat a date or have none."""
-    return shuffled(datasets, count, partial(_sorted, date))
+    files = [file for each in datasets for file in each.files()]
+    return Dataset(datasets[0].engine, files, datasets[0].scratch).grouped(KEY, partial(_sorted, date))
+
+
+def key_hashes(batch: pa.Table) -> np.ndarray:
+    return (
+        batch[_KEY_HASH].to_numpy().view(np.uint64)
+        if _KEY_HASH in batch.column_names
+        else xxhash64(batch[KEY])
+    )
+
+
+def with_key_hashes(batch: pa.Table) -> pa.Table:
+    """For a scan that needs them more than once. They are kept signed, as Spark has no unsigned type."""
+    return assigned(batch, {_KEY_HASH: key_hashes(batch).view(np.int64)})
 
 
 def panel_of(batch: pa.Table, date: str, calendar: Calendar) -> Panel:

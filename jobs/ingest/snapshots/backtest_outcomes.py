@@ -67,9 +67,7 @@ def outcomes_after(
     for fault in _faults([own, *later], calendar, counts.value, status):
         raise DataRefused(f"The outcomes of {as_of} cannot be told. {fault}")
 
-    rows = with_windows(
-        rows, counts.value.rows, schema, calendar, partial(with_target, schema, target.conditions)
-    )
+    rows = with_windows(rows, schema, calendar, partial(with_target, schema, target.conditions))
     rows = rows.then(partial(_labelled, dating, calendar, Labelling(target, schema, days[-1]), own.days))
     return BacktestOutcomes(rows.stored(), later[-1].file.path, fingerprint_of(table))
 

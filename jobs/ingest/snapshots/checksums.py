@@ -15,9 +15,8 @@ from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Total
 from scorehouse.jobs.ingest.hashing import xxhash64
 from scorehouse.jobs.ingest.names import CAUSE
-from scorehouse.jobs.ingest.snapshots.accounts import days_of
+from scorehouse.jobs.ingest.snapshots.accounts import days_of, key_hashes
 from scorehouse.jobs.ingest.snapshots.finder import Snapshot, SnapshotFinder
-from scorehouse.jobs.ingest.snapshots.shuffle import key_hashes
 from scorehouse.jobs.ingest.snapshots.windows import past_schema
 from scorehouse.jobs.ingest.typed import is_unsound
 

@@ -16,8 +16,7 @@ from credit_models.behaviour.calendar import Calendar
 from credit_models.behaviour.panel import run_starts
 from scorehouse.jobs.engines.dataset import Total, group_totals
 from scorehouse.jobs.ingest.names import KEY
-from scorehouse.jobs.ingest.snapshots.accounts import days_of
-from scorehouse.jobs.ingest.snapshots.shuffle import key_hashes
+from scorehouse.jobs.ingest.snapshots.accounts import days_of, key_hashes
 
 _SAMPLE_ROWS, _SAMPLE_ACCOUNTS = 5_000, 100
 

@@ -73,7 +73,7 @@ def read_snapshots(
     schema = schema.model_copy(update={"snapshots": Snapshots(date=dating, every=str(calendar.every))})
 
     finish = partial(with_target, schema, target.conditions if target else {})
-    rows = with_windows(typed, counts.value.rows, schema, calendar, finish)
+    rows = with_windows(typed, schema, calendar, finish)
     labelling = _labelling(target, schema, timeline, counts.value, until) if target else None
     rows = rows.then(partial(_observed, dating, Windows.of(schema, calendar), timeline, labelling))
     added = [FIRST_DATE, SHORT_PAST, LEFT_OUT, *[LABEL, CLOSED] * bool(target)]

@@ -21,7 +21,7 @@ from scorehouse.jobs.ingest.computed import with_formulas
 from scorehouse.jobs.ingest.formats.files import InputFiles
 from scorehouse.jobs.ingest.names import CAUSE, KEY, PLACE, SHORT_PAST
 from scorehouse.jobs.ingest.reader import Rows, rows_from
-from scorehouse.jobs.ingest.snapshots.accounts import by_account, panel_of
+from scorehouse.jobs.ingest.snapshots.accounts import by_account, panel_of, with_key_hashes
 from scorehouse.jobs.ingest.snapshots.checksums import (
     checksums_of,
     fingerprint_of,
@@ -29,7 +29,6 @@ from scorehouse.jobs.ingest.snapshots.checksums import (
 )
 from scorehouse.jobs.ingest.snapshots.counts import SnapshotCounts
 from scorehouse.jobs.ingest.snapshots.finder import Snapshot, SnapshotFinder
-from scorehouse.jobs.ingest.snapshots.shuffle import KEY_HASH, with_key_hashes
 from scorehouse.jobs.ingest.snapshots.windows import LookBack, Windows, past_schema, remaining_formulas
 from scorehouse.jobs.ingest.typed import with_cause
 
@@ -113,7 +112,7 @@ def read_scoring_rows(
         Windows.of(schema, calendar),
         [(each, Windows.of(each.schema, calendar)) for each in looking_back if each.name not in unread],
     )
-    rows = _with_figures(current.stored(), earlier, sum(each.rows for each in (*past, own)), figures)
+    rows = _with_figures(current.stored(), earlier, figures)
     count = rows.select([PLACE]).count()
     rows = with_formulas(
         rows.then(_with_found_causes), remaining_formulas(schema, figures.windows.schema.derived)
@@ -137,13 +136,13 @@ def read_scoring_rows(
     )
 
 
-def _with_figures(current: Dataset, earlier: Dataset, count: int, figures: "_Figures") -> Dataset:
+def _with_figures(current: Dataset, earlier: Dataset, figures: "_Figures") -> Dataset:
     """Only the columns that windows read are gathered by account. The figures are then joined to the others."""
     of_sides = (name for side, _ in figures.sides for name in side.copied.values())
     names = list(dict.fromkeys([KEY, CAUSE, figures.dating, *figures.windows.schema.read, *of_sides]))
-    both = (earlier.then(partial(_unplaced, names)), current.select([*names, PLACE]).then(with_key_hashes))
+    both = (earlier.then(partial(_unplaced, names)), current.select([*names, PLACE]))
     prepared = [figures.windows.prepared(each) for each in both if each.parts]
-    found = by_account(prepared, count, figures.dating).then(figures)
+    found = by_account(prepared, figures.dating).then(figures)
     return current.derive(f"select * from t join found using ({PLACE})", found=found)
 
 
@@ -155,7 +154,7 @@ def _with_misdated(dating: str, days: Sequence[date], batch: pa.Table) -> pa.Tab
 
 
 def _unplaced(names: Sequence[str], batch: pa.Table) -> pa.Table:
-    return assigned(batch.select(names), {PLACE: pa.nulls(len(batch), pa.int64()), KEY_HASH: batch[KEY_HASH]})
+    return assigned(batch.select(names), {PLACE: pa.nulls(len(batch), pa.int64())})
 
 
 @dataclass(frozen=True)

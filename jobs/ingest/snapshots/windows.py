@@ -165,19 +165,19 @@ def _between_windows(formula: Formula) -> Step:
 
 
 def with_windows(
-    rows: Dataset, count: int, schema: Schema, calendar: Calendar, finish: Callable[[Dataset], Dataset]
+    rows: Dataset, schema: Schema, calendar: Calendar, finish: Callable[[Dataset], Dataset]
 ) -> Dataset:
-    """So many typed rows as whole accounts in order of date, with the schema's columns and what `finish` adds."""
+    """Typed rows as whole accounts in order of date, with the schema's columns and what `finish` adds."""
     assert schema.snapshots
     windows, dating = Windows.of(schema, calendar), schema.snapshots.date
 
     def figured(batch: pa.Table) -> pa.Table:
         return assigned(batch, windows(batch, panel_of(batch, dating, calendar), np.arange(len(batch))))
 
-    rows = by_account([windows.prepared(rows)], count, dating).then(figured)
+    rows = by_account([windows.prepared(rows)], dating).then(figured)
     computed = finish(with_formulas(rows, remaining_formulas(schema, windows.schema.derived)))
     # A formula that only Spark computes scatters the accounts.
-    return computed if computed.parts is rows.parts else by_account([computed], count, dating)
+    return computed if computed.parts is rows.parts else by_account([computed], dating)
 
 
 def past_schema(schema: Schema) -> Schema:

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import schema_for
+from scorehouse.jobs.engines import dataset
 from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.ingest.names import CAUSE, KEY, LABEL, LEFT_OUT, SHORT_PAST
-from scorehouse.jobs.ingest.snapshots import accounts, shuffle
+from scorehouse.jobs.ingest.snapshots import accounts
 from scorehouse.jobs.ingest.snapshots.history import read_snapshots
 from tests.jobs.snapshots import oracle
 from tests.portfolio import ENGINE
@@ -57,7 +58,7 @@ def one_account(values, start="2024-01-31", freq="ME"):
 
 @pytest.mark.parametrize("freq", ["ME", "BME", "MS"])
 def test_every_figure_and_outcome_is_what_pandas_gives(tmp_path, monkeypatch, freq):
-    monkeypatch.setattr(shuffle, "_GROUP_VALUES", 200)
+    monkeypatch.setattr(dataset, "_GROUP_VALUES", 200)
     monkeypatch.setattr(accounts, "_BATCH_ROWS", 20)
     frame = ragged(1, pd.date_range("2024-02-01", periods=9, freq=freq))
     found = read(frame, tmp_path, target=TARGET | {"indeterminate": "x = 3"})
@@ -95,7 +96,7 @@ def test_changing_anything_after_a_date_changes_nothing_at_it(tmp_path_factory, 
     earlier = frame[frame["day"] <= cut]
     changed = pd.concat([earlier, *[other[other["day"] > cut].assign(x=lambda rows: rows["x"] * 1e17)] * 2])
     columns = EVERY_TAKE | {"above": {"of": "x > `mean`", "over": "2 months", "take": "count"}}
-    with patch.object(shuffle, "_GROUP_VALUES", 500):
+    with patch.object(dataset, "_GROUP_VALUES", 500):
         before, after = (read(each, folder, columns) for each in (frame, changed))
     compared = [*columns, SHORT_PAST, CAUSE]
     before, after = (each[each["day"] <= cut][compared].reset_index(drop=True) for each in (before, after))

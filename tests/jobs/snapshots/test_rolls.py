@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from scorehouse.jobs.demo.cards import card_snapshots
-from scorehouse.jobs.ingest.snapshots import shuffle
+from scorehouse.jobs.engines import dataset
 from tests.jobs.snapshots.cards import DAYS, MONTHS
 from tests.pages import Page
 from tests.portfolio import Portfolio
@@ -70,7 +70,7 @@ def page_of(portfolio):
 def test_the_figures_are_those_of_pandas(tmp_path, engine, request, monkeypatch, undrawn):
     if engine == "spark":
         request.getfixturevalue("spark")
-    monkeypatch.setattr(shuffle, "_GROUP_VALUES", 25_000)
+    monkeypatch.setattr(dataset, "_GROUP_VALUES", 25_000)
     months = list(card_snapshots(1000, 12, ENDS[-1]))
     months = [each.assign(balance=each.balance - 200) for each in months]
     portfolio = started(tmp_path, pd.concat(months[:11]).sample(frac=1, random_state=0), engine=engine)

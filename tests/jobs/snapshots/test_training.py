@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from scorehouse.jobs.config.portfolio import parse_config
+from scorehouse.jobs.engines import dataset
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY
-from scorehouse.jobs.ingest.snapshots import shuffle
 from scorehouse.jobs.training.history import load_history
 from tests.jobs.snapshots.cards import CONFIG, DAYS, MONTHS, Cards
 from tests.portfolio import ENGINE
@@ -112,7 +112,7 @@ def test_retraining_compares_on_accounts_that_neither_was_fitted_on(cards):
 
 
 def test_spark_gives_the_same_version_scores_and_outcomes(cards, tmp_path, spark, monkeypatch):
-    monkeypatch.setattr(shuffle, "_GROUP_VALUES", 20_000)
+    monkeypatch.setattr(dataset, "_GROUP_VALUES", 20_000)
     other = Cards.started(tmp_path / "spark")
     other.configure(engine="spark")
     other.succeed("train")
