@@ -10,13 +10,13 @@ from scipy.special import expit
 from credit_models.boosting.forest import Forest
 from credit_models.boosting.layout import MAX_BINS
 
-Contest = tuple[Callable[[], np.ndarray], Callable[[], np.ndarray]]
+Timing = tuple[Callable[[], np.ndarray], Callable[[], np.ndarray]]
 TREES = 300
 FEATURES = 10
 TRAINING_ROWS = 50_000
 
 
-def prediction(depth: int = 4, rows: int = 200_000) -> Contest:
+def prediction(depth: int = 4, rows: int = 200_000) -> Timing:
     """Our margins and `inplace_predict`'s. Each side gets the memory order that suits it."""
     forest, booster = _trained(depth)
     by_row, _ = _applicants(rows, seed=1)
@@ -27,7 +27,7 @@ def prediction(depth: int = 4, rows: int = 200_000) -> Contest:
     )
 
 
-def tree_shap(depth: int = 4, rows: int = 4_096) -> Contest:
+def tree_shap(depth: int = 4, rows: int = 4_096) -> Timing:
     """Our contributions and those of `pred_contribs`, whose DMatrix is built outside the timing."""
     forest, booster = _trained(depth)
     by_row, _ = _applicants(rows, seed=1)
@@ -53,7 +53,7 @@ def _trained(depth: int) -> tuple[Forest, xgboost.Booster]:
     return Forest(json.loads(booster.save_raw("json"))), booster
 
 
-def _warmed(ours: Callable[[], np.ndarray], peer: Callable[[], np.ndarray]) -> Contest:
+def _warmed(ours: Callable[[], np.ndarray], peer: Callable[[], np.ndarray]) -> Timing:
     """Both have run once, so loading is over, and they agree."""
     np.testing.assert_allclose(ours(), peer(), rtol=0, atol=1e-4)
     return ours, peer

@@ -7,8 +7,8 @@ is set. To publish a drop that the gate blocked, trigger its date with the reaso
 | If this fails | It means | Do this |
 |---|---|---|
 | `wait_for_drop` | The drop was not complete in time | Clear the task once it is |
-| `score`, with no retry | The data was refused, or the config is wrong | Mend what the log names, and clear the task |
-| `score`, after retries | A fault in Spark or the disk | Mend it, and clear the task |
+| `score`, with no retry | The data was refused, or the config is wrong | Fix what the log names, and clear the task |
+| `score`, after retries | A fault in Spark or the disk | Fix it, and clear the task |
 | `monitor` | The scores are published, but drift was not measured | Clear the task |
 | `backtest`, for snapshots | A date that has matured was not back-tested | Nothing: the next night tries again |
 """

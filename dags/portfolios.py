@@ -15,8 +15,9 @@ from airflow.sdk.exceptions import AirflowFailException
 from scorehouse.dags.nightly import nightly_dag
 from scorehouse.dags.retraining import retraining_dag
 from scorehouse.dags.timetable import WholeDaysTimetable
+from scorehouse.jobs.config.loading import load_config
 from scorehouse.jobs.config.operations import Schedule
-from scorehouse.jobs.config.portfolio import CONFIG_NAME, load_config
+from scorehouse.jobs.config.portfolio import CONFIG_NAME
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.storage.location import Location
 

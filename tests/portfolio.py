@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 from scorehouse.expectations.draft import draft_suite
 from scorehouse.jobs.cli import main
-from scorehouse.jobs.config.portfolio import load_config
+from scorehouse.jobs.config.loading import load_config
 from scorehouse.jobs.demo import generator
 from scorehouse.jobs.engines.embedded import EmbeddedEngine
 from scorehouse.jobs.warehouse.opening import open_warehouse

@@ -14,14 +14,14 @@ import pandas as pd
 import psutil
 
 from benchmarks.speed import behaviour, commands, features, one_core, stores
-from benchmarks.speed.contest import Contest
 from benchmarks.speed.portfolio import Bench
+from benchmarks.speed.timing import Timing
 from scorehouse.jobs.cli.terminal import show, show_table
 
 RESULTS = Path(__file__).parents[2] / "build" / "speed"
 
 
-def benchmarks(bench: Bench, rows: int, turns: int) -> dict[str, Iterator[Contest]]:
+def benchmarks(bench: Bench, rows: int, turns: int) -> dict[str, Iterator[Timing]]:
     """Nothing runs until it is iterated over."""
     forms = ("parquet", "csv")
     return {
@@ -59,18 +59,18 @@ def main() -> None:
         "memory_gb": psutil.virtual_memory().total >> 30,
         "os": platform.platform(),
     }
-    result, contests = RESULTS / f"{datetime.now(UTC):%Y%m%dT%H%M%S}.json", []
+    result, timings = RESULTS / f"{datetime.now(UTC):%Y%m%dT%H%M%S}.json", []
     RESULTS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         chosen = benchmarks(Bench((options.dir or Path(scratch)).absolute()), options.rows, options.turns)
-        for contest in chain(*(chosen[name] for name in options.only)):
-            _show(contest)
-            contests.append({"title": contest.title, "rows": contest.rows, "sides": contest.figures()})
-            result.write_text(json.dumps({"machine": machine, "contests": contests}, indent=2))
+        for timing in chain(*(chosen[name] for name in options.only)):
+            _show(timing)
+            timings.append({"title": timing.title, "rows": timing.rows, "sides": timing.figures()})
+            result.write_text(json.dumps({"machine": machine, "timings": timings}, indent=2))
     show(f"The figures are in {result}.")
 
 
-def _show(contest: Contest) -> None:
+def _show(timing: Timing) -> None:
     table = pd.DataFrame(
         {
             "side": side["name"],
@@ -80,9 +80,9 @@ def _show(contest: Contest) -> None:
             "processor s": f"{min(side['processor_seconds']):.3g}",
             "MB": side["peak_mb"] or None,
         }
-        for side in contest.figures()
+        for side in timing.figures()
     )
-    show_table(table.dropna(axis=1, how="all"), f"{contest.title}: {contest.rows:,} rows")
+    show_table(table.dropna(axis=1, how="all"), f"{timing.title}: {timing.rows:,} rows")
 
 
 if __name__ == "__main__":

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.speed.contest import Contest, take_turns
 from benchmarks.speed.portfolio import SCOREHOUSE, Bench, rival, run
+from benchmarks.speed.timing import Timing, take_turns
 from scorehouse.expectations.draft import draft_suite
-from scorehouse.jobs.config.portfolio import load_config
+from scorehouse.jobs.config.loading import load_config
 from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.demo.cards import card_snapshots
 from scorehouse.jobs.engines.embedded import EmbeddedEngine
@@ -34,7 +34,7 @@ _WINDOWS = {
 }
 
 
-def snapshots(bench: Bench, turns: int, accounts: int) -> Iterator[Contest]:
+def snapshots(bench: Bench, turns: int, accounts: int) -> Iterator[Timing]:
     source, output = _months(bench, accounts), bench.folder / "rival.parquet"
     build = [sys.executable, "-m", __name__]
     works = {
@@ -43,7 +43,7 @@ def snapshots(bench: Bench, turns: int, accounts: int) -> Iterator[Contest]:
     }
     sides = take_turns(works, turns)
     _require_alike(output, bench.folder / "work/figures")
-    yield Contest(f"Nine figures over {_MONTHS} months", accounts * _MONTHS, sides)
+    yield Timing(f"Nine figures over {_MONTHS} months", accounts * _MONTHS, sides)
 
     trained = bench.made_once("trained-cards", partial(_train, _months(bench, _TRAINING_ACCOUNTS)))
 
@@ -61,7 +61,7 @@ def snapshots(bench: Bench, turns: int, accounts: int) -> Iterator[Contest]:
         f"scorehouse score, of {_MONTHS} months": partial(night, source),
         "scorehouse score, of the 12 needed": partial(night, needed),
     }
-    yield Contest("A night from snapshots", accounts, take_turns(works, turns))
+    yield Timing("A night from snapshots", accounts, take_turns(works, turns))
 
 
 def _months(bench: Bench, accounts: int) -> Path:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.speed.contest import Contest, Work, take_turns
 from benchmarks.speed.portfolio import SCOREHOUSE, Bench, rival, run
 from benchmarks.speed.rivals import TARGET
+from benchmarks.speed.timing import Timing, Work, take_turns
 
 _FORMS = {"parquet": "Parquet", "csv": "CSV", "csv.gz": "gzipped CSV"}
 _SCRIPTS = {"scorecard": "score_optbinning", "xgboost": "score_xgboost"}
@@ -20,17 +20,17 @@ _ON_SPARK = {
 
 def night(
     bench: Bench, turns: int, rows: int, form: str, kind: str = "scorecard", width: int = 10
-) -> Iterator[Contest]:
+) -> Iterator[Timing]:
     source, output = bench.data(rows, form, width), bench.folder / "rival.parquet"
     works = {
         "scorehouse score": first_night(bench, bench.trained(kind, width), source),
         _SCRIPTS[kind]: partial(rival, _SCRIPTS[kind], source, output, bench.rival_model(kind, width)),
         "copy_polars": partial(rival, "copy_polars", source, output),
     }
-    yield Contest(f"A night, {kind}, {width} features, {_FORMS[form]}", rows, take_turns(works, turns))
+    yield Timing(f"A night, {kind}, {width} features, {_FORMS[form]}", rows, take_turns(works, turns))
 
 
-def spark_night(bench: Bench, turns: int, rows: int, form: str) -> Iterator[Contest]:
+def spark_night(bench: Bench, turns: int, rows: int, form: str) -> Iterator[Timing]:
     source, environment = bench.data(rows, form), os.environ | _ON_SPARK
     works = {
         "scorehouse score": first_night(bench, bench.trained("scorecard"), source, environment),
@@ -38,18 +38,18 @@ def spark_night(bench: Bench, turns: int, rows: int, form: str) -> Iterator[Cont
             rival, "copy_spark", source, bench.folder / "rival-spark", environment=environment
         ),
     }
-    yield Contest(f"A night on Spark, {_FORMS[form]}", rows, take_turns(works, turns))
+    yield Timing(f"A night on Spark, {_FORMS[form]}", rows, take_turns(works, turns))
 
 
-def scaling(bench: Bench, rows: int) -> Iterator[Contest]:
+def scaling(bench: Bench, rows: int) -> Iterator[Timing]:
     sizes = (rows, 10 * rows)
     works = {
         f"{size:,} rows": first_night(bench, bench.trained("scorecard"), bench.data(size)) for size in sizes
     }
-    yield Contest("A night at ten times the rows", rows, take_turns(works, 1))
+    yield Timing("A night at ten times the rows", rows, take_turns(works, 1))
 
 
-def modelling(bench: Bench, turns: int, rows: int, width: int) -> Iterator[Contest]:
+def modelling(bench: Bench, turns: int, rows: int, width: int) -> Iterator[Timing]:
     source, folder = bench.data(rows, "csv", width), bench.folder / "work"
     works = {
         "fit_optbinning": partial(rival, "fit_optbinning", source, bench.folder / "card"),
@@ -59,7 +59,7 @@ def modelling(bench: Bench, turns: int, rows: int, width: int) -> Iterator[Conte
         "scorehouse train": partial(run, [SCOREHOUSE, "train"], folder),
         "scorehouse score": partial(score, folder, source),
     }
-    yield Contest(f"From a CSV file of {width} features", rows, take_turns(works, turns))
+    yield Timing(f"From a CSV file of {width} features", rows, take_turns(works, turns))
 
 
 def first_night(bench: Bench, trained: Path, source: Path, environment: dict[str, str] | None = None) -> Work:

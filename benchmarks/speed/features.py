@@ -11,9 +11,9 @@ import duckdb
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.speed.commands import first_night, score
-from benchmarks.speed.contest import Contest, take_turns
 from benchmarks.speed.portfolio import NUMBERS, SCOREHOUSE, Bench, loans, run
 from benchmarks.speed.rivals import KEY, TARGET
+from benchmarks.speed.timing import Timing, take_turns
 from credit_models.scorecard.model import Scorecard
 
 _FIRST_DATE, _ACCOUNTS = date(2026, 1, 1), 1_000
@@ -35,7 +35,7 @@ _OWN_EXPECTATIONS = [
 ]
 
 
-def drops(bench: Bench, turns: int, rows: int) -> Iterator[Contest]:
+def drops(bench: Bench, turns: int, rows: int) -> Iterator[Timing]:
     trained, plain = bench.trained("scorecard"), bench.data(rows, "csv")
     table = f"read_parquet('{bench.data(rows)}/*.parquet')"
 
@@ -73,10 +73,10 @@ def drops(bench: Bench, turns: int, rows: int) -> Iterator[Contest]:
         "the next night, with migration": again,
         "backtest": partial(run, [SCOREHOUSE, "backtest", *outcomes], bench.folder / "work"),
     }
-    yield Contest("Untidy drops", rows, take_turns(works, turns))
+    yield Timing("Untidy drops", rows, take_turns(works, turns))
 
 
-def dates(bench: Bench, turns: int) -> Iterator[Contest]:
+def dates(bench: Bench, turns: int) -> Iterator[Timing]:
     def drop_files(folder: Path) -> None:
         for day in range(1_001):
             loans(_ACCOUNTS, seed=day).drop(columns=TARGET).to_parquet(folder / f"{_day(day)}.parquet")
@@ -90,7 +90,7 @@ def dates(bench: Bench, turns: int) -> Iterator[Contest]:
 
     bench.made_once("drops", drop_files)
     backfills = {f"{days} dates": lambda days=days: published(days, bench.fresh()) for days in (9, 90)}
-    yield Contest("A backfill", _ACCOUNTS, take_turns(backfills, turns))
+    yield Timing("A backfill", _ACCOUNTS, take_turns(backfills, turns))
     folders = {days: bench.made_once(f"dates-{days}", partial(published, days)) for days in (100, 1_000)}
     for command in (
         ["score", "--date", _day(99)],
@@ -101,19 +101,19 @@ def dates(bench: Bench, turns: int) -> Iterator[Contest]:
         works = {
             f"{days:,} dates": partial(run, [SCOREHOUSE, *command], each) for days, each in folders.items()
         }
-        yield Contest(f"`{command[0]}` in a long warehouse", _ACCOUNTS, take_turns(works, turns))
+        yield Timing(f"`{command[0]}` in a long warehouse", _ACCOUNTS, take_turns(works, turns))
 
 
-def analysis(bench: Bench, turns: int) -> Iterator[Contest]:
+def analysis(bench: Bench, turns: int) -> Iterator[Timing]:
     folder = bench.fresh(bench.trained("scorecard"))
     config = json.loads((folder / "scorehouse.yaml").read_text())
     (folder / "scorehouse.yaml").write_text(json.dumps(config | {"models": {}}))
     commands = (["train"], ["train", "--model", "xgboost"], ["screen"], ["compare", "--repeats", "1"])
     works = {" ".join(each): partial(run, [SCOREHOUSE, *each], folder) for each in commands}
-    yield Contest("Building models", 100_000, take_turns(works, turns))
+    yield Timing("Building models", 100_000, take_turns(works, turns))
 
 
-def library(turns: int) -> Iterator[Contest]:
+def library(turns: int) -> Iterator[Timing]:
     """A scorecard in a notebook, where imports are paid once."""
     # Only this part needs the rival in this process.
     from optbinning import BinningProcess
@@ -130,7 +130,7 @@ def library(turns: int) -> Iterator[Contest]:
         for method, arguments in ("fit", (features, bad)), ("predict_proba", (features,)):
             sides = {"Scorehouse": ours, "optbinning": theirs}
             works = {name: partial(getattr(card, method), *arguments) for name, card in sides.items()}
-            yield Contest(f"A scorecard's `{method}` in the library", rows, take_turns(works, turns))
+            yield Timing(f"A scorecard's `{method}` in the library", rows, take_turns(works, turns))
 
 
 def _day(number: int) -> date:

@@ -12,14 +12,14 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.speed.commands import first_night
-from benchmarks.speed.contest import Contest, Work, take_turns
 from benchmarks.speed.portfolio import SCOREHOUSE, Bench, run
+from benchmarks.speed.timing import Timing, Work, take_turns
 from tests.object_store import S3Server
 
 _SMALL_ROWS, _DELAY_MS = 100_000, 30
 
 
-def nights(bench: Bench, turns: int, rows: int) -> Iterator[Contest]:
+def nights(bench: Bench, turns: int, rows: int) -> Iterator[Timing]:
     trained = bench.trained("scorecard")
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
         server = S3Server(folder)
@@ -36,7 +36,7 @@ def nights(bench: Bench, turns: int, rows: int) -> Iterator[Contest]:
                         name: _on_a_store(server, trained, source, turns, way) for name, way in stores.items()
                     }
                     sides = take_turns({"a folder": first_night(bench, trained, source), **works}, turns)
-                    yield Contest("A night by its warehouse, Parquet", size, sides)
+                    yield Timing("A night by its warehouse, Parquet", size, sides)
             finally:
                 server.close()
 

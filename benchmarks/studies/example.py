@@ -9,7 +9,8 @@ import numpy as np
 from credit_models.estimator import CreditModel
 from credit_models.scoring.policy import Policy
 from credit_models.training_set import TrainingSet
-from scorehouse.jobs.config.portfolio import Config, load_config
+from scorehouse.jobs.config.loading import load_config
+from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.training.data import load_training_data
 from scorehouse.jobs.training.estimators import build_estimator, build_policy

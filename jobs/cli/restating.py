@@ -35,14 +35,14 @@ def backfill(
     """Score the dates in a range that are not published, or whose drop has changed."""
     from scorehouse.jobs.cli.breakdowns import warn_of_breakdowns
     from scorehouse.jobs.cli.running import working_on
-    from scorehouse.jobs.workflows.backfill import carry_out, plan_backfill
+    from scorehouse.jobs.workflows.backfill import plan_backfill, run_backfill
     from scorehouse.jobs.workflows.backfill_dates import backfill_dates
 
     days: list[Day] = []
     with working_on(config_file) as (engine, warehouse, config):
         dates = backfill_dates(engine, warehouse, config, first, last, every, model_version)
         plan = plan_backfill(engine, warehouse, config, dates, model_version, force=force)
-        for day in plan if dry_run else carry_out(engine, warehouse, config, plan, accept):
+        for day in plan if dry_run else run_backfill(engine, warehouse, config, plan, accept):
             days.append(day)
             place = f"[{len(days)}/{len(dates)}]"
             show(f"{place} {day.as_of}  {day.model_version}  {day.outcome:10}  {day.detail}".rstrip())
@@ -58,7 +58,7 @@ def backfill(
     ]
     if undone and not dry_run:
         raise (ScorehouseError if counts["failed"] else DataRefused)(
-            f"Left as they were: {', '.join(undone)}. Mend them and run the same command again."
+            f"Left as they were: {', '.join(undone)}. Fix them and run the same command again."
         )
 
 

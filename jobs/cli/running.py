@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from scorehouse.jobs.cli.terminal import progress
-from scorehouse.jobs.config.portfolio import Config, load_config
+from scorehouse.jobs.config.loading import load_config
+from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.choice import on_cluster, open_engine
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.warehouse.interface import Warehouse, WholeWarehouse

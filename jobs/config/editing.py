@@ -14,7 +14,8 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError, events
 
 from scorehouse.jobs.config.data import Column
-from scorehouse.jobs.config.portfolio import Config, load_config, parse_config
+from scorehouse.jobs.config.loading import load_config, parse_config
+from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.errors import UsageError
 
 # A key's new value, or None to remove it.

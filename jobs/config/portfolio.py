@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
-from ruamel.yaml import YAML, YAMLError
+from pydantic import AfterValidator, Field, model_validator
 
 from scorehouse.jobs.config.catalog import CatalogTable, require_no_password
 from scorehouse.jobs.config.data import (
@@ -30,11 +29,9 @@ from scorehouse.jobs.config.modelling import (
 )
 from scorehouse.jobs.config.operations import Operations
 from scorehouse.jobs.config.oversight import Oversight
-from scorehouse.jobs.config.problems import problems_in, yaml_problem
 from scorehouse.jobs.config.reasons import Reason, reason_of, require_one_code_a_text
 from scorehouse.jobs.config.section import ConfigPath, DataValue, nearest
 from scorehouse.jobs.config.snapshots import OF_CONDITIONS, OF_ONE_VALUE
-from scorehouse.jobs.errors import UsageError, no_config
 
 CONFIG_NAME = "scorehouse.yaml"
 FORMAT_VERSION = 1
@@ -242,34 +239,3 @@ class Config(Operations, Oversight):
         if any(len(costs) != len(states) for costs in (self.decision.costs or {}).values()):
             raise ValueError(f"decision.costs: give each action a cost for each of {', '.join(states)}.")
         return self
-
-
-def load_config(path: Path) -> Config:
-    try:
-        return parse_config(path.read_bytes(), path)
-    except FileNotFoundError:
-        raise no_config(path) from None
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}.") from error
-
-
-def parse_config(text: str | bytes, path: Path) -> Config:
-    """The config that `path` would be, if it held this text."""
-    # The libraries' errors quote the text, which may hold a secret, so they are not chained.
-    try:
-        content = YAML(typ="safe").load(text)
-    except (YAMLError, ValueError) as error:
-        raise UsageError(f"{path} cannot be read as YAML: {yaml_problem(error)}") from None
-    # A later format has keys of its own, and complaints about those would hide the cause.
-    if (
-        isinstance(content, dict)
-        and (found := content.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION
-    ):
-        raise UsageError(
-            f"{path} has format_version {found!r}, and this Scorehouse reads only {FORMAT_VERSION}. "
-            "Upgrade Scorehouse to use it."
-        )
-    try:
-        return Config.model_validate(content, context={"folder": path.absolute().parent})
-    except ValidationError as error:
-        raise UsageError(f"{path}: {problems_in(error)}") from None

@@ -174,6 +174,6 @@ def _about(version: ModelVersion, applied: AppliedCard) -> pd.DataFrame:
             if rule.in_default
         },
         **scaling.settings,
-        **{f"derived: {name}": expression for name, expression in manifest.inputs.definitions.items()},
+        **{f"derived: {name}": expression for name, expression in manifest.formulas.items()},
     }
     return pd.DataFrame(list(facts.items()), columns=["item", "value"])

@@ -132,7 +132,7 @@ def judge(
     raise DataRefused(
         f"{arrival.path} was refused:\n"
         + "".join(f"  - {finding}\n" for finding in [*verdict.blockers, *rejections])
-        + f"Mend the file or, if it is right, {', or '.join(remedies)}."
+        + f"Fix the file or, if it is right, {', or '.join(remedies)}."
     )
 
 

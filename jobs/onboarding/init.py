@@ -16,7 +16,7 @@ from scorehouse.expectations.draft import draft_suite
 from scorehouse.jobs.config.catalog import Input
 from scorehouse.jobs.config.data import FEATURE_TYPES, CsvSettings
 from scorehouse.jobs.config.expressions import columns_in
-from scorehouse.jobs.config.portfolio import parse_config
+from scorehouse.jobs.config.loading import parse_config
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused, UsageError
 from scorehouse.jobs.ingest.answers import with_answers

@@ -49,7 +49,7 @@ def explained(url: object) -> Iterator[None]:
 def _explain(error: Exception, url: str) -> Exception:
     said, kind = str(error), type(error).__name__
     if re.search(_NO_BUCKET, said):
-        return StoreRefusal(f"The bucket of {url} does not exist{_at(url)}. Create it, or mend the URL.")
+        return StoreRefusal(f"The bucket of {url} does not exist{_at(url)}. Create it, or fix the URL.")
     if kind in ("AlreadyExistsError", "PreconditionError") or "409 Conflict" in said:
         return Conflict(f"{url} was changed by another writer meanwhile.")
     if re.search(_NO_TOKEN, said):

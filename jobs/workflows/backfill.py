@@ -66,7 +66,7 @@ def plan_backfill(
             yield Day(as_of, version, "to restate" if need.scored_by else "to score", need.why, need.path)
 
 
-def carry_out(
+def run_backfill(
     engine: Engine, warehouse: Warehouse, config: Config, plan: Iterable[Day], accept: str | None = None
 ) -> Iterator[Day]:
     """Each date's outcome. The monitoring page is drawn once, at the end, however that comes."""

@@ -2,7 +2,7 @@ import pytest
 
 pytest.importorskip("psutil")
 
-from benchmarks.speed.contest import Contest, Side, take_turns
+from benchmarks.speed.timing import Side, Timing, take_turns
 
 
 def test_sides_take_turns():
@@ -14,4 +14,4 @@ def test_sides_take_turns():
 
 def test_ratios_are_of_medians():
     sides = [Side("ours", [2, 9, 4]), Side("peer", [12, 1, 13]), Side("floor", [2, 2, 3])]
-    assert [each["times_first"] for each in Contest("title", 1, sides).figures()] == [1, 3, 0.5]
+    assert [each["times_first"] for each in Timing("title", 1, sides).figures()] == [1, 3, 0.5]

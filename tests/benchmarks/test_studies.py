@@ -5,7 +5,7 @@ import pytest
 from benchmarks.studies import trees
 from benchmarks.studies.__main__ import STUDIES
 from benchmarks.studies.example import EXAMPLES, Example
-from scorehouse.jobs.config.portfolio import load_config
+from scorehouse.jobs.config.loading import load_config
 from scorehouse.jobs.training.estimators import build_estimator
 from tests.portfolio import ENGINE, Portfolio
 from tests.real_data import data_file

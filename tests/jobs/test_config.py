@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
+from scorehouse.jobs.config.loading import load_config
 from scorehouse.jobs.config.operations import Schedule
-from scorehouse.jobs.config.portfolio import load_config
 from scorehouse.jobs.config.schema import schema_for
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.training.estimators import binning_rules, build_estimator

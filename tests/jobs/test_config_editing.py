@@ -3,7 +3,7 @@
 import pytest
 
 from scorehouse.jobs.config.editing import save_changes
-from scorehouse.jobs.config.portfolio import load_config
+from scorehouse.jobs.config.loading import load_config
 from scorehouse.jobs.errors import UsageError
 
 HEAD = (

@@ -10,7 +10,8 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from credit_models.kinds import KINDS, model_class
-from scorehouse.jobs.config.portfolio import Config, parse_config
+from scorehouse.jobs.config.loading import parse_config
+from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.problems import problems_in
 from scorehouse.jobs.config.section import Section
 from scorehouse.jobs.errors import UsageError

@@ -50,7 +50,7 @@ class SnapshotStatus:
                 continue
             if _was_refused_for(warehouse, run, columns):
                 objections[read["snapshot_date"]] = (
-                    f"The snapshot of {run['as_of_date']} was refused. Mend it or accept it, and score that date first."
+                    f"The snapshot of {run['as_of_date']} was refused. Fix it or accept it, and score that date first."
                 )
             elif _is_withdrawn_drop(run, dates):
                 objections[read["snapshot_date"]] = (

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 import pytest
 
-from scorehouse.jobs.config.portfolio import parse_config
+from scorehouse.jobs.config.loading import parse_config
 from scorehouse.jobs.engines import dataset
 from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY

@@ -1,4 +1,4 @@
-"""Time the sides of a contest in turns, and watch their memory."""
+"""Time the sides of a comparison in turns, and watch their memory."""
 
 import os
 import statistics
@@ -29,7 +29,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Timing:
     title: str
     rows: int
     sides: list[Side]
