@@ -103,7 +103,7 @@ def score_stage(applied: AppliedCard) -> Stage:
         PD.name: clipped(default, PD_FLOOR, 1 - PD_FLOOR),
         SCORE.name: clipped(whole, *applied.score_limits),
     }
-    scale = f"{scaling.base_score:g} points are odds of {scaling.base_odds:g}, and the odds double every {scaling.pdo:g}."
+    scale = f"{scaling.base_score:g} points are odds of {scaling.base_odds:g}, which double every {scaling.pdo:g}."
     return Stage(
         "scored", dict(formulas), f"Odds by score: {curve_text(scaling)}." if scaling.curve else scale
     )
