@@ -50,9 +50,7 @@ class Harm:
         if not len(means):
             return cls()
         if lifted and means.min() > _NEGLIGIBLE:
-            harm = cls._of_any_value(values, (means > 2 * means.min())[place])
-            # A count of 0 records nothing, though codes for "paid in full" are safer still.
-            return replace(harm, any_value=bool(values[place == means.argmin()].all()))
+            return cls._of_any_value(values, (means > 2 * means.min())[place])
         if np.ptp(means) < _NEGLIGIBLE:
             return cls()
         shares = np.ones(len(met)) if sizes is None else sizes[met]

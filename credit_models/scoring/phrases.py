@@ -111,8 +111,10 @@ class Phrases:
         if feature.categorical:
             return replace(phrases, text=f"{title} in a higher-risk group")
         named, too_low, too_high = _amount(subject) if literal else _time(subject) or _amount(subject)
-        # Some files give 0 months since an event that never happened, so no event is said to be on record.
-        vague = f"reported {named}" if harm.any_value else f"{named} in a higher-risk range"
+        # A count or an amount may be 0, which reports nothing. Some files give 0 months since an event that never
+        # happened, so it is the time that is reported, not the event.
+        is_reported = harm.any_value and _SINCE.fullmatch(subject)
+        vague = f"reported {named}" if is_reported else f"{named} in a higher-risk range"
         low, high = (
             _capitalised(too_low if harm.low else vague),
             _capitalised(too_high if harm.high else vague),

@@ -129,9 +129,11 @@ def _columns(
             for over in periods:
                 yield from window(f"lowest {name}", name, "min", over)
         elif column.type == "numeric":
+            # Where codes or blanks are safer, even 0 counts against an account, and training words that itself.
+            is_plain = not column.special_codes and values.notna().all()
             for over in periods:
-                reason = f"{words} too high in the last {over}"
-                yield from window(f"highest {name}", name, "max", over, trend="ascending", reason=reason)
+                worded = {"reason": f"{words} too high in the last {over}"} if is_plain else {}
+                yield from window(f"highest {name}", name, "max", over, trend="ascending", **worded)
             codes = "".join(
                 f" and {_in_sql(name)} <> {code:.0f}" for code in column.special_codes if code > 0
             )

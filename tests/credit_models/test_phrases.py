@@ -95,6 +95,13 @@ def test_a_few_safe_incomes_near_zero_do_not_make_a_modest_one_too_high(top, sai
     assert told[2] == said if said else pd.isna(told[2])
 
 
+@pytest.mark.parametrize(
+    ("cuts", "points", "loans"), [((), [20, -9], [70, 30]), ((0.5,), [20, -9, -12], [70, 25, 5])]
+)
+def test_a_card_does_not_report_arrears_of_zero(cuts, points, loans):
+    assert _told("months_late", cuts, points, loans, [0.0]) == ["Months late in a higher-risk range"]
+
+
 def test_deep_arrears_are_too_high_even_where_any_figure_counts_against_an_account():
     told = _told("months_late", (0.0, 1.0), [20, 5, -10, -48], [70, 20, 5, 5], [0.0, 3.0])
     assert told == ["Months late in a higher-risk range", "Months late too high"]
