@@ -178,7 +178,7 @@ def export(
 
     warehouse, config = _open(config_file)
     chosen = warehouse.models.choose(config.schedule.today, version)
-    require_harmless(output, config, config_file)
+    require_harmless(output, warehouse, config, config_file)
     suffix = output.suffix.lower()[1:] if output else ""
     wanted = form or ("sql" if dialect else suffix if suffix in ("xlsx", "sql", "pmml") else "csv")
     if wanted != "sql" and (dialect or key):

@@ -70,8 +70,8 @@ def rollback(as_of: AsOf, config_file: ConfigFile = DEFAULT_CONFIG) -> None:
 
     with progress():
         warehouse, config = open_portfolio(config_file)
-        withdrawn, restored = roll_back(warehouse, config, as_of)
-    show(f"{as_of} is back to run {restored}, in place of run {withdrawn}.")
+        undone, restored = roll_back(warehouse, config, as_of)
+    show(f"{as_of} is back to run {restored}, in place of run {undone}.")
     if as_of not in warehouse.dates():
         show("That run withdrew the date, so it has no scores.")
         return

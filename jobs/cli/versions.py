@@ -78,7 +78,7 @@ def compare(
     from scorehouse.jobs.workflows.versions import compare_versions
 
     with working_on(config_file) as (engine, warehouse, config):
-        require_harmless(output, config, config_file)
+        require_harmless(output, warehouse, config, config_file)
         swaps = compare_versions(engine, warehouse, config, [a, b], as_of, listed=output is not None)
     summary, sets, _ = without_small_groups(swaps.tables, config.reports.smallest_group)
     a, b = summary["model_version"]

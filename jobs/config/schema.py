@@ -6,7 +6,8 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from scorehouse.jobs.config.data import ColumnType
-from scorehouse.jobs.config.expressions import columns_in, in_any_case, name_key, quoted
+from scorehouse.jobs.config.expressions import columns_in, name_key, quoted
+from scorehouse.jobs.config.letter_case import in_any_case
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.section import nearest
 from scorehouse.jobs.config.snapshots import Snapshots, Window

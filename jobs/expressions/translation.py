@@ -161,7 +161,8 @@ class _Translator:
                 return Term(f"({' || '.join(self.term(part).of(*TEXTS).sql for part in parts)})", "text")
             # Beyond ASCII, letter case depends on the engine and its locale.
             case exp.Lower() | exp.Upper() if all(
-                each.name.isascii() for each in node.root().find_all(exp.Literal)
+                each.name.isascii()
+                for each in (node.find_ancestor(exp.Predicate) or node.root()).find_all(exp.Literal)
             ):
                 return Term(f"{node.sql_name()}({self.term(node.this).of(*TEXTS)})", "text")
             case exp.Length():

@@ -114,9 +114,12 @@ def in_history(warehouse: Warehouse, version: ModelVersion) -> list[Distribution
     return [of_bins]
 
 
-def sample_of(count: int, columns: Sequence[Feature]) -> Total[list[pa.Table]]:
+def sample_of(count: int, columns: Sequence[Feature], others: Sequence[str] = ()) -> Total[list[pa.Table]]:
     """Of about `count` rows, accepted ones drawn by hash of the key, which are the same from night to night."""
-    share, names = _SAMPLE_ROWS / max(count, 1), [KEY, *(each.name for each in columns)]
+    share, names = (
+        _SAMPLE_ROWS / max(count, 1),
+        list(dict.fromkeys([KEY, *(each.name for each in columns), *others])),
+    )
 
     def drawn(batch: pa.Table) -> list[pa.Table]:
         chosen = batch.take(np.flatnonzero(draw(batch[KEY], "gate") < share))
@@ -129,7 +132,7 @@ def sample_of(count: int, columns: Sequence[Feature]) -> Total[list[pa.Table]]:
 
 def of_sample(drawn: list[pa.Table], columns: Sequence[Feature]) -> Distributions:
     """Nothing if it has no rows."""
-    sample = pa.concat_tables(drawn).drop_columns(KEY).to_pandas()
+    sample = pa.concat_tables(drawn).select([each.name for each in columns]).to_pandas()
     return {
         each.name: Distribution.of(each, sample[each.name])
         for each in columns

@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from datetime import date
+from math import ceil
 from typing import TYPE_CHECKING
 
 from scorehouse.jobs.config.catalog import CatalogTable, Input
@@ -45,10 +46,14 @@ def drop_dates(config: Config) -> list[date]:
     )
 
 
+def falls_to_history(config: Config, as_of: date) -> bool:
+    """A snapshot that has no drop is sought there."""
+    drop = dated(config.portfolio.path, as_of)
+    return config.has_snapshots and not is_there(drop) and is_there(config.history.path)
+
+
 def source_of(config: Config, as_of: date) -> Input:
-    """The date's drop or, for a snapshot that has none, the history."""
-    drop, history = dated(config.portfolio.path, as_of), config.history.path
-    return history if config.has_snapshots and not is_there(drop) and is_there(history) else drop
+    return config.history.path if falls_to_history(config, as_of) else dated(config.portfolio.path, as_of)
 
 
 def missing_part(config: Config, as_of: date) -> str | None:
@@ -65,18 +70,33 @@ def missing_marker(config: Config, as_of: date) -> str | None:
 
 def reason_to_wait(config: Config, as_of: date) -> str | None:
     """For a catalog's table that has no marker, ask `reason_table_is_not_ready`."""
+    if falls_to_history(config, as_of) and _may_be_in_history(config, as_of):
+        return None
     if (missing := missing_part(config, as_of)) or config.schedule.marker:
         return missing
     drop = dated(config.portfolio.path, as_of)
     assert not isinstance(drop, CatalogTable)
     try:
-        changed = log.last_change() if (log := _delta_log(drop)) else last_change(drop)
+        changed = _last_change(drop)
     except FileNotFoundError:
         return f"Files in {drop} are still being moved."
     if config.has_snapshots and not is_dated(config.portfolio.path) and date.fromtimestamp(changed) < as_of:
         return f"{drop} has not changed since before {as_of}."
     quiet = max(time.time() - changed, 0)
     return f"{drop} changed {quiet:.0f} s ago." if quiet < 60 * config.schedule.quiet_minutes else None
+
+
+def _may_be_in_history(config: Config, as_of: date) -> bool:
+    """Its drop is long overdue, and the history was written after it. `score` finds out, and says so if not."""
+    schedule, history = config.schedule, config.history.path
+    is_overdue = (schedule.today - as_of).days > schedule.lag_days + ceil(schedule.wait_hours / 24)
+    return is_overdue and (
+        isinstance(history, CatalogTable) or date.fromtimestamp(_last_change(history)) >= as_of
+    )
+
+
+def _last_change(path: Location) -> float:
+    return log.last_change() if (log := _delta_log(path)) else last_change(path)
 
 
 def _names_in(folder: Location) -> set[str]:

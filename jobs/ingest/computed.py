@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from credit_models.scoring.rules import Rule
 from scorehouse.jobs.config.data import ColumnType
-from scorehouse.jobs.config.expressions import columns_in, in_any_case, name_key
+from scorehouse.jobs.config.expressions import columns_in, name_key
+from scorehouse.jobs.config.letter_case import in_any_case
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset, Step, assigned
 from scorehouse.jobs.engines.engine import QueryError

@@ -99,6 +99,8 @@ def backtest_date(
         run.write("backtest_grades", grades)
         run.write("backtest_segments", by_segment.assign(as_of_date=as_of))
         run.write("backtest_pds", by_pd(matched))
+        if outcomes.snapshots is not None:
+            run.write("backtest_snapshots", outcomes.snapshots)
         run.write("backtests", pd.DataFrame([summary]))
         return BacktestRun(summary, grades, by_segment, outcomes.left_out)
 

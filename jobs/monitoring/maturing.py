@@ -4,9 +4,8 @@ from datetime import date
 
 from credit_models.behaviour.calendar import Calendar, Period
 from scorehouse.jobs.monitoring.outcomes import target_of
+from scorehouse.jobs.monitoring.staleness import current_backtests
 from scorehouse.jobs.warehouse.interface import Warehouse
-
-_DAILY = Calendar(Period(1, in_months=False))
 
 
 def dates_due(warehouse: Warehouse) -> list[date]:
@@ -14,7 +13,7 @@ def dates_due(warehouse: Warehouse) -> list[date]:
     published = warehouse.published_runs(warehouse.dates())
     runs = {run["run_id"]: run for run in warehouse.run_records()}
     scored = {day: runs[run_id] for day, run_id in published.items() if run_id in runs}
-    tested_at = warehouse.read_runs("backtests").groupby("scores_run_id")["tested_at"].max()
+    tested = set(current_backtests(warehouse)["as_of_date"])
     manifests = {
         name: warehouse.models.load(name).manifest
         for name in {run["model_version"] for run in scored.values()}
@@ -24,13 +23,7 @@ def dates_due(warehouse: Warehouse) -> list[date]:
         manifest = manifests[scored[as_of]["model_version"]]
         if not (manifest.inputs.snapshots and (within := target_of(manifest).within)):
             return False
-        if not Calendar.of(manifest.inputs.snapshots.every).has_matured(
-            as_of, Period.of(within), max(published)
-        ):
-            return False
-        end, last_test = _DAILY.moved(as_of, Period.of(within)).item(), tested_at.get(published[as_of])
-        return last_test is None or any(
-            as_of < day <= end and run["started_at"] > last_test for day, run in scored.items()
-        )
+        calendar = Calendar.of(manifest.inputs.snapshots.every)
+        return as_of not in tested and bool(calendar.has_matured(as_of, Period.of(within), max(published)))
 
     return list(filter(is_due, scored))

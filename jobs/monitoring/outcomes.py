@@ -21,7 +21,9 @@ from scorehouse.jobs.ingest.labels import with_label
 from scorehouse.jobs.ingest.names import KEY, LABEL, LEFT_OUT
 from scorehouse.jobs.ingest.reader import read_rows
 from scorehouse.jobs.ingest.snapshots.backtest_outcomes import outcomes_after
+from scorehouse.jobs.ingest.snapshots.checksums import fingerprint_of
 from scorehouse.jobs.ingest.snapshots.finder import SnapshotFinder
+from scorehouse.jobs.monitoring.staleness import current_backtests
 from scorehouse.jobs.storage.location import Location, locate
 from scorehouse.jobs.warehouse.interface import PublishedRun, Run, Warehouse, run_record
 from scorehouse.jobs.warehouse.manifest import Manifest
@@ -44,6 +46,7 @@ class Outcomes:
     rows: int
     rejected: int = 0
     left_out: dict[str, int] | None = None
+    snapshots: pd.DataFrame | None = None
 
 
 def target_of(manifest: Manifest) -> Target:
@@ -77,11 +80,11 @@ def outcomes_of(
     finder = SnapshotFinder(engine, warehouse, config, schema, run.scratch, as_of)
     found = outcomes_after(warehouse, finder, as_of, schema, trained.target)
     counts = dict(zip(*found.rows.totals([LEFT_OUT]).to_pydict().values(), strict=True))
-    rows = sum(counts.values())
-    run.facts.update(input_path=str(found.path), input_fingerprint=found.fingerprint, rows_in=rows)
+    rows, fingerprint = sum(counts.values()), fingerprint_of(found.read)
+    run.facts.update(input_path=str(found.path), input_fingerprint=fingerprint, rows_in=rows)
     record_inputs(run, finder.records)
     left_out = dict(sorted((why, count) for why, count in counts.items() if why))
-    return Outcomes(found.rows, found.path, found.fingerprint, rows, left_out=left_out)
+    return Outcomes(found.rows, found.path, fingerprint, rows, left_out=left_out, snapshots=found.read)
 
 
 def _from_file(engine: Engine, config: Config, run: Run, path: Location, manifest: Manifest) -> Outcomes:
@@ -103,8 +106,8 @@ def _from_file(engine: Engine, config: Config, run: Run, path: Location, manifes
 
 
 def last_backtest(warehouse: Warehouse, published: PublishedRun) -> dict[str, Any] | None:
-    """The row of `backtests` for the scores that are published now."""
-    tests = warehouse.read_runs("backtests").sort_values("tested_at")
+    """The row of `backtests` for the scores that are published now, unless it is stale."""
+    tests = current_backtests(warehouse).sort_values("tested_at")
     return next(iter(tests[tests["scores_run_id"] == published.run_id].tail(1).to_dict("records")), None)
 
 

@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from credit_models.behaviour.calendar import Calendar
-from scorehouse.jobs.ingest.snapshots.status import Row, by_slot, differ
-from scorehouse.jobs.warehouse.interface import Warehouse, run_record
+from scorehouse.jobs.monitoring.standing import Standing
+from scorehouse.jobs.warehouse.interface import Warehouse
 
 # What rests on several dates is written under this lock, so that the last writer has seen every date.
 ACROSS_DATES = "monitoring"
@@ -33,11 +32,30 @@ def mark_migrations(warehouse: Warehouse, dates: list[date], only: date | None =
                 warehouse.attach(summary.as_of_date, summary.run_id, table, rows)
 
 
+def _judged(warehouse: Warehouse, tests: pd.DataFrame) -> pd.DataFrame:
+    """These rows of `backtests`, with `stale` as it should be now."""
+    runs = warehouse.published_runs(set(tests["as_of_date"]))
+    stale = tests["scores_run_id"] != tests["as_of_date"].map(runs)
+    if not stale.all() and len(read := warehouse.read_runs("backtest_snapshots")):
+        standing, by_run = Standing.of(warehouse), dict(list(read.groupby("run_id")))
+        for test in tests[~stale & tests["run_id"].isin(by_run)].itertuples():
+            own = by_run[test.run_id]
+            stale[test.Index] = standing.overtakes(
+                own, own["every"].iloc[0], test.tested_at, own["snapshot_date"].min()
+            )
+    return tests.assign(stale=stale)
+
+
+def current_backtests(warehouse: Warehouse) -> pd.DataFrame:
+    """Those that are not stale, even if a crash has left the marks behind."""
+    tests = _judged(warehouse, warehouse.read_runs("backtests"))
+    return tests[~tests["stale"]]
+
+
 def mark_backtests(warehouse: Warehouse) -> tuple[pd.DataFrame, set[date]]:
     """Gives the `backtests` table as it then stands, and the dates whose marks changed."""
     marked = warehouse.read_runs("backtests")
-    runs = warehouse.published_runs(set(marked["as_of_date"]))
-    tests = marked.assign(stale=marked["scores_run_id"] != marked["as_of_date"].map(runs))
+    tests = _judged(warehouse, marked)
     changed = tests[tests["stale"] != marked["stale"]]
     for test in changed.itertuples():
         for table in ("backtest_grades", "backtests"):
@@ -51,13 +69,15 @@ def latest_rolls(warehouse: Warehouse) -> list[dict[str, Any]]:
     return summaries.drop_duplicates("column_name").to_dict("records")
 
 
-def mark_rolls(warehouse: Warehouse, dates: list[date]) -> None:
-    """Roll rates and vintages are stale once a date has been scored from a snapshot other than they had."""
+def mark_rolls(warehouse: Warehouse) -> None:
     if not (summaries := latest_rolls(warehouse)):
         return
-    scored = warehouse.read_dated("snapshots", dates).query("rows > 0 and not stale").to_dict("records")
+    standing = Standing.of(warehouse)
     for summary in summaries:
-        if (stale := _is_overtaken(warehouse, summary, scored)) != summary["stale"]:
+        counted = warehouse.read_runs("roll_snapshots", summary["run_id"])
+        if (stale := standing.overtakes(counted, summary["every"], summary["measured_at"])) != summary[
+            "stale"
+        ]:
             for table in (
                 "roll_rates",
                 "roll_states",
@@ -65,19 +85,3 @@ def mark_rolls(warehouse: Warehouse, dates: list[date]) -> None:
                 "roll_summary",
             ):
                 warehouse.amend(table, summary["run_id"], stale=stale)
-
-
-def _is_overtaken(warehouse: Warehouse, summary: Row, scored: list[Row]) -> bool:
-    calendar = Calendar.of(summary["every"])
-    counted = by_slot(calendar, warehouse.read_runs("roll_snapshots", summary["run_id"]))
-
-    def is_news(row: Row) -> bool:
-        if own := counted.get(slot := int(calendar.slot(row["snapshot_date"]))):
-            # Of several drops in a month, only the last is counted.
-            return row["snapshot_date"] >= own["snapshot_date"] and differ(own, row)
-        # One after the last leaves the earlier moves as they are.
-        return bool(counted) and slot < max(counted)
-
-    # Where an earlier run had another snapshot, it is the scores that are out of date.
-    runs = (run_record(warehouse, each) for each in {row["run_id"] for row in scored if is_news(row)})
-    return any(run["started_at"] > summary["measured_at"] for run in runs if run)

@@ -83,7 +83,9 @@ def backtest_findings(warehouse: Warehouse, config: Config, test: Mapping[str, A
     if test["stale"]:
         yield Finding(
             "stale",
-            f"The scores of {as_of} were replaced or withdrawn after their back-test.",
+            f"The scores of {as_of}, or a snapshot behind their outcomes, changed after the back-test."
+            if config.has_snapshots
+            else f"The scores of {as_of} were replaced or withdrawn after their back-test.",
             config.backtest_command(as_of),
         )
         return

@@ -175,7 +175,7 @@ def _chores(
             monitor,
         ),
         (
-            "The scores have changed, so the back-test is stale for",
+            f"The scores{' or snapshots' * config.has_snapshots} have changed, so the back-test is stale for",
             tests["as_of_date"][tests["stale"] & tests["as_of_date"].isin(dates)],
             config.backtest_command("{}"),
         ),

@@ -13,14 +13,14 @@ from credit_models.binning.bins import MISSING_BIN
 from credit_models.integrity.row_floor import DATES_CONSIDERED, fewest_rows
 from scorehouse.expectations.verdict import Verdict
 from scorehouse.jobs.config.data import dated
-from scorehouse.jobs.config.expressions import in_any_case
+from scorehouse.jobs.config.letter_case import in_any_case
 from scorehouse.jobs.config.portfolio import Config
-from scorehouse.jobs.engines.dataset import Total
+from scorehouse.jobs.engines.dataset import Dataset, Total
 from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.gate import distributions
 from scorehouse.jobs.gate.admission import Arrival, Comparison, judge, read_for_gate
-from scorehouse.jobs.ingest.arrival import missing_marker, source_of
+from scorehouse.jobs.ingest.arrival import falls_to_history, missing_marker, source_of
 from scorehouse.jobs.ingest.beside import Side
 from scorehouse.jobs.ingest.names import OUT_OF_SCOPE
 from scorehouse.jobs.ingest.reader import Rows
@@ -57,7 +57,7 @@ def admit_drop(
     """`scan` reads all the rows once, before the verdict. What later drops are compared with is staged too."""
     as_of, own_path = drop.as_of, source_of(config, drop.as_of)
     run.facts.update(model_version=version.manifest.version)
-    if drop.path is None and (missing := missing_marker(config, as_of)):
+    if not (drop.path or falls_to_history(config, as_of)) and (missing := missing_marker(config, as_of)):
         raise DataRefused(f"{missing} The drop is not complete until the sender has written it.")
     features = [feature.name for feature in version.scorer.model.features_]
     # The path is recorded, and a later backfill must find it from any folder.
@@ -81,7 +81,8 @@ def admit_drop(
     columns, drawn = distributions.watched_columns(version), list[pa.Table]()
 
     def sampled_on_the_way(rows: Rows) -> Rows:
-        scan(rows.measuring(sample := distributions.sample_of(rows.count, columns), *[unknown] * bool(scope)))
+        sample = distributions.sample_of(rows.count, columns, resaving.delivered_columns(rows.schema))
+        scan(rows.measuring(sample, *[unknown] * bool(scope)))
         drawn[:] = sample.value
         return rows
 
@@ -111,7 +112,8 @@ def admit_drop(
         "named_input": path.resolve() != own_path.resolve(),
         "accepted": verdict.accepted or accepted_before,
         "ends_in_line_break": rows.ends_in_line_break,
-        "sample_hash": resaving.hash_of_sample(sample, rows.count),
+        "sample_hash": resaving.hash_of_sample(sample, rows),
+        "key_notation": resaving.key_notation(sample),
     }
     run.stage("deliveries", pd.DataFrame([delivery]))
     return rows, verdict
@@ -142,9 +144,10 @@ def _compare(
 
     found = [] if again or drop.path else [checks.file_is_new(warehouse, rows, as_of)]
     if found and found[0].success and len(sample):
-        found.append(resaving.rows_are_new(resaving.hash_of_sample(sample, rows.count), published, as_of))
+        found.append(resaving.rows_are_new(sample, rows, published, as_of))
     if nearest and not again and rows.key_kind == "named":
-        found.append(resaving.keys_are_intact(sample, warehouse.published(nearest.as_of)))
+        scores = Dataset(engine, warehouse.published(nearest.as_of).files["scores"], run.scratch)
+        found.append(resaving.keys_are_intact(sample, nearest, scores))
     found += [checks.file_is_whole(rows, earlier[-1])] if earlier else []
     history, before = distributions.in_history(warehouse, version), on(nearest.as_of) if nearest else {}
     found += checks.columns_are_intact(
@@ -157,7 +160,7 @@ def _compare(
         published_rows = counts[-1]
         found += [] if again else [checks.scope_is_steady(rows, earlier)]
     parameters = {
-        "control_count": _control_count(config, as_of),
+        "control_count": _control_count(config, drop),
         "published_rows": published_rows,
         "fewest_rows": fewest_rows(counts, accepted) if earlier and not again else None,
     }
@@ -184,10 +187,10 @@ def _dates_that_matter(warehouse: Warehouse, as_of: date) -> list[date]:
     return [*accepted[-1:], *dates[recent : past + 1]]
 
 
-def _control_count(config: Config, as_of: date) -> int | None:
-    if config.portfolio.control_count is None:
+def _control_count(config: Config, drop: Drop) -> int | None:
+    if config.portfolio.control_count is None or (not drop.path and falls_to_history(config, drop.as_of)):
         return None
-    path = dated(config.portfolio.control_count, as_of)
+    path = dated(config.portfolio.control_count, drop.as_of)
     try:
         return int(path.read_bytes().decode("utf-8-sig"))
     except (OSError, ValueError) as error:

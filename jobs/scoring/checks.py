@@ -14,7 +14,7 @@ from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.gate.distributions import Distributions
 from scorehouse.jobs.ingest.names import OUT_OF_SCOPE
 from scorehouse.jobs.ingest.reader import Rows
-from scorehouse.jobs.scoring.delivery import Delivery, was_read_by
+from scorehouse.jobs.scoring.delivery import Delivery, read_misdated, was_read_by
 from scorehouse.jobs.warehouse.interface import Warehouse
 
 
@@ -34,8 +34,7 @@ def file_is_new(warehouse: Warehouse, rows: Rows, as_of: date) -> Check:
         and run["outcome"] in ("succeeded", "interrupted")
         and was_read_by(run, rows.files)
         and run["as_of_date"] in published
-        # This date's own file, once named for another date, is still new.
-        and not (run["input_path"] == str(rows.files.path) and str(as_of) in run["input_path"])
+        and not read_misdated(run, rows.files, as_of)
     )
     same = (
         "It has, value for value, the rows of {}. Likely cause: old rows were loaded again."

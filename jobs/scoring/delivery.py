@@ -24,6 +24,7 @@ class Delivery:
     accepted: str | None
     ends_in_line_break: bool | None
     sample_hash: str | None
+    key_notation: str | None
 
     def came_from(self, files: InputFiles | None) -> bool:
         return files is not None and was_read_by(self.run, files)
@@ -38,6 +39,11 @@ def was_read_by(run: dict[str, Any], files: InputFiles) -> bool:
     return recorded == files.fingerprint or (may_differ and recorded == files.plain_fingerprint)
 
 
+def read_misdated(run: dict[str, Any], files: InputFiles, as_of: date) -> bool:
+    """Whether another date's run was given this date's own file, which is then still new."""
+    return run.get("input_path") == str(files.path) and str(as_of) in str(files.path)
+
+
 def published_deliveries(warehouse: Warehouse, config: Config, dates: list[date]) -> list[Delivery]:
     """For those of the dates that are published, in the same order."""
     deliveries = []
@@ -50,7 +56,7 @@ def published_deliveries(warehouse: Warehouse, config: Config, dates: list[date]
         run, row = run_record(warehouse, run_id), by_run.get(run_id, {})
         path = locate(run.get("input_path") or "").absolute()
         named = row["named_input"] if row else not _was_own_drop(config, as_of, path, histories)
-        noted = map(row.get, ("accepted", "ends_in_line_break", "sample_hash"))
+        noted = map(row.get, ("accepted", "ends_in_line_break", "sample_hash", "key_notation"))
         deliveries.append(Delivery(as_of, run, path if named else None, *noted))
     return deliveries
 

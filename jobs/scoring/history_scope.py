@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
-from scorehouse.jobs.config.expressions import in_any_case, name_key, parts_of
+from scorehouse.jobs.config.expressions import name_key, parts_of
+from scorehouse.jobs.config.letter_case import in_any_case
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema, schema_for
 from scorehouse.jobs.expressions.terms import Untranslatable

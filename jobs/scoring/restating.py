@@ -69,7 +69,9 @@ def plan_run(
     """`path` is a file that the operator has named for the date."""
     before = next(iter(published_deliveries(warehouse, config, [as_of])), None)
     if before is None:
-        return RunPlan(None, True, "not published", path)
+        return RunPlan(
+            None, True, "it was withdrawn" if as_of in warehouse.stored_dates() else "not published", path
+        )
     correction, scored_by = before.named_input, before.run.get("model_version") or "an unknown version"
     recorded = warehouse.read_dated("snapshots", [as_of])
     if len(recorded) and not force:

@@ -7,7 +7,8 @@ import pyarrow as pa
 from sqlglot import exp
 
 from credit_models.scoring.rules import Rule
-from scorehouse.jobs.config.expressions import in_any_case, name_key, parts_of
+from scorehouse.jobs.config.expressions import name_key, parts_of
+from scorehouse.jobs.config.letter_case import in_any_case
 from scorehouse.jobs.config.portfolio import ALREADY_BAD, Config
 from scorehouse.jobs.config.schema import Schema, schema_for
 from scorehouse.jobs.engines.dataset import Dataset

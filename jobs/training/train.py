@@ -15,7 +15,8 @@ from credit_models.estimator import CreditModel
 from credit_models.scorecard.model import Scorecard
 from credit_models.scoring.scorer import Outcomes, Scorer
 from credit_models.validation.disclosure import rare_codes
-from scorehouse.jobs.config.expressions import in_any_case, quoted
+from scorehouse.jobs.config.expressions import quoted
+from scorehouse.jobs.config.letter_case import in_any_case
 from scorehouse.jobs.config.modelling import ExpectedLoss
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema, schema_for

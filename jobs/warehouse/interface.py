@@ -135,6 +135,9 @@ class Warehouse(Protocol):
     def dates(self) -> list[date]:
         """The published dates, earliest first."""
 
+    def stored_dates(self) -> list[date]:
+        """Those that are published, and those that are withdrawn."""
+
     def published(self, as_of: date) -> PublishedRun: ...
 
     def published_runs(self, dates: Iterable[date]) -> dict[date, str]:
@@ -184,9 +187,6 @@ class WholeWarehouse(Warehouse, Protocol):
 
     def require_fit(self) -> None:
         """Refuse a place where a publish could not be made safe."""
-
-    def stored_dates(self) -> list[date]:
-        """Those that are published, and those that are withdrawn."""
 
     def history(self, as_of: date) -> DateHistory: ...
 

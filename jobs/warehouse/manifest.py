@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from credit_models.scoring.phrases import Phrases
 from credit_models.scoring.rules import Rule
 from scorehouse.jobs.config.data import Column, Target
-from scorehouse.jobs.config.expressions import in_any_case
+from scorehouse.jobs.config.letter_case import in_any_case
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.config.schema import Schema
 

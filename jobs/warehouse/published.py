@@ -23,6 +23,12 @@ def nothing_published(as_of: date) -> UsageError:
     return UsageError(f"Nothing is published for {as_of}. Run `scorehouse score --date {as_of}` first.")
 
 
+def was_withdrawn(as_of: date) -> UsageError:
+    return UsageError(
+        f"{as_of} was withdrawn, so it has no scores. `scorehouse rollback --date {as_of}` restores them."
+    )
+
+
 def nothing_kept(as_of: date) -> UsageError:
     return UsageError(
         f"No earlier version of {as_of} is kept: no publish replaced one, or `retention` has removed it. "

@@ -38,7 +38,9 @@ DATED_TABLES = {
     "rejects": schema_of(account_id=TEXT, source_file=TEXT, cause=TEXT, raw=TEXT),
     "inputs": schema_of(account_id=TEXT),
     # One row. `named_input` is true for a file named with --input, and `accepted` is the reason given with --accept.
-    "deliveries": schema_of(named_input=FLAG, accepted=TEXT, ends_in_line_break=FLAG, sample_hash=TEXT),
+    "deliveries": schema_of(
+        named_input=FLAG, accepted=TEXT, ends_in_line_break=FLAG, sample_hash=TEXT, key_notation=TEXT
+    ),
     # A row per snapshot that the date's scores rest on. One that was missing has no `rows`. `hashes` tell its
     # content, and `stale` says that it has since come or changed.
     "snapshots": schema_of(snapshot_date=DATE, source_file=TEXT, rows=COUNT, hashes=TEXT, stale=FLAG),
@@ -153,7 +155,7 @@ RUN_TABLES = {
     # A row per input that is a URL or a table.
     "run_inputs": schema_of(path=TEXT, kind=TEXT, version=COUNT, stamp=TEXT),
     # A row per back-test. `accounts` are the scores that met an outcome. `trained_on_period` is null for an
-    # undated history. `stale` says that `scores_run_id` is no longer the run published for the date.
+    # undated history. `stale` says that the date's scores, or a snapshot behind the outcomes, no longer stand.
     "backtests": schema_of(
         as_of_date=DATE,
         scores_run_id=TEXT,
@@ -190,6 +192,10 @@ RUN_TABLES = {
         **CALIBRATION,
         **numbers("auc", *_EXPOSED, "exposure_weighted_bad_rate"),
         status=TEXT,
+    ),
+    # The snapshots that gave a back-test its outcomes, and their spacing.
+    "backtest_snapshots": schema_of(
+        snapshot_date=DATE, source_file=TEXT, rows=COUNT, hashes=TEXT, every=TEXT
     ),
     # What `models recalibrate` fits to: a row per hundredth of log-odds.
     "backtest_pds": schema_of(step=COUNT, accounts=COUNT, defaults=COUNT, mean_pd=NUMBER),

@@ -54,7 +54,7 @@ def refresh_monitoring(warehouse: Warehouse, config: Config, *, only: date | Non
     with warehouse.locked(ACROSS_DATES):
         dates = warehouse.dates()
         mark_migrations(warehouse, dates, only)
-        mark_rolls(warehouse, dates)
+        mark_rolls(warehouse)
         backtests, changed = mark_backtests(warehouse)
         for as_of in changed:
             backtest_page(warehouse, config, as_of)

@@ -16,7 +16,7 @@ from scorehouse.jobs.scoring.admission import Drop
 from scorehouse.jobs.scoring.restating import plan_run
 from scorehouse.jobs.scoring.score import ScoringRun, score_portfolio
 from scorehouse.jobs.scoring.snapshots import dated_inputs
-from scorehouse.jobs.warehouse.interface import ModelVersion, PublishedRun, Warehouse
+from scorehouse.jobs.warehouse.interface import ModelVersion, PublishedRun, Warehouse, run_record
 from scorehouse.jobs.workflows.monitoring import monitor_and_draw, refresh_monitoring
 
 log = logging.getLogger(__name__)
@@ -115,7 +115,24 @@ def withdraw(warehouse: Warehouse, config: Config, as_of: date) -> PublishedRun:
     withdrawn = warehouse.withdraw(as_of)
     with despite_failure(f"{as_of} is withdrawn, but the monitoring page is out of date"):
         refresh_monitoring(warehouse, config)
+    with despite_failure(f"{as_of} is withdrawn, but the dates that rest on its snapshot were not checked"):
+        if config.has_snapshots:
+            _warn_of_dependants(warehouse, as_of, run_record(warehouse, withdrawn.run_id)["input_path"])
     return withdrawn
+
+
+def _warn_of_dependants(warehouse: Warehouse, as_of: date, path: str) -> None:
+    if str(as_of) not in path:
+        return
+    log.warning("While %s is there, the gate blocks the dates that look back on %s.", path, as_of)
+    used = warehouse.read_dated("snapshots", [day for day in warehouse.dates() if day > as_of])
+    if later := sorted(used["as_of_date"][used["source_file"].str.contains(str(as_of), na=False)]):
+        log.warning(
+            "Later scores rest on it. Once it is mended or moved away, run "
+            "`scorehouse backfill --from %s --to %s --force`.",
+            as_of,
+            later[-1],
+        )
 
 
 def redraw(warehouse: Warehouse, config: Config, as_of: date) -> None:

@@ -74,7 +74,7 @@ def recalibrate(engine: Engine, warehouse: Warehouse, config: Config, name: str,
     parent, published = warehouse.models.load(name), warehouse.published(as_of)
     if not (test := last_backtest(warehouse, published)):
         raise UsageError(
-            f"The scores now published for {as_of} have no back-test. "
+            f"The scores now published for {as_of} have no back-test, or a stale one. "
             f"Run `{config.backtest_command(as_of)}` first."
         )
     with warehouse.run("recalibrate", as_of) as run:

@@ -169,6 +169,34 @@ def test_an_old_file_that_was_saved_again_is_known_by_its_values(scored):
     assert "It has the accounts" not in scored.succeed("validate", "--date", "2026-02-28")
 
 
+def test_rows_are_new_if_a_kept_column_has_moved(trained):
+    trained.configure(columns={"arrears": "numeric"}, portfolio={"keep": ["arrears"]})
+    for day, arrears in ((DATE, 1), ("2026-02-28", 2)):
+        trained.write_drop(day, accounts().assign(arrears=arrears))
+        trained.succeed("score", "--date", day, "--no-monitor")
+
+
+def test_a_drop_that_was_scored_under_a_mistyped_date_is_still_new_for_its_own(scored):
+    path = scored.write_drop("2026-02-28", accounts(seed=2))
+    scored.succeed("score", "--date", "2026-02-08", "--input", path, "--no-monitor")
+    scored.succeed("validate", "--date", "2026-02-28")
+
+
+def test_respelt_keys_are_sought_among_all_that_were_published(trained):
+    keys = [*map(str, range(10**6, 10**6 + 21_000)), *(f"{each:07d}" for each in range(1, 100))]
+    trained.write_drop(DATE, accounts(len(keys)).assign(account_id=keys))
+    trained.succeed("score", "--date", DATE, "--no-monitor")
+    trained.write_drop(NEXT, accounts(len(keys), seed=2).assign(account_id=list(map(int, keys))))
+    assert "is now written" in refusal(trained, "validate", "--date", NEXT)
+
+
+def test_keys_that_differ_only_in_their_zeros_may_be_two_accounts(trained):
+    keys = [f"{each:0{width}d}" for each in range(1000, 1250) for width in (4, 8)]
+    for seed, (day, kept) in enumerate(((DATE, keys), (NEXT, keys[:-40:2] + keys[1::2]))):
+        trained.write_drop(day, accounts(len(kept), seed=seed).assign(account_id=kept))
+        trained.succeed("score", "--date", day, "--no-monitor")
+
+
 @pytest.mark.parametrize(("kind", "written"), [(int, "100001"), (float, "100001.0")])
 def test_keys_that_were_read_as_numbers_block_and_the_remedy_names_the_file(scored, kind, written):
     accounts(seed=2).astype({"account_id": kind}).to_csv(named := scored.folder / "my file.csv", index=False)

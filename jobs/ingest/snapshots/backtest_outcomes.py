@@ -7,6 +7,7 @@ from datetime import date
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from credit_models.behaviour.calendar import Calendar, Period
@@ -19,7 +20,7 @@ from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.errors import DataRefused
 from scorehouse.jobs.ingest.names import CAUSE, KEY, LABEL, LEFT_OUT
 from scorehouse.jobs.ingest.snapshots.accounts import panel_of
-from scorehouse.jobs.ingest.snapshots.checksums import checksums_of, fingerprint_of, snapshot_table
+from scorehouse.jobs.ingest.snapshots.checksums import checksums_of, snapshot_table
 from scorehouse.jobs.ingest.snapshots.counts import SnapshotCounts
 from scorehouse.jobs.ingest.snapshots.finder import Snapshot, SnapshotFinder
 from scorehouse.jobs.ingest.snapshots.outcomes import Labelling, with_target
@@ -32,11 +33,11 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class BacktestOutcomes:
-    """`rows` has KEY, LABEL and LEFT_OUT. `path` is the file of the last snapshot."""
+    """`rows` has KEY, LABEL and LEFT_OUT. `path` is the file of the last snapshot, and `read` lists them all."""
 
     rows: Dataset
     path: Input
-    fingerprint: str
+    read: pd.DataFrame
 
 
 def outcomes_after(
@@ -65,11 +66,11 @@ def outcomes_after(
     table = snapshot_table(snapshots, schema, hashes)
     status = SnapshotStatus.of(warehouse, calendar, table, schema.read)
     for fault in _faults([own, *later], calendar, counts.value, status):
-        raise DataRefused(f"The outcomes of {as_of} cannot be told. {fault}")
+        raise DataRefused(f"A back-test of {as_of} could miss defaults. {fault}")
 
     rows = with_windows(rows, schema, calendar, partial(with_target, schema, target.conditions))
     rows = rows.then(partial(_labelled, dating, calendar, Labelling(target, schema, days[-1]), own.days))
-    return BacktestOutcomes(rows.stored(), later[-1].file.path, fingerprint_of(table))
+    return BacktestOutcomes(rows.stored(), later[-1].file.path, table.assign(every=str(calendar.every)))
 
 
 def _faults(

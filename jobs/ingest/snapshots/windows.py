@@ -12,7 +12,8 @@ import pyarrow as pa
 from credit_models.behaviour.calendar import Calendar, Days, Period, as_days
 from credit_models.behaviour.figures import figure
 from credit_models.behaviour.panel import Panel, Spans
-from scorehouse.jobs.config.expressions import in_any_case, quoted
+from scorehouse.jobs.config.expressions import quoted
+from scorehouse.jobs.config.letter_case import in_any_case
 from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.config.snapshots import OF_CONDITIONS, Window
 from scorehouse.jobs.engines.dataset import Dataset, Step, assigned

@@ -34,7 +34,7 @@ from scorehouse.jobs.warehouse.interface import (
     run_record,
 )
 from scorehouse.jobs.warehouse.names import file_name, is_withdrawal
-from scorehouse.jobs.warehouse.published import account_rows, nothing_published, run_rows
+from scorehouse.jobs.warehouse.published import account_rows, nothing_published, run_rows, was_withdrawn
 from scorehouse.jobs.warehouse.recording import note_rollback, record
 from scorehouse.jobs.warehouse.small_files import PER_RUN, parquet_bytes
 from scorehouse.jobs.warehouse.tables import ACCOUNT_TABLES
@@ -149,8 +149,10 @@ class DeltaWarehouse(WholeWarehouse):
         return list(self._dates.runs())
 
     def published(self, as_of: date) -> PublishedRun:
-        if not (live := self._dates.live([as_of]).get(as_of)) or is_withdrawal(live.run_id):
+        if not (live := self._dates.live([as_of]).get(as_of)):
             raise nothing_published(as_of)
+        if is_withdrawal(live.run_id):
+            raise was_withdrawn(as_of)
         accounts = sum(file.rows for file in live.files["scores"])
         files = {table: list[Location](self._dates.files(live, table)) for table in ACCOUNT_TABLES}
         return PublishedRun(as_of, live.run_id, live.model_version or "", accounts, files)

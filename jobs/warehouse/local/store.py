@@ -29,6 +29,7 @@ from scorehouse.jobs.warehouse.published import (
     rows_in,
     run_rows,
     version_in,
+    was_withdrawn,
 )
 from scorehouse.jobs.warehouse.recording import note_rollback, record
 from scorehouse.jobs.warehouse.small_files import parquet_bytes, read_table
@@ -133,7 +134,7 @@ class LocalWarehouse(WholeWarehouse):
     def published(self, as_of: date) -> PublishedRun:
         with self.holding(as_of):
             if is_withdrawal(run_id := self._run_on(as_of)):
-                raise nothing_published(as_of)
+                raise was_withdrawn(as_of)
             files: dict[str, list[Location]] = {
                 table: [*sorted(self.layout.partition(table, as_of).glob(f"part-*-{run_id}.parquet"))]
                 for table in ACCOUNT_TABLES

@@ -1,9 +1,57 @@
 """Every expression matches a category in any letter case, as a model's bins do."""
 
 import pandas as pd
+import pyarrow as pa
+import pytest
 
+from scorehouse.jobs.config.letter_case import in_any_case
+from scorehouse.jobs.expressions.evaluation import evaluate
+from scorehouse.jobs.expressions.terms import Term
+from scorehouse.jobs.expressions.translation import translate
 from tests.pages import Page
 from tests.portfolio import Portfolio, accounts
+
+GRADES = [("E1", "e1"), ("e2", "E2"), ("F1", "a1"), ("a%", "A%"), (None, "f1")]
+# Each with the rows of GRADES for which it holds.
+EMBEDDED = {
+    "left(grade, 1) = 'E'": [0, 1],
+    "nullif(grade, 'e1') = 'E2'": [1],
+    "coalesce(nullif(grade, 'e1'), 'None') = 'NONE'": [0, 4],
+    "grade in ('E2', null)": [1],
+    "grade = other": [0, 1, 3],
+    "if(grade is null, other, grade) = 'F1'": [2, 4],
+    "decode(grade, 'e1', 1, 'f1', 1, 0) = 1": [0, 2],
+    "grade like 'E%' or other = 'Ä'": [0, 1],
+}
+ON_SPARK = {
+    "grade >= 'F'": [2],
+    "grade between 'E' and 'EZ'": [0, 1],
+    "grade is distinct from 'E2'": [0, 2, 3, 4],
+    "startswith(grade, 'E') or endswith(grade, 'f1')": [0, 1, 2],
+    "contains(grade, 'E')": [0, 1],
+    r"grade rlike '^E\\d'": [0, 1],
+    "grade like 'A!%' escape '!'": [3],
+    "grade like 'aZ%' escape 'Z'": [3],
+    "split_part(grade, '1', 1) = 'f'": [2],
+}
+
+
+def folded(condition):
+    return in_any_case({"grade": "category", "other": "category"}, condition, "when")
+
+
+@pytest.mark.parametrize("condition", EMBEDDED)
+def test_parts_of_categories_match_in_any_case(condition):
+    table = pa.table(list(zip(*GRADES, strict=True)), ["grade", "other"])
+    sql = translate(folded(condition), {name: Term(name, "text") for name in table.column_names}).sql
+    assert [at for at, held in enumerate(evaluate(sql, table).to_pylist()) if held] == EMBEDDED[condition]
+
+
+def test_spark_matches_them_alike(spark):
+    expected = EMBEDDED | ON_SPARK
+    rows = spark.createDataFrame(GRADES, "grade string, other string").selectExpr(*map(folded, expected))
+    found = [[at for at, held in enumerate(column) if held] for column in zip(*rows.collect(), strict=True)]
+    assert dict(zip(expected, found, strict=True)) == expected
 
 
 def test_a_drop_in_capitals_scores_the_same(tmp_path):

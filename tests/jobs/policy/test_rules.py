@@ -1,5 +1,7 @@
 """Decision rules, held to pandas."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -93,19 +95,42 @@ def test_a_jump_in_a_rule_and_a_gap_between_groups_are_raised(own):
 
 
 def test_a_rule_that_the_history_never_meets_is_queried(own):
-    conditions = [
+    idle = [
         "housing in ('Own', 'Rnt')",
+        "lower(housing) = 'rnt'",
+        "housing like 'rnt%'",
         "coalesce(utilisation, 0) > 95",
-        "utilisation > 0.95 and housing = 'OWN'",
+        "90 < utilisation",
+        "utilisation between 90 and 200",
+        "utilisation < 95",
+        "loan_amount = 5",
     ]
-    own.configure(
-        decision={
-            "rules": [{"name": f"r{at}", "when": each, "then": "refer"} for at, each in enumerate(conditions)]
-        }
-    )
+    sound = [
+        "utilisation > 0.95 and housing = 'OWN'",
+        "housing like 'Re_t%'",
+        "coalesce(housing, 'unknown') = 'Unknown'",
+        "coalesce(utilisation, 999) >= 999",
+        "loan_amount > 0 and 0.9 < utilisation",
+    ]
+    rules = [{"name": f"r{at}", "when": each, "then": "refer"} for at, each in enumerate(idle + sound)]
+    own.configure(decision={"rules": rules})
     said = " ".join(own.succeed("models", "revise", "v1").split())
     assert "r0 may be mistaken: in the history, housing is never 'Rnt'. Did you mean 'rent'?" in said
-    assert "r1 may be mistaken" in said and said.count("may be mistaken") == 2
+    assert set(re.findall(r"r(\d+) may be mistaken", said)) == set(map(str, range(len(idle))))
+
+
+def test_an_output_file_spares_named_inputs_and_needs_a_folder(own):
+    own.configure(schedule={"marker": "{date}.done"})
+    drop().to_csv(own.folder / "mended.csv", index=False)
+    own.succeed("score", "--date", DAY, "--input", "mended.csv", "--no-monitor")
+    for name, said in {
+        "mended.csv": "portfolio's inputs",
+        "2026-03-01.done": "portfolio's markers",
+        "drops": "is a folder",
+        "nowhere/card.csv": "There is no folder nowhere",
+    }.items():
+        result = own.run("models", "export", "v1", "-o", name)
+        assert result.status == 2 and said in result.output
 
 
 @pytest.mark.parametrize(

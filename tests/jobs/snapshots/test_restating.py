@@ -5,6 +5,8 @@ import shutil
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
+from scorehouse.jobs.ingest import arrival
+from scorehouse.jobs.ingest.arrival import reason_to_wait
 from tests.jobs.snapshots.cards import DAYS, MONTHS
 
 STALE = "select as_of_date::text, snapshot_date::text from snapshots where stale order by all"
@@ -75,10 +77,57 @@ def test_a_back_test_takes_its_outcomes_from_the_later_snapshots(cards):
     assert abs(test.auc - roc_auc_score(bad, scores["pd"])) < 1e-9
     assert "No published date is due" in cards.succeed("backtest")
     cards.scored()
-    assert "Back-test of 2025-10-31" in cards.succeed("backtest")
+    assert "No published date is due" in cards.succeed("backtest")
 
     cards.succeed("models", "revise", "v1")
     assert "No bad rates" not in cards.succeed("models", "compare", "v1", "v2", "--date", DAYS[-3])
+
+
+def test_a_back_test_is_stale_while_a_snapshot_behind_it_is_withdrawn_or_restated(cards):
+    def marks():
+        return cards.query("select stale from backtests order by tested_at")["stale"].tolist()
+
+    cards.scored(day=DAYS[-3])
+    cards.scored(day=DAYS[-2])
+    cards.succeed("backtest")
+    said = " ".join(cards.succeed("withdraw", "--date", DAYS[-2]).split())
+    assert "the gate blocks the dates that look back on 2025-11-30" in said
+    assert "backfill --from 2025-11-30 --to 2025-12-31 --force" in said
+    assert marks() == [True]
+    assert "or a stale one" in cards.run("models", "recalibrate", "v1", "--date", DAYS[-3]).output
+    assert (
+        "changed after the back-test"
+        in (cards.config.warehouse / f"reports/backtest-{DAYS[-3]}.html").read_text()
+    )
+    assert "it was withdrawn" in cards.succeed(*BACKFILL, "--dry-run")
+    cards.succeed("rollback", "--date", DAYS[-2])
+    assert marks() == [False]
+
+    cards.write_drop(DAYS[-1], MONTHS[-1].assign(dpd=MONTHS[-1]["dpd"].mask(lambda dpd: dpd == 30, 60)))
+    cards.scored("--accept", "Restated arrears")
+    assert marks() == [True]
+    cards.succeed("backtest")
+    assert marks() == [True, False]
+    cards.succeed("rollback", "--date", DAYS[-1])
+    assert marks() == [False, True]
+
+
+def test_a_month_that_is_sent_again_under_a_new_date_is_blocked(cards):
+    cards.write_drop("2026-01-31", MONTHS[-1].assign(month_end="2026-01-31"))
+    result = cards.run("score", "--date", "2026-01-31")
+    assert result.status == 3 and "It has the accounts of 2025-12-31" in result.output
+
+
+def test_a_date_in_the_history_needs_no_drop_marker_or_control_count(cards, monkeypatch):
+    cards.configure(
+        schedule={"marker": "drops/{date}.done"}, portfolio={"control_count": "drops/{date}.count"}
+    )
+    assert reason_to_wait(cards.config, DAYS[-4]) is None
+    assert len(cards.scored(day=DAYS[-4])) == len(MONTHS[-4])
+    assert "There is no" in reason_to_wait(cards.config, DAYS[-2])
+    assert "There is no" in reason_to_wait(cards.config, cards.config.schedule.today)
+    monkeypatch.setattr(arrival, "last_change", lambda path: 0)
+    assert "There is no" in reason_to_wait(cards.config, DAYS[-4])
 
 
 def test_a_back_test_refuses_snapshots_that_would_hide_defaults(cards):

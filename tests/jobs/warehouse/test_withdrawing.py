@@ -34,7 +34,7 @@ def test_a_withdrawn_date_is_unpublished_until_it_is_rolled_back(scored, place, 
     for table in ("scores", "inputs", "drift"):
         assert scored.query(f"from {table} where as_of_date = '{SLIP}'").empty
     for command in (["withdraw"], ["monitor"], ["explain", "000100001"]):
-        assert "Nothing is published" in scored.run(*command, "--date", SLIP).output
+        assert f"{SLIP} was withdrawn" in scored.run(*command, "--date", SLIP).output
     misnamed.rename(misnamed.with_name("2026-02-28.csv"))
     scored.succeed("score", "--date", "2026-02-28")
     assert scored.query("from migration_summary").from_date.dt.date.tolist() == [DAY]
