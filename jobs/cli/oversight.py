@@ -105,8 +105,7 @@ def _show_backtest(result: "BacktestRun", config: "Config", reference: str) -> N
     if result.left_out is not None:
         others = f"Left out: {', '.join(f'{count:,} ({why})' for why, count in result.left_out.items()) or 'none'}."
     show(f"{test['accounts']:,.0f} of {test['scored']:,} scores matched an outcome. {others}")
-    period = period_sentence(test)
-    show(period)
+    show(period_sentence(test))
     if test["decline_status"]:
         show(
             f"AUC {test['auc']:.4f} (95%: {test['auc_low']:.4f} to {test['auc_high']:.4f}), against "
@@ -133,5 +132,4 @@ def _show_backtest(result: "BacktestRun", config: "Config", reference: str) -> N
     exposed = ["exposure_weighted_pd", "exposure_weighted_bad_rate", "expected_loss"]
     show_segments(result.segments, ["accounts", "mean_pd", "bad_rate", "status", "auc", *exposed], config)
     for caution in cautions(test, config):
-        if caution.text != period:
-            show_warning(caution.text)
+        show_warning(caution.text)

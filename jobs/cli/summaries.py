@@ -34,6 +34,8 @@ def shown_path(path: Location) -> Location:
 def show_manifest(manifest: "Manifest") -> None:
     import pandas as pd
 
+    from scorehouse.jobs.reports.model_findings import crowded_grades
+
     show(f"\n{manifest.version}: {manifest.kind} on {len(manifest.reasons)} features", "bold")
     if manifest.parent:
         show(f"From {manifest.parent}. {manifest.revision}")
@@ -68,8 +70,8 @@ def show_manifest(manifest: "Manifest") -> None:
             "Over half of the applicants are refused. If the history oversamples bads, set `population_bad_rate`; "
             "otherwise check the costs or cut-off under `decision`."
         )
-    for grade in (grade for grade, share in shares.items() if share > 0.5):
-        show_warning(f"Grade {grade} holds over half of the applicants. Fit `grades` to this portfolio.")
+    for warning in crowded_grades(manifest):
+        show_warning(warning)
 
 
 def show_training(

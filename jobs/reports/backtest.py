@@ -125,7 +125,11 @@ def cautions(test: Mapping[str, Any], config: Config) -> Iterator[Finding]:
             "the rest may differ.",
         )
     if pd.notna(test["training_to"]) and test["as_of_date"] <= test["training_to"]:
-        yield Finding("watch", period_sentence(test))
+        yield Finding(
+            "watch",
+            f"{test['model_version']} was trained on loans as late as {test['training_to']}, so the back-test of "
+            f"{test['as_of_date']} may flatter it.",
+        )
 
 
 def period_sentence(test: Mapping[str, Any]) -> str:
@@ -135,5 +139,4 @@ def period_sentence(test: Mapping[str, Any]) -> str:
     trained = f"{version} was trained on loans dated {first} to {last}"
     if test["as_of_date"] > last:
         return f"{trained}, before this date."
-    relation = "which covers" if test["trained_on_period"] else "after"
-    return f"{trained}, {relation} {test['as_of_date']}, so the back-test may flatter it."
+    return f"{trained}, {'which covers' if test['trained_on_period'] else 'after'} {test['as_of_date']}."

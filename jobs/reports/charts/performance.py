@@ -103,7 +103,13 @@ def grade_calibration(grades: pd.DataFrame, half: bool = False) -> Axes:
     for status in ("watch", "alert"):
         if (failed := (grades["status"] == status).to_numpy()).any():
             axes.plot(
-                places[failed], grades["bad_rate"][failed], "D", color=STATUS[status], ms=7, label=status
+                places[failed],
+                grades["bad_rate"][failed],
+                "D",
+                color=STATUS[status],
+                ms=7,
+                label=status,
+                clip_on=False,
             )
     axes.set_xticks(places, list(map(shortened, grades["grade"])))
     in_percent(axes.yaxis)
