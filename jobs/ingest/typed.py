@@ -111,12 +111,12 @@ def with_cause(causes: pa.ChunkedArray, cause: str, rows: np.ndarray) -> pa.Chun
     return pc.if_else(rows, both.fill_null(cause), causes)
 
 
-def is_unsound(causes: pa.ChunkedArray, columns: Collection[str]) -> np.ndarray:
-    """Whether a row has any fault but an unreadable value in a column other than these."""
+def is_unsound(causes: pa.ChunkedArray, columns: Collection[str], despite: str | None = None) -> np.ndarray:
+    """Whether a row has any fault but that one, or an unreadable value in a column other than these."""
 
     def matters(fault: str) -> bool:
         name, is_not, noun = fault.rpartition(" is not ")
-        return not (is_not and noun in _NOUNS.values()) or name in columns
+        return fault != despite and (not (is_not and noun in _NOUNS.values()) or name in columns)
 
     grave = [each for each in causes.drop_null().unique().to_pylist() if any(map(matters, each.split("; ")))]
     return pc.is_in(causes, pa.array(grave, pa.string())).to_numpy() if grave else np.zeros(len(causes), bool)

@@ -17,7 +17,7 @@ from scorehouse.jobs.config.schema import Schema
 from scorehouse.jobs.engines.dataset import Dataset
 from scorehouse.jobs.ingest.computed import with_condition
 from scorehouse.jobs.ingest.names import CAUSE, LABEL, LEFT_OUT
-from scorehouse.jobs.ingest.typed import is_unsound
+from scorehouse.jobs.ingest.typed import REPEATED_KEY, is_unsound
 
 ALREADY_BAD, NOT_MATURED = "already bad", "outcome period has not run out"
 # Whether the account has left the snapshots within the period, without having been bad.
@@ -56,7 +56,8 @@ class Labelling:
             batch[name].to_numpy() if name in batch.column_names else np.zeros(len(batch), bool)
             for name in _CONDITIONS.values()
         )
-        later, unsound = panel.ahead(within, at), is_unsound(batch[CAUSE], self.schema.read)
+        # Duplicates still tell whether the account was bad, and to leave it out would drop only goods.
+        later, unsound = panel.ahead(within, at), is_unsound(batch[CAUSE], self.schema.read, REPEATED_KEY)
         # A damaged snapshot counts as missing. If its rejected rows left accounts out, only the bad ones would stay.
         unsound = unsound & ~panel.by_day(
             lambda days: np.isin(calendar.slot(days), calendar.slot(self.missing))

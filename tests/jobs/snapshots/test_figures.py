@@ -187,8 +187,18 @@ def test_a_repeated_snapshot_spoils_only_the_rows_that_need_it(tmp_path):
     frame = one_account([0.0] * 9)
     found = read(pd.concat([frame, frame[4:5]]), tmp_path)[:9]
     assert found[CAUSE].notna().tolist() == [month == 4 for month in range(9)]
-    later, earlier = "a later snapshot was rejected", "an earlier snapshot was rejected"
-    assert found[LEFT_OUT][2:7].tolist() == [later, later, None, earlier, earlier]
+    assert found[LEFT_OUT][2:7].tolist() == [None] * 3 + ["an earlier snapshot was rejected"] * 2
+
+
+def test_duplicates_do_not_raise_the_bad_rate_and_an_unreadable_value_is_no_good_outcome(tmp_path):
+    frame = pd.concat(
+        one_account([0, 0, 4 * (each % 5 == 0), 0.0]).assign(id=f"a{each}") for each in range(100)
+    ).astype({"x": str})
+    february = frame["day"] == date(2024, 2, 29)
+    frame.loc[february & (frame["id"] == "a99"), "x"] = "unknown?"
+    found = read(pd.concat([frame, frame[february][:15]]), tmp_path, {})
+    january = found["outcome"][found["day"] == date(2024, 1, 31)]
+    assert january.value_counts().to_dict() == {"good": 79, "bad": 20, "a later snapshot was rejected": 1}
 
 
 def test_a_key_that_never_repeats_is_named(tmp_path):
