@@ -80,6 +80,13 @@ class Harm:
             return cls(low=True, pivot=pivot, any_value=True, in_part=True)
         return cls(any_value=True)
 
+    def following(self, trend: str | None) -> Self:
+        """Never against a trend that the user has declared, though a model with no such limit may bend it."""
+        low, high = self.low and trend != "ascending", self.high and trend != "descending"
+        if (low, high) == (self.low, self.high):
+            return self
+        return replace(self, low=low, high=high, in_part=low or high)
+
     def where_true(self, ends: np.ndarray, may_be_low: np.ndarray, may_be_high: np.ndarray) -> Self:
         """Cut back to the ranges, each up to its end, of which it may be said."""
         two_sided = (self.low and self.high) or self.in_part

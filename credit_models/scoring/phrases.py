@@ -61,6 +61,7 @@ class Phrases:
 
     `stand_in` serves a number's special codes, or a category that is unseen. With `own_missing`, a derived
     feature keeps its `missing` text even where the cause is a blank in another feature.
+    The `safest` value is never a reason.
     """
 
     text: str
@@ -71,6 +72,7 @@ class Phrases:
     pivot: float = 0.0
     code: str | None = None
     missing_code: str | None = None
+    safest: float | None = None
 
     @classmethod
     def around(cls, feature: Feature, subject: str, text: str, missing: str | None, derived: bool) -> Self:

@@ -26,6 +26,7 @@ class FeatureWording:
     sources: tuple[int, ...]
     above: int
     pivot: float
+    safest: float | None
 
     def cases(self) -> dict[str, int]:
         """Each kind of value, in words, with its text."""
@@ -92,7 +93,9 @@ class Wording:
             stand_in = place(own.stand_in, own.code if feature.categorical else own.missing_code)
             sources = () if own.own_missing else derived_from.get(feature.name, ())
             read = tuple(names.index(each) for each in sources if each in names)
-            worded.append(FeatureWording(feature, ordinary, missing, stand_in, read, above, own.pivot))
+            worded.append(
+                FeatureWording(feature, ordinary, missing, stand_in, read, above, own.pivot, own.safest)
+            )
         return cls(tuple(text for _, text in found.values()), tuple(codes.values()), tuple(worded))
 
     def with_rules(self, rules: Sequence[Rule]) -> Self:
@@ -167,8 +170,8 @@ class Wording:
         def share(text: int, tagged: np.ndarray) -> None:
             shared[text] = np.maximum(shared[text], tagged, out=tagged) if text in shared else tagged
 
-        for each, found, contribution in zip(self.features, cases, contributions.T, strict=True):
-            tagged = entrant(contribution, each.ordinary)
+        for each, found, column, risk in zip(self.features, cases, values.T, contributions.T, strict=True):
+            tagged = entrant(risk if each.safest is None else risk * (column != each.safest), each.ordinary)
             for text, rows in found.items():
                 if not (adverse := rows & (tagged > 0)).any():
                     continue

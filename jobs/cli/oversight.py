@@ -67,6 +67,7 @@ def backtest(
 ) -> None:
     """Test a date's scores against later outcomes."""
     from scorehouse.jobs.cli.running import working_on
+    from scorehouse.jobs.ingest.snapshots.backtest_outcomes import SnapshotsAwaited
     from scorehouse.jobs.monitoring.maturing import dates_due
     from scorehouse.jobs.reports.backtest import reference_of
     from scorehouse.jobs.workflows.monitoring import backtest_and_draw
@@ -81,7 +82,11 @@ def backtest(
             try:
                 result, page = backtest_and_draw(engine, warehouse, config, day, outcomes)
             except DataRefused as error:
-                refused.append(str(error))
+                # A month that never comes must not fail every later night.
+                if isinstance(error, SnapshotsAwaited) and not as_of:
+                    show_warning(f"{error} Its back-test waits for the others.")
+                else:
+                    refused.append(str(error))
                 continue
             _show_backtest(result, config, reference_of(warehouse, result.summary["model_version"]))
             if page:

@@ -14,7 +14,7 @@ from scorehouse.jobs.warehouse.names import WITHDRAW
 
 @dataclass(frozen=True)
 class Standing:
-    """`scored` has the distinct rows of `snapshots`, with `since`. `withdrawn` has by date when it was."""
+    """`scored` has the distinct rows of `snapshots`, `since` they were scored or restored."""
 
     scored: pd.DataFrame
     withdrawn: dict[date, datetime]
@@ -22,22 +22,22 @@ class Standing:
     @classmethod
     def of(cls, warehouse: Warehouse) -> Self:
         dates, runs = warehouse.dates(), warehouse.run_records()
-        done = [run for run in runs if run["outcome"] == "succeeded"]
         started = {run["run_id"]: run["started_at"] for run in runs}
-        rolled_back = {run["as_of_date"]: run["started_at"] for run in done if run["job"] == "rollback"}
+        # Whatever their outcome, since one that broke off may have committed.
+        rolled_back, withdrawn = (
+            {run["as_of_date"]: run["started_at"] for run in runs if run["job"] == job}
+            for job in ("rollback", WITHDRAW)
+        )
         scored = warehouse.read_dated("snapshots", dates).query("rows > 0 and not stale")
-        # A rollback vouches anew for a date's own snapshot, but not for what that run had as its past.
-        is_own = scored["snapshot_date"] == scored.groupby("as_of_date")["snapshot_date"].transform("max")
         began, restored = (
             pd.to_datetime(each, utc=True)
             for each in (scored["run_id"].map(started), scored["as_of_date"].map(rolled_back))
         )
-        scored = scored.assign(since=began.mask(is_own & (restored > began), restored))
+        scored = scored.assign(since=began.mask(restored > began, restored))
         scored = scored.sort_values("since", na_position="first")
-        withdrawals = (run for run in done if run["job"] == WITHDRAW and run["as_of_date"] not in dates)
         return cls(
             scored.drop_duplicates(["snapshot_date", "rows", "hashes"], keep="last"),
-            {run["as_of_date"]: run["started_at"] for run in withdrawals},
+            {day: withdrawn[day] for day in withdrawn.keys() & (set(warehouse.stored_dates()) - set(dates))},
         )
 
     def overtakes(
@@ -58,6 +58,7 @@ class Standing:
         later = self.scored[self.scored["since"] > measured_at]
         # One after the last leaves the figures as they are.
         later = later[later["snapshot_date"] <= calendar.end_of(max(counted))]
+        taken_down = (day for day, at in self.withdrawn.items() if at > measured_at)
         return any(map(is_news, later.to_dict("records"))) or any(
-            at > measured_at and int(calendar.slot(day)) in counted for day, at in self.withdrawn.items()
+            day >= own["snapshot_date"] for day in taken_down if (own := counted.get(int(calendar.slot(day))))
         )

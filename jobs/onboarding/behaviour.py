@@ -61,6 +61,9 @@ def propose_behaviour(engine: Engine, config: Config, proposal: Proposal, scratc
     states = list(schema.read_by(config.target.conditions).read)
     varying = [name for name in features if name not in proposal.ages]
     proposal.computed = dict(_columns(config, sample, states, varying, periods))
+    rising = {each["of"] for each in proposal.computed.values() if each.get("take") == "max"}
+    for column in (each for each in proposal.columns if each.name in rising):
+        column.trend = "ascending"
     start = out_of_time_start(dates, calendar, within, config.holdout.share)
     proposal.findings = [
         f"The file has {span}.",

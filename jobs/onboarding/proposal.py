@@ -20,6 +20,7 @@ class ProposedColumn:
     role: str = "feature"
     why: str = ""
     special_codes: list[float] = field(default_factory=list)
+    trend: str | None = None
 
 
 @dataclass
@@ -179,9 +180,10 @@ def _csv(settings: dict[str, object]) -> list[str]:
 
 
 def _column(column: ProposedColumn) -> str:
-    if not column.special_codes:
-        return column.type
-    return f"{{type: numeric, special_codes: [{', '.join(f'{code:.0f}' for code in column.special_codes)}]}}"
+    codes = ", ".join(f"{code:.0f}" for code in column.special_codes)
+    settings = {"special_codes": codes and f"[{codes}]", "trend": column.trend}
+    given = "".join(f", {key}: {value}" for key, value in settings.items() if value)
+    return f"{{type: numeric{given}}}" if given else column.type
 
 
 def _role_list(key: str, meaning: str, columns: list[ProposedColumn]) -> list[str]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from credit_models.binning.bins import MISSING_BIN
 from credit_models.integrity.row_floor import DATES_CONSIDERED, fewest_rows
 from scorehouse.expectations.verdict import Verdict
-from scorehouse.jobs.config.data import dated
+from scorehouse.jobs.config.data import dated, is_dated
 from scorehouse.jobs.config.letter_case import in_any_case
 from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.engines.dataset import Dataset, Total
@@ -188,9 +188,12 @@ def _dates_that_matter(warehouse: Warehouse, as_of: date) -> list[date]:
 
 
 def _control_count(config: Config, drop: Drop) -> int | None:
-    if config.portfolio.control_count is None or (not drop.path and falls_to_history(config, drop.as_of)):
+    if (pattern := config.portfolio.control_count) is None:
         return None
-    path = dated(config.portfolio.control_count, drop.as_of)
+    path = dated(pattern, drop.as_of)
+    # A snapshot in the history needs none, but is held to one that was sent for its date.
+    if not drop.path and falls_to_history(config, drop.as_of) and not (is_dated(pattern) and path.exists()):
+        return None
     try:
         return int(path.read_bytes().decode("utf-8-sig"))
     except (OSError, ValueError) as error:

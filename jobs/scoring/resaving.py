@@ -39,7 +39,7 @@ def rows_are_new(sample: pa.Table, rows: Rows, published: Sequence[Delivery], as
     same = [each.as_of for each in others if each.sample_hash == sample_hash and each.as_of != as_of]
     nearest = min(same, key=lambda day: abs(day - as_of), default=None)
     fault = nearest and (
-        f"It has the accounts of {nearest}, with the same values in every column that is read. "
+        f"It has the accounts of {nearest}, with the same values in every column that scoring uses. "
         "Likely cause: an old file was saved again."
     )
     blocking = not nearest or abs(nearest - as_of).days > _QUIET_DAYS

@@ -42,9 +42,11 @@ def _comparisons(condition: str) -> Iterator[tuple[str, Sign, exp.Expr]]:
     """Of a column with a constant, unless the value that stands in for a blank meets it."""
     for value, sign, constant in _tests(sqlglot.parse_one(condition, read="spark")):
         stand_ins: list[exp.Expr] = []
-        while isinstance(value, exp.Paren | exp.Coalesce | exp.Lower | exp.Upper | exp.Trim):
+        while isinstance(value, exp.Paren | exp.Coalesce | exp.Lower | exp.Upper):
             value, stand_ins = value.this, stand_ins + value.expressions
         if not (isinstance(value, exp.Column) and (constant.is_string or constant.is_number)):
+            continue
+        if any(each.find(exp.Column) for each in stand_ins):
             continue
         alike = (
             each
@@ -59,12 +61,15 @@ def _tests(tree: exp.Expr) -> Iterator[tuple[exp.Expr, Sign, exp.Expr]]:
     for test in tree.find_all(exp.Between, exp.Like, *_SIGNS):
         first, *others = test.iter_expressions()
         if isinstance(test, exp.Between):
-            yield from ((first, ge, test.args["low"]), (first, le, test.args["high"]))
+            # Its top may stand for no limit at all.
+            yield first, ge, test.args["low"]
         elif isinstance(test, exp.Like):
-            yield first, _like, others[0]
+            is_plain = not isinstance(test.parent, exp.Escape) and "\\" not in others[0].name
+            yield from [(first, _like, others[0])] * is_plain
         elif first.is_string or first.is_number:
-            yield others[0], _MIRRORED.get(_SIGNS[type(test)], eq), first
-        else:
+            yield from [(others[0], _MIRRORED.get(_SIGNS[type(test)], eq), first)] * (len(others) == 1)
+        # A number that is ruled out is mostly a guard, as on a divisor.
+        elif not (isinstance(test, exp.NEQ) and others[0].is_number):
             yield from ((first, _SIGNS[type(test)], each) for each in others)
 
 

@@ -26,9 +26,13 @@ def phrases_for(
     phrases = {}
     for feature, harm, column in zip(features, harms, values.T, strict=True):
         given, derived = reasons[feature.name], config.columns[feature.name].is_computed
+        # A card's bins follow the trend. In other kinds, even a count of 0 may seem to add risk.
+        trend = None if card else config.columns[feature.name].trend
+        ends = {"ascending": column.min(), "descending": column.max()}
+        safest = float(ends[trend]) if trend in ends and feature.is_ordinary(column).all() else None
         worded = Phrases.of(
             feature,
-            harm,
+            harm.following(trend),
             given.text,
             given.missing,
             derived=derived,
@@ -36,7 +40,7 @@ def phrases_for(
             literal=may_be_no_time(column[feature.is_ordinary(column)]),
         )
         phrases[feature.name] = replace(
-            worded, code=given.code, missing_code=given.missing_code or given.code
+            worded, code=given.code, missing_code=given.missing_code or given.code, safest=safest
         )
     return phrases
 

@@ -84,7 +84,7 @@ def _wording(config: Config, parent: ModelVersion) -> dict[str, Any]:
         before, now = changes[name]
         may_name = name not in manifest.rare_categories
         new = Phrases.of(feature, Harm(), now.text, now.missing, derived=derived, may_name=may_name)
-        new = replace(new, code=now.code, missing_code=now.missing_code or now.code)
+        new = replace(new, code=now.code, missing_code=now.missing_code or now.code, safest=old.safest)
         # Which way a value hurts was learned from the training rows, which are not read again.
         learned = not (before.text or now.text)
         phrases[name] = replace(new, text=old.text, above=old.above, pivot=old.pivot) if learned else new

@@ -31,6 +31,10 @@ from scorehouse.jobs.warehouse.interface import Warehouse
 log = logging.getLogger(__name__)
 
 
+class SnapshotsAwaited(DataRefused):
+    """Those that there are may be sound, but they are too few."""
+
+
 @dataclass(frozen=True)
 class BacktestOutcomes:
     """`rows` has KEY, LABEL and LEFT_OUT. `path` is the file of the last snapshot, and `read` lists them all."""
@@ -48,13 +52,13 @@ def outcomes_after(
     end = calendar.moved(own.day, within).item()
     later = finder.between(calendar.end_of(int(calendar.slot(own.day))), end, own)
     if not later or not calendar.has_matured(own.day, within, later[-1].day):
-        found = f"the latest in it is dated {later[-1].day}" if later else "none has come"
-        raise DataRefused(f"The outcomes of {as_of} need the snapshots up to {end}, and {found}.")
+        found = f"the latest of them is dated {later[-1].day}" if later else "none has come"
+        raise SnapshotsAwaited(f"The outcomes of {as_of} need the snapshots up to {end}, and {found}.")
     days = [each.day for each in (own, *later)]
     if missing := calendar.missing(days, own.day, days[-1]):
         problem = f"With no snapshot for {calendar.listed(missing)}, defaults after {as_of} may go unseen."
         if has_too_many_gaps(own.day, calendar, within, missing):
-            raise DataRefused(problem)
+            raise SnapshotsAwaited(problem)
         log.warning("%s", problem)
 
     snapshots = [*finder.past_of(own, schema), own, *later]

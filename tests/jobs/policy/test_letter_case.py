@@ -21,6 +21,10 @@ EMBEDDED = {
     "grade = other": [0, 1, 3],
     "if(grade is null, other, grade) = 'F1'": [2, 4],
     "decode(grade, 'e1', 1, 'f1', 1, 0) = 1": [0, 2],
+    "grade = if(other is null, 'f1', 'E1')": [0],
+    "case 'f1' when grade then 1 else 0 end = 1": [2],
+    "nullif('f1', grade) is null": [2],
+    "upper(grade) = 'e1'": [],
     "grade like 'E%' or other = 'Ä'": [0, 1],
 }
 ON_SPARK = {
@@ -28,6 +32,12 @@ ON_SPARK = {
     "grade between 'E' and 'EZ'": [0, 1],
     "grade is distinct from 'E2'": [0, 2, 3, 4],
     "startswith(grade, 'E') or endswith(grade, 'f1')": [0, 1, 2],
+    "grade like any ('e1%', 'f%')": [0, 2],
+    "array_contains(array('e1', 'f1'), grade)": [0, 2],
+    "cast(grade as string) = 'e1' or btrim(grade) = 'f1'": [0, 2],
+    "split(grade, '1')[0] = 'f'": [2],
+    r"grade rlike r'^f\d'": [2],
+    "grade in ('f1', upper(other))": [0, 1, 2, 3],
     "contains(grade, 'E')": [0, 1],
     r"grade rlike '^E\\d'": [0, 1],
     "grade like 'A!%' escape '!'": [3],

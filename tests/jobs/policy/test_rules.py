@@ -110,6 +110,9 @@ def test_a_rule_that_the_history_never_meets_is_queried(own):
         "housing like 'Re_t%'",
         "coalesce(housing, 'unknown') = 'Unknown'",
         "coalesce(utilisation, 999) >= 999",
+        "loan_amount <> 0 and income / loan_amount < 2",
+        "utilisation between 0.9 and 999",
+        "'car' in (housing, purpose) or coalesce(housing, purpose) = 'car'",
         "loan_amount > 0 and 0.9 < utilisation",
     ]
     rules = [{"name": f"r{at}", "when": each, "then": "refer"} for at, each in enumerate(idle + sound)]

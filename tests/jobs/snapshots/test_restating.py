@@ -1,12 +1,15 @@
 """Backfills, late and restated snapshots, and back-tests."""
 
 import shutil
+from unittest.mock import patch
 
 import pandas as pd
+import pytest
 from sklearn.metrics import roc_auc_score
 
 from scorehouse.jobs.ingest import arrival
 from scorehouse.jobs.ingest.arrival import reason_to_wait
+from scorehouse.jobs.monitoring.staleness import current_backtests
 from tests.jobs.snapshots.cards import DAYS, MONTHS
 
 STALE = "select as_of_date::text, snapshot_date::text from snapshots where stale order by all"
@@ -112,6 +115,40 @@ def test_a_back_test_is_stale_while_a_snapshot_behind_it_is_withdrawn_or_restate
     assert marks() == [False, True]
 
 
+def test_a_back_test_of_a_snapshot_that_a_rollback_disowns_is_stale(cards):
+    cards.scored(day=DAYS[-3])
+    cards.write_drop(DAYS[-2], MONTHS[-2].assign(dpd=MONTHS[-2]["dpd"].replace(30, 60)))
+    cards.scored()
+    cards.succeed("backtest")
+    cards.write_drop(DAYS[-2], MONTHS[-2])
+    cards.succeed("rollback", "--date", DAYS[-1])
+    assert cards.query("from backtests")["stale"].tolist() == [True]
+
+
+def test_only_a_withdrawal_of_what_was_read_counts_even_if_its_run_broke_off(cards):
+    cards.scored(day=DAYS[-3])
+    cards.scored(day=DAYS[-2])
+    cards.succeed("backtest")
+    MONTHS[-2].drop(columns="month_end").to_csv(slip := cards.folder / "slip.csv", index=False)
+    cards.scored("--input", slip, day="2025-11-03")
+    cards.succeed("withdraw", "--date", "2025-11-03")
+    assert len(current_backtests(cards.warehouse)) == 1
+
+    warehouse = cards.warehouse
+    publish = warehouse.publish
+
+    def publish_and_stop(*arguments):
+        publish(*arguments)
+        raise KeyboardInterrupt
+
+    with patch.object(warehouse, "publish", publish_and_stop), pytest.raises(KeyboardInterrupt):
+        warehouse.withdraw(DAYS[-2])
+    assert current_backtests(cards.warehouse).empty
+
+    (cards.folder / f"drops/{DAYS[-2]}.csv").unlink()
+    assert "Its back-test waits" in " ".join(cards.succeed("backtest").split())
+
+
 def test_a_month_that_is_sent_again_under_a_new_date_is_blocked(cards):
     cards.write_drop("2026-01-31", MONTHS[-1].assign(month_end="2026-01-31"))
     result = cards.run("score", "--date", "2026-01-31")
@@ -124,6 +161,8 @@ def test_a_date_in_the_history_needs_no_drop_marker_or_control_count(cards, monk
     )
     assert reason_to_wait(cards.config, DAYS[-4]) is None
     assert len(cards.scored(day=DAYS[-4])) == len(MONTHS[-4])
+    (cards.folder / f"drops/{DAYS[-4]}.count").write_text("many")
+    assert "control count" in cards.run("score", "--date", DAYS[-4]).output
     assert "There is no" in reason_to_wait(cards.config, DAYS[-2])
     assert "There is no" in reason_to_wait(cards.config, cards.config.schedule.today)
     monkeypatch.setattr(arrival, "last_change", lambda path: 0)

@@ -1,6 +1,7 @@
 """From `init` to a version."""
 
 import re
+from datetime import date
 
 import pandas as pd
 import pytest
@@ -11,7 +12,8 @@ from scorehouse.jobs.errors import UsageError
 from scorehouse.jobs.ingest.names import DATE, HOLDOUT, KEY
 from scorehouse.jobs.training.history import load_history
 from tests.jobs.snapshots.cards import CONFIG, DAYS, MONTHS, Cards
-from tests.portfolio import ENGINE
+from tests.portfolio import ENGINE, Portfolio
+from tests.real_data import taiwan_snapshots
 
 INIT = ("init", "history.csv", "--id", "account_id", "--date", "month_end", "--ever", "dpd >= 60")
 
@@ -143,3 +145,21 @@ def test_a_figure_of_what_only_spark_computes_is_the_same_at_night(cards, spark)
     assert "Only Spark computes" in cards.succeed("score", "--date", DAYS[-1], "--no-monitor")
     late = cards.query("from attributes order by account_id")["late"]
     assert late.tolist() == expected["times_late"].tolist()
+
+
+@pytest.mark.parametrize("kind", ["xgboost", "tan", "lda_nb"])
+def test_no_kind_blames_an_account_for_arrears_that_it_never_had(tmp_path, kind):
+    history, portfolio = taiwan_snapshots().query("account <= 5000"), Portfolio(tmp_path)
+    history.to_csv(tmp_path / "history.csv", index=False)
+    target = ("--ever", "months_late >= 3", "--within", "2 months")
+    portfolio.succeed("init", "history.csv", "--id", "account", "--date", "month", *target)
+    portfolio.configure(models={"xgboost": {"trees": 150, "depth": 4}})
+    portfolio.succeed("train", "--model", kind)
+    portfolio.succeed("score", "--date", "2005-09-30", "--no-monitor")
+    said = portfolio.query(
+        "select account_id, unnest([reason_1, reason_2, reason_3, reason_4]) as reason from scores"
+    )
+    worst = history[history["month"] > date(2005, 6, 30)].groupby("account")["months_late"].max()
+    is_clean = said["account_id"].astype(int).map(worst) <= 0
+    claims = said["reason"].str.contains(r"(?i)(?:late|default).* too |reported", na=False)
+    assert claims[~is_clean].any() and set(said["reason"][claims & is_clean]) == set()
