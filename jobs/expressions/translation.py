@@ -164,14 +164,18 @@ class _Translator:
                 each.name.isascii()
                 for each in (node.find_ancestor(exp.Predicate) or node.root()).find_all(exp.Literal)
             ):
-                return Term(f"{node.sql_name()}({self.term(node.this).of(*TEXTS)})", "text")
+                text = self.term(node.this).of(*TEXTS).sql
+                if isinstance(node, exp.Lower):
+                    # Spark keeps the dot of a Turkish capital I, where others make it a plain `i`.
+                    text = f"REPLACE({text}, CHR(304), 'i' || CHR(775))"
+                return Term(f"{node.sql_name()}({text})", "text")
             case exp.Length():
                 return Term(double(f"LENGTH({self.term(node.this).of(*TEXTS)})"), "integer")
             case exp.Left() | exp.Substring():
                 start = node.args.get("start") or exp.Literal.number(1)
                 limits = list(filter(None, [start, node.args.get("length") or node.args.get("expression")]))
                 if all(each.is_int and int(each.to_py()) > 0 for each in limits):
-                    text = self.term(node.this).of(*TEXTS)
+                    text = self.term(node.this).of(*TEXTS).sql
                     return Term(f"SUBSTRING({text}, {', '.join(each.name for each in limits)})", "text")
         return None
 

@@ -11,7 +11,7 @@ from scorehouse.jobs.expressions.translation import translate
 from tests.pages import Page
 from tests.portfolio import Portfolio, accounts
 
-GRADES = [("E1", "e1"), ("e2", "E2"), ("F1", "a1"), ("a%", "A%"), (None, "f1")]
+GRADES = [("E1", "e1"), ("e2", "E2"), ("F1", "a1"), ("a%", "A%"), (None, "f1"), ("#", "İ")]
 # Each with the rows of GRADES for which it holds.
 EMBEDDED = {
     "left(grade, 1) = 'E'": [0, 1],
@@ -24,13 +24,14 @@ EMBEDDED = {
     "grade = if(other is null, 'f1', 'E1')": [0],
     "case 'f1' when grade then 1 else 0 end = 1": [2],
     "nullif('f1', grade) is null": [2],
+    "other = 'i'": [],
     "upper(grade) = 'e1'": [],
     "grade like 'E%' or other = 'Ä'": [0, 1],
 }
 ON_SPARK = {
     "grade >= 'F'": [2],
     "grade between 'E' and 'EZ'": [0, 1],
-    "grade is distinct from 'E2'": [0, 2, 3, 4],
+    "grade is distinct from 'E2'": [0, 2, 3, 4, 5],
     "startswith(grade, 'E') or endswith(grade, 'f1')": [0, 1, 2],
     "grade like any ('e1%', 'f%')": [0, 2],
     "array_contains(array('e1', 'f1'), grade)": [0, 2],
