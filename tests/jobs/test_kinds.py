@@ -110,10 +110,12 @@ class Workshop:
         )
         assert scores["decision"].nunique() > 1
 
-        wording, contributions = wording_of(version), model.contributions(frame).to_numpy()
+        wording, contributions = wording_of(version), model.contributions(frame)
+        # Its trend is ascending, so having none is no reason.
+        contributions *= ~np.outer(frame["late_payments"] == 0, contributions.columns == "late_payments")
         assert scores["reason_1"].fillna("").tolist() == [
             wording.texts_for(values)[added.argmax()] if added.max() > 1e-9 else ""
-            for values, added in zip(model.encode(frame), contributions, strict=True)
+            for values, added in zip(model.encode(frame), contributions.to_numpy(), strict=True)
         ]
         if len(config.target.states) == 3:
             np.testing.assert_allclose(scores[["p_low", "p_high"]], probabilities[:, 1:], atol=1e-6)
