@@ -34,7 +34,7 @@ def shown_path(path: Location) -> Location:
 def show_manifest(manifest: "Manifest") -> None:
     import pandas as pd
 
-    from scorehouse.jobs.reports.model_findings import crowded_grades
+    from scorehouse.jobs.reports.findings import crowded_grades
 
     show(f"\n{manifest.version}: {manifest.kind} on {len(manifest.reasons)} features", "bold")
     if manifest.parent:
@@ -70,8 +70,8 @@ def show_manifest(manifest: "Manifest") -> None:
             "Over half of the applicants are refused. If the history oversamples bads, set `population_bad_rate`; "
             "otherwise check the costs or cut-off under `decision`."
         )
-    for warning in crowded_grades(manifest):
-        show_warning(warning)
+    for finding in crowded_grades(by_grade):
+        show_warning(finding.text)
 
 
 def show_training(

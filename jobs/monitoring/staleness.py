@@ -32,12 +32,12 @@ def mark_migrations(warehouse: Warehouse, dates: list[date], only: date | None =
                 warehouse.attach(summary.as_of_date, summary.run_id, table, rows)
 
 
-def _judged(warehouse: Warehouse, tests: pd.DataFrame) -> pd.DataFrame:
+def _judged(warehouse: Warehouse, standing: Standing, tests: pd.DataFrame) -> pd.DataFrame:
     """These rows of `backtests`, with `stale` as it should be now."""
     runs = warehouse.published_runs(set(tests["as_of_date"]))
     stale = tests["scores_run_id"] != tests["as_of_date"].map(runs)
     if not stale.all() and len(read := warehouse.read_runs("backtest_snapshots")):
-        standing, by_run = Standing.of(warehouse), dict(list(read.groupby("run_id")))
+        by_run = dict(list(read.groupby("run_id")))
         for test in tests[~stale & tests["run_id"].isin(by_run)].itertuples():
             own = by_run[test.run_id]
             stale[test.Index] = standing.overtakes(
@@ -48,14 +48,14 @@ def _judged(warehouse: Warehouse, tests: pd.DataFrame) -> pd.DataFrame:
 
 def current_backtests(warehouse: Warehouse) -> pd.DataFrame:
     """Those that are not stale, even if a crash has left the marks behind."""
-    tests = _judged(warehouse, warehouse.read_runs("backtests"))
+    tests = _judged(warehouse, Standing(warehouse), warehouse.read_runs("backtests"))
     return tests[~tests["stale"]]
 
 
-def mark_backtests(warehouse: Warehouse) -> tuple[pd.DataFrame, set[date]]:
+def mark_backtests(warehouse: Warehouse, standing: Standing) -> tuple[pd.DataFrame, set[date]]:
     """Gives the `backtests` table as it then stands, and the dates whose marks changed."""
     marked = warehouse.read_runs("backtests")
-    tests = _judged(warehouse, marked)
+    tests = _judged(warehouse, standing, marked)
     changed = tests[tests["stale"] != marked["stale"]]
     for test in changed.itertuples():
         for table in ("backtest_grades", "backtests"):
@@ -69,15 +69,12 @@ def latest_rolls(warehouse: Warehouse) -> list[dict[str, Any]]:
     return summaries.drop_duplicates("column_name").to_dict("records")
 
 
-def mark_rolls(warehouse: Warehouse) -> None:
-    if not (summaries := latest_rolls(warehouse)):
-        return
-    standing = Standing.of(warehouse)
+def mark_rolls(warehouse: Warehouse, standing: Standing) -> None:
+    summaries = latest_rolls(warehouse)
     for summary in summaries:
         counted = warehouse.read_runs("roll_snapshots", summary["run_id"])
-        if (stale := standing.overtakes(counted, summary["every"], summary["measured_at"])) != summary[
-            "stale"
-        ]:
+        stale = standing.overtakes(counted, summary["every"], summary["measured_at"])
+        if stale != summary["stale"]:
             for table in (
                 "roll_rates",
                 "roll_states",

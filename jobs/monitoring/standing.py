@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Self
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -12,33 +13,39 @@ from scorehouse.jobs.warehouse.interface import Warehouse
 from scorehouse.jobs.warehouse.names import WITHDRAW
 
 
-@dataclass(frozen=True)
+@dataclass
 class Standing:
-    """`scored` has the distinct rows of `snapshots`, `since` they were scored or restored."""
+    """The warehouse is read once, when it is first asked of."""
 
-    scored: pd.DataFrame
-    withdrawn: dict[date, datetime]
+    warehouse: Warehouse
 
-    @classmethod
-    def of(cls, warehouse: Warehouse) -> Self:
-        dates, runs = warehouse.dates(), warehouse.run_records()
-        started = {run["run_id"]: run["started_at"] for run in runs}
-        # Whatever their outcome, since one that broke off may have committed.
-        rolled_back, withdrawn = (
-            {run["as_of_date"]: run["started_at"] for run in runs if run["job"] == job}
-            for job in ("rollback", WITHDRAW)
-        )
-        scored = warehouse.read_dated("snapshots", dates).query("rows > 0 and not stale")
-        began, restored = (
-            pd.to_datetime(each, utc=True)
-            for each in (scored["run_id"].map(started), scored["as_of_date"].map(rolled_back))
-        )
+    @cached_property
+    def _runs(self) -> list[dict[str, Any]]:
+        return self.warehouse.run_records()
+
+    @cached_property
+    def _dates(self) -> list[date]:
+        return self.warehouse.dates()
+
+    def _last_tried(self, job: str) -> dict[date, datetime]:
+        """Whatever the outcome, since a run that broke off may have committed."""
+        return {run["as_of_date"]: run["started_at"] for run in self._runs if run["job"] == job}
+
+    @cached_property
+    def _scored(self) -> pd.DataFrame:
+        """The distinct rows of `snapshots`, `since` they were scored or restored."""
+        scored = self.warehouse.read_dated("snapshots", self._dates).query("rows > 0 and not stale")
+        started = {run["run_id"]: run["started_at"] for run in self._runs}
+        began = pd.to_datetime(scored["run_id"].map(started), utc=True)
+        restored = pd.to_datetime(scored["as_of_date"].map(self._last_tried("rollback")), utc=True)
         scored = scored.assign(since=began.mask(restored > began, restored))
         scored = scored.sort_values("since", na_position="first")
-        return cls(
-            scored.drop_duplicates(["snapshot_date", "rows", "hashes"], keep="last"),
-            {day: withdrawn[day] for day in withdrawn.keys() & (set(warehouse.stored_dates()) - set(dates))},
-        )
+        return scored.drop_duplicates(["snapshot_date", "rows", "hashes"], keep="last")
+
+    @cached_property
+    def _withdrawn(self) -> dict[date, datetime]:
+        days = set(self.warehouse.stored_dates()) - set(self._dates)
+        return {day: at for day, at in self._last_tried(WITHDRAW).items() if day in days}
 
     def overtakes(
         self, read: pd.DataFrame, every: str, measured_at: datetime, first: date = date.min
@@ -55,10 +62,10 @@ class Standing:
             return row["snapshot_date"] >= first
 
         # Where an earlier run had another snapshot, it is the scores that are out of date.
-        later = self.scored[self.scored["since"] > measured_at]
+        later = self._scored[self._scored["since"] > measured_at]
         # One after the last leaves the figures as they are.
         later = later[later["snapshot_date"] <= calendar.end_of(max(counted))]
-        taken_down = (day for day, at in self.withdrawn.items() if at > measured_at)
+        taken_down = (day for day, at in self._withdrawn.items() if at > measured_at)
         return any(map(is_news, later.to_dict("records"))) or any(
             day >= own["snapshot_date"] for day in taken_down if (own := counted.get(int(calendar.slot(day))))
         )

@@ -68,3 +68,12 @@ def adverse_impact(groups: pd.DataFrame, group: Any, who: str) -> str:
 
 def most_urgent_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: _URGENCY.index(finding.status))
+
+
+def crowded_grades(weights: Mapping[str, float]) -> Iterator[Finding]:
+    for grade, weight in weights.items():
+        if 2 * weight > sum(weights.values()):
+            yield Finding(
+                "watch",
+                f"Grade {grade} holds over half of the applicants. Fit the grades in the config to this portfolio.",
+            )

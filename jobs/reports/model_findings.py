@@ -10,6 +10,7 @@ from scorehouse.jobs.config.portfolio import Config
 from scorehouse.jobs.reports.findings import (
     Finding,
     adverse_impact,
+    crowded_grades,
     judged,
     misrated_grades,
     misrated_overall,
@@ -18,7 +19,6 @@ from scorehouse.jobs.reports.findings import (
 from scorehouse.jobs.training.data import TrainingData
 from scorehouse.jobs.training.model_tables import measured_part
 from scorehouse.jobs.training.train import TrainingRun
-from scorehouse.jobs.warehouse.manifest import Manifest
 
 # With fewer, an AUC is uncertain by about 0.05 either way.
 _ENOUGH_DEFAULTS = 100
@@ -37,7 +37,7 @@ def model_findings(config: Config, training: TrainingRun) -> list[Finding]:
         findings += [Finding("watch", caveat), *(Finding("alert", each) for each in origin["concerns"])]
     if (approved := _figures(training).loc["approval_rate", measured_part(training.data)]) < 0.5:
         findings.append(Finding("watch", f"Only {approved:.1%} of applicants are approved."))
-    findings += (Finding("watch", each) for each in crowded_grades(manifest))
+    findings += crowded_grades(manifest.score_baseline.grades)
     return most_urgent_first([*findings, *validation_findings(config, training)])
 
 
@@ -45,12 +45,6 @@ def validation_findings(config: Config, training: TrainingRun) -> list[Finding]:
     """Those that a version's summary in the terminal does not give already."""
     checks = (_power, _calibration, _fairness, _collinearity, _stability)
     return most_urgent_first(finding for check in checks for finding in check(config, training))
-
-
-def crowded_grades(manifest: Manifest) -> Iterator[str]:
-    weights = manifest.score_baseline.grades
-    for grade in (grade for grade, weight in weights.items() if 2 * weight > sum(weights.values())):
-        yield f"Grade {grade} holds over half of the applicants. Fit the grades in the config to this portfolio."
 
 
 def _figures(training: TrainingRun) -> pd.DataFrame:

@@ -57,7 +57,7 @@ def admit_drop(
     """`scan` reads all the rows once, before the verdict. What later drops are compared with is staged too."""
     as_of, own_path = drop.as_of, source_of(config, drop.as_of)
     run.facts.update(model_version=version.manifest.version)
-    if not (drop.path or falls_to_history(config, as_of)) and (missing := missing_marker(config, as_of)):
+    if not drop.path and (missing := missing_marker(config, as_of)) and not falls_to_history(config, as_of):
         raise DataRefused(f"{missing} The drop is not complete until the sender has written it.")
     features = [feature.name for feature in version.scorer.model.features_]
     # The path is recorded, and a later backfill must find it from any folder.

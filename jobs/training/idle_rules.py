@@ -64,10 +64,11 @@ def _tests(tree: exp.Expr) -> Iterator[tuple[exp.Expr, Sign, exp.Expr]]:
             # Its top may stand for no limit at all.
             yield first, ge, test.args["low"]
         elif isinstance(test, exp.Like):
-            is_plain = not isinstance(test.parent, exp.Escape) and "\\" not in others[0].name
-            yield from [(first, _like, others[0])] * is_plain
+            if not isinstance(test.parent, exp.Escape) and "\\" not in others[0].name:
+                yield first, _like, others[0]
         elif first.is_string or first.is_number:
-            yield from [(others[0], _MIRRORED.get(_SIGNS[type(test)], eq), first)] * (len(others) == 1)
+            if len(others) == 1:
+                yield others[0], _MIRRORED.get(_SIGNS[type(test)], eq), first
         # A number that is ruled out is mostly a guard, as on a divisor.
         elif not (isinstance(test, exp.NEQ) and others[0].is_number):
             yield from ((first, _SIGNS[type(test)], each) for each in others)

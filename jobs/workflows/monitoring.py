@@ -10,6 +10,7 @@ from scorehouse.jobs.engines.engine import Engine
 from scorehouse.jobs.monitoring.backtest import BacktestRun, backtest_date
 from scorehouse.jobs.monitoring.monitor import monitor_date
 from scorehouse.jobs.monitoring.staleness import ACROSS_DATES, mark_backtests, mark_migrations, mark_rolls
+from scorehouse.jobs.monitoring.standing import Standing
 from scorehouse.jobs.reports.backtest import backtest_page
 from scorehouse.jobs.reports.monitoring import monitoring_page
 from scorehouse.jobs.scoring.score import ScoringRun
@@ -52,10 +53,10 @@ def refresh_monitoring(warehouse: Warehouse, config: Config, *, only: date | Non
     With `only`, just what rests on that date is marked, and the page is left for later.
     """
     with warehouse.locked(ACROSS_DATES):
-        dates = warehouse.dates()
+        dates, standing = warehouse.dates(), Standing(warehouse)
         mark_migrations(warehouse, dates, only)
-        mark_rolls(warehouse)
-        backtests, changed = mark_backtests(warehouse)
+        mark_rolls(warehouse, standing)
+        backtests, changed = mark_backtests(warehouse, standing)
         for as_of in changed:
             backtest_page(warehouse, config, as_of)
         return None if only else monitoring_page(warehouse, config, dates, backtests)
